@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-_FILTER_BITS = 22
+_STEP = 1 << 20
 
 
 def _hashes(frame: pl.DataFrame, columns: Sequence[str], seed: int = 0) -> NDArray[np.uint64]:
-    mixed = np.zeros(frame.height, np.uint64)
-    for name in columns:
+    mixed = frame[columns[0]].hash(seed).to_numpy(writable=True)
+    for name in columns[1:]:
         mixed *= np.uint64(0x9E3779B97F4A7C15)
         mixed ^= frame[name].hash(seed).to_numpy()
     return mixed
@@ -24,7 +24,10 @@ def _hashes(frame: pl.DataFrame, columns: Sequence[str], seed: int = 0) -> NDArr
 def all_distinct(frame: pl.DataFrame, columns: Sequence[str]) -> bool:
     hashes = _hashes(frame, columns)
     hashes.sort()
-    return bool((hashes[1:] != hashes[:-1]).all()) or frame.n_unique(columns) == frame.height
+    if not (again := hashes[1:] == hashes[:-1]).any():
+        return True
+    alike = frame[list(columns)].filter(_hashes(frame, columns) == hashes[again.argmax()])
+    return alike.n_unique() == alike.height and frame.n_unique(columns) == frame.height
 
 
 class RowIndex:
@@ -34,39 +37,55 @@ class RowIndex:
         self._columns = list(columns)
         for self._seed in count():
             hashes = _hashes(frame, columns, self._seed)
-            self._hashes = np.unique(hashes)
-            self.own = _places(self._hashes, hashes)
+            self._index(np.sort(hashes))
+            self.own = np.empty(frame.height, np.uint32)
             """For each row of `frame`, its place in `rows`."""
-            example = np.empty(len(self._hashes), np.uint32)
-            example[self.own[::-1]] = np.arange(frame.height, dtype=np.uint32)[::-1]
-            self.rows = frame[example]
+            for start in range(0, frame.height, _STEP):
+                self.own[start : start + _STEP] = self._places(hashes[start : start + _STEP])
+            self.first = np.empty(len(self._hashes) - 1, np.uint32)
+            """For each of `rows`, where it first comes in `frame`."""
+            self.first[self.own[::-1]] = np.arange(frame.height, dtype=np.uint32)[::-1]
+            self.rows = frame[self.first]
             if self._same(frame, self.own).all():
                 break
-        self._maybe = np.zeros(1 << _FILTER_BITS, bool)
-        self._maybe[self._hashes >> (64 - _FILTER_BITS)] = True
+
+    def _index(self, ordered: NDArray[np.uint64]) -> None:
+        """A hash's leading bits are its slot. Slots outnumber hashes, so a search seldom goes past its slot's first."""
+        distinct = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+        self._hashes = np.append(distinct, np.uint64(2**64 - 1))
+        bits = min(len(distinct).bit_length() + 3, max(len(distinct).bit_length(), 22))
+        self._shift = np.uint64(64 - bits)
+        slots = self._slots(distinct)
+        self._used, self._starts = np.zeros(1 << bits, bool), np.zeros(1 << bits, np.uint32)
+        self._used[slots] = True
+        self._starts[slots[::-1]] = np.arange(len(slots), dtype=np.uint32)[::-1]
+
+    def _slots(self, hashes: NDArray[np.uint64]) -> NDArray[np.int64]:
+        return (hashes >> self._shift).view(np.int64)
+
+    def _places(self, hashes: NDArray[np.uint64]) -> NDArray[np.uint32]:
+        """Where each hash is, or would be. Their slots must be in use."""
+        places = self._starts.take(self._slots(hashes))
+        further = np.flatnonzero(self._hashes.take(places) < hashes)
+        while len(further):
+            places[further] += 1
+            further = further[self._hashes.take(places[further]) < hashes[further]]
+        return np.minimum(places, max(len(self._hashes) - 2, 0))
 
     def _same(self, frame: pl.DataFrame, places: NDArray[np.uint32]) -> NDArray[np.bool_]:
         same = np.ones(frame.height, bool)
-        for start in range(0, frame.height, step := 1 << 20):
+        for start in range(0, frame.height, _STEP):
+            ours, theirs = frame.slice(start, _STEP), self.rows[self._columns][places[start : start + _STEP]]
             for name in self._columns:
-                theirs = self.rows[name].gather(places[start : start + step])
-                same[start : start + step] &= frame[name].slice(start, step).eq_missing(theirs).to_numpy()
+                same[start : start + _STEP] &= ours[name].eq_missing(theirs[name]).to_numpy()
         return same
 
     def find(self, frame: pl.DataFrame) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
         """The rows of `frame` that are here, and their places in `rows`."""
         hashes = _hashes(frame, self._columns, self._seed)
-        tried = np.flatnonzero(self._maybe[hashes >> (64 - _FILTER_BITS)])
-        places = _places(self._hashes, hashes[tried])
-        same = self._same(frame.select(self._columns)[tried], places)
-        return tried[same], places[same]
-
-
-def _places(known: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> NDArray[np.uint32]:
-    """A binary search, in sorted blocks so that it stays in the processor's cache."""
-    places = np.empty(len(wanted), np.uint32)
-    for start in range(0, len(wanted), step := 1 << 20):
-        block = wanted[start : start + step]
-        order = np.argsort(block)
-        places[start : start + step][order] = np.searchsorted(known, block[order]).clip(max=len(known) - 1)
-    return places
+        rows = np.flatnonzero(self._used.take(self._slots(hashes)))
+        places = self._places(hashes := hashes[rows])
+        alike = np.flatnonzero(self._hashes.take(places) == hashes)
+        rows, places = rows[alike], places[alike]
+        same = self._same(frame[self._columns][rows], places)
+        return rows[same], places[same]

@@ -47,6 +47,15 @@ def collect_notes() -> Iterator[list[str]]:
         _collected.reset(token)
 
 
+@contextmanager
+def held_notes() -> Iterator[None]:
+    """Give the notes of an attempt, each once, only if it succeeds."""
+    with collect_notes() as notes:
+        yield
+    for message in notes:
+        note(message)
+
+
 def listing(names: Iterable[object], most: int = 6) -> str:
     """Join names for a sentence.
 

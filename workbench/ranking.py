@@ -15,71 +15,118 @@ Precision = Literal["float32", "float64"]
 RANKING = ["system", "query_id"]
 
 
-def ranked(runs: pl.DataFrame, precision: Precision = "float32") -> pl.DataFrame:
-    """The runs in rank order, with `rank` counted afresh from 1. Any `rank` that they had is ignored.
+class Rankings:
+    """Rows of runs as they came, and the ranking that each is in. Rows with no `system` column are of one system."""
 
-    Scores compare as 32-bit floats, as in pytrec_eval and published TREC results. trec_eval 10 uses 64.
-    """
+    def __init__(self, rows: pl.DataFrame) -> None:
+        self.rows, key = rows, ranking_key(rows)
+        starts = stretches(rows)
+        self.heads = rows[starts]
+        """The first row of each ranking."""
+        numbers = np.arange(len(starts), dtype=np.uint32)
+        self._scattered = not all_distinct(self.heads, key)
+        if self._scattered:
+            index = RowIndex(self.heads[key], key)
+            self.heads = self.heads[np.sort(index.first)]
+            numbers = index.first.argsort().argsort().astype(np.uint32)[index.own]
+        lengths = np.diff(starts, append=rows.height)
+        self.number = np.repeat(numbers, lengths)
+        """For each row, its ranking's place in `heads`."""
+        self.sizes = np.bincount(numbers, lengths).astype(np.intp)
+
+    def repeats(self) -> pl.DataFrame:
+        """The rows that list a document again in one ranking."""
+        entries = pl.DataFrame({"ranking": self.number, "doc_id": self.rows["doc_id"]})
+        if all_distinct(entries, entries.columns):
+            return self.rows.clear()
+        return self.rows.filter(~entries.to_struct().is_first_distinct())
+
+    def refuse_repeats(self) -> None:
+        if (repeats := self.repeats()).height:
+            system, query, doc = repeats.select(*RANKING, "doc_id").row(0)
+            raise InputError(
+                f"{system} lists {doc} twice in topic {query}. wb.read_runs(frame, duplicates=...) merges them."
+            )
+
+    def order(self, precision: Precision = "float32") -> Ints:
+        """The rows, ranking by ranking and best first.
+
+        Scores compare as 32-bit floats, as in pytrec_eval and published TREC results. trec_eval 10 uses 64.
+        """
+        score, number = self.rows["score"].to_numpy(), self.number
+        if choose(precision, ("float32", "float64"), "precision") == "float32":
+            with np.errstate(over="ignore"):
+                score = score.astype(np.float32)
+        within = number[1:] == number[:-1]
+        if self._scattered or ((score[1:] > score[:-1]) & within).any():
+            order = _by_score(number, score)
+            score, number = score[order], number[order]
+            within = number[1:] == number[:-1]
+        else:
+            order = np.arange(len(score))
+        return self._ties_by_id(order, (score[1:] == score[:-1]) & within)
+
+    def _ties_by_id(self, order: Ints, tied: Bools) -> Ints:
+        """Only rows that tie with a neighbour are compared as text."""
+        follows = np.append(False, tied)
+        places = np.flatnonzero(np.append(tied, False) | follows)
+        if len(places):
+            by_id = self.rows["doc_id"][order[places]].arg_sort(descending=True).to_numpy()
+            tie = np.cumsum(~follows[places])
+            order[places] = order[places[by_id[np.argsort(tie[by_id], kind="stable")]]]
+        return order
+
+    def ranked(self, precision: Precision = "float32") -> pl.DataFrame:
+        """The rows in rank order, with their `rank`."""
+        order, places = self.order(precision), np.arange(self.rows.height)
+        rows = self.rows if (order == places).all() else self.rows[order]
+        rank = places + 1 - np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
+        return rows.with_columns(rank=pl.Series(rank, dtype=pl.Int32))
+
+
+def ranking_key(rows: pl.DataFrame) -> list[str]:
+    return [name for name in RANKING if name in rows.columns]
+
+
+def stretches(rows: pl.DataFrame) -> Ints:
+    """The rows whose system or topic is not that of the row before."""
+    changes = np.zeros(rows.height, bool)
+    changes[:1] = True
+    for name in ranking_key(rows):
+        changes[1:] |= (rows[name][1:] != rows[name][:-1]).to_numpy()
+    return np.flatnonzero(changes)
+
+
+def detached(rows: pl.DataFrame) -> pl.DataFrame:
+    """A few rows with texts of their own. Those picked from a large frame keep all of its texts in memory."""
+    return pl.DataFrame([c + "" if c.dtype == pl.String else c for c in rows])
+
+
+def _by_score(number: np.ndarray, score: Floats) -> Ints:
+    """One quick sort of single numbers, in place of a slow sort on two keys."""
+    if score.itemsize == 4:
+        # A float's bits, read as a whole number, rise with its size. Those of a negative one fall.
+        bits = score.view(np.int32)
+        place = -(bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64)
+    else:
+        place = np.empty(len(score), np.int64)
+        place[np.argsort(-score)] = np.arange(len(score))
+    return np.argsort((number.astype(np.int64) << 33) + place)
+
+
+def as_runs(runs: pl.DataFrame) -> pl.DataFrame:
+    """Runs ready to be ranked: typed, and with every id and score there."""
     runs = conform(runs, RUNS, "runs", optional=["rank"])
     refuse_nulls(runs, [*RANKING, "doc_id"], "runs")
-    wide = choose(precision, ("float32", "float64"), "precision") == "float64"
-    score = runs["score"].cast(pl.Float64 if wide else pl.Float32).to_numpy()
-    for row in np.flatnonzero(np.isnan(score))[:1]:
-        system, query, doc = runs.select(*RANKING, "doc_id").row(row)
+    if not runs["score"].is_not_nan().all(ignore_nulls=False):
+        system, query, doc = runs.filter(pl.col("score").fill_nan(None).is_null()).select(*RANKING, "doc_id").row(0)
         raise InputError(f"{system} has no score for {doc} in topic {query}.")
-    changes = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in RANKING)
-    starts = runs.select(changes.arg_true()).to_series().to_numpy().astype(np.intp)
-    group = np.repeat(np.arange(len(starts)), np.diff(starts, append=runs.height))
-    order = None
-    if not all_distinct(heads := runs.select(RANKING)[starts], RANKING):
-        # A ranking's rows are scattered. Number the rankings as they first appear.
-        index = RowIndex(heads.with_row_index("first"), RANKING)
-        group = index.rows["first"].to_numpy()[index.own][group].astype(np.intp)
-        order = _by_score(group, score)
-    elif ((score[1:] > score[:-1]) & (group[1:] == group[:-1])).any():
-        order = _by_score(group, score)
-    if order is not None:
-        runs, group, score = runs[order], group[order], score[order]
-    runs = _ties_by_id(runs, (score[1:] == score[:-1]) & (group[1:] == group[:-1]))
-    starts = np.flatnonzero(np.diff(group, prepend=-1))
-    rank = np.arange(1, runs.height + 1) - np.repeat(starts, np.diff(starts, append=runs.height))
-    return runs.with_columns(rank=pl.Series(rank, dtype=pl.Int32)).select(*RUNS, pl.exclude(*RUNS))
+    return runs
 
 
-def _by_score(group: Ints, score: Floats) -> Ints:
-    """Two quick sorts of single numbers, in place of one slow sort on two keys."""
-    place = np.empty(len(score), np.int64)
-    place[np.argsort(-score)] = np.arange(len(score))
-    return np.argsort(group * len(score) + place)
-
-
-def _ties_by_id(runs: pl.DataFrame, tied: Bools) -> pl.DataFrame:
-    """Only rows that tie with a neighbour are compared as text."""
-    rows = np.flatnonzero(np.append(tied, False) | np.append(False, tied))
-    if not len(rows):
-        return runs
-    ties = pl.DataFrame(
-        {"row": rows, "tie": np.cumsum(~np.append(False, tied)[rows]), "doc": runs["doc_id"].gather(rows)}
-    )
-    moved = ties.sort("tie", "doc", descending=[False, True])["row"].to_numpy()
-    if (moved == rows).all():
-        return runs
-    order = np.arange(runs.height, dtype=np.uint32)
-    order[rows] = moved
-    return runs[order]
-
-
-def repeated(runs: pl.DataFrame) -> pl.DataFrame:
-    """The rows that list a document again in one ranking."""
-    entry = [*RANKING, "doc_id"]
-    return runs.clear() if all_distinct(runs, entry) else runs.filter(~pl.struct(entry).is_first_distinct())
-
-
-def refuse_repeats(runs: pl.DataFrame) -> None:
-    for system, query, doc in repeated(runs).select(*RANKING, "doc_id").head(1).rows():
-        raise InputError(
-            f"{system} lists {doc} twice in topic {query}. wb.read_runs(frame, duplicates=...) merges them."
-        )
+def ranked(runs: pl.DataFrame, precision: Precision = "float32") -> pl.DataFrame:
+    """The runs in rank order, with `rank` counted afresh from 1. Any `rank` that they had is ignored."""
+    return Rankings(as_runs(runs)).ranked(precision).select(*RUNS, pl.exclude(*RUNS))
 
 
 def check_depth(depth: int) -> int:

@@ -15,6 +15,8 @@ Bools = NDArray[np.bool_]
 
 # Below this many topics, simulated intervals cover noticeably less often than they claim.
 FEW_TOPICS = 20
+# From here on, drawing each unit and counting is several times as fast as drawing the counts.
+_MANY_UNITS = 1000
 
 
 def check_options(resamples: int, confidence: float, seed: int) -> None:
@@ -27,7 +29,12 @@ def check_options(resamples: int, confidence: float, seed: int) -> None:
 @lru_cache(maxsize=4)
 def draw_counts(units: int, resamples: int, seed: int) -> Floats:
     """How often each unit is drawn in each resample: one row per resample."""
-    counts = np.random.default_rng(seed).multinomial(units, np.full(units, 1 / units), resamples).astype(float)
+    rng, counts = np.random.default_rng(seed), np.empty((resamples, units))
+    if units < _MANY_UNITS:
+        counts[:] = rng.multinomial(units, np.full(units, 1 / units), resamples)
+    else:
+        for row in counts:
+            row[:] = np.bincount(rng.integers(units, size=units), minlength=units)
     counts.flags.writeable = False
     return counts
 

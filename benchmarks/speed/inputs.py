@@ -19,27 +19,42 @@ def _ids(topic: np.ndarray, doc: np.ndarray) -> pl.DataFrame:
     return numbers.select("topic", pl.lit("Q0"), "doc")
 
 
+def _run(rng: np.random.Generator, number: int, topics: range, depth: int) -> pl.DataFrame:
+    """A run ranks `depth` of a topic's candidates, and tends to put the judged ones first. Some scores tie."""
+    candidates = 3 * depth
+    scores = rng.normal(size=(len(topics), candidates)) - np.log1p(np.arange(candidates)) * (0.4 + number % 10 / 10)
+    order = np.argsort(-scores, axis=1)[:, :depth]
+    return _ids(np.repeat(topics, depth), order.ravel()).with_columns(
+        rank=np.tile(np.arange(1, depth + 1), len(topics)),
+        score=np.take_along_axis(scores, order, axis=1).ravel() + 20,
+        tag=pl.lit(f"run{number}"),
+    )
+
+
 def write_runs(folder: Path, *, runs: int, topics: int, depth: int, shuffled: bool = False) -> Path:
-    """Each run ranks `depth` of a topic's candidates, and tends to put the judged ones first. Some scores tie."""
-    rng, candidates = np.random.default_rng(0), 3 * depth
+    rng = np.random.default_rng(0)
     for number in range(runs):
-        scores = rng.normal(size=(topics, candidates)) - np.log1p(np.arange(candidates)) * (0.4 + number % 10 / 10)
-        order = np.argsort(-scores, axis=1)[:, :depth]
-        rows = _ids(np.repeat(np.arange(topics), depth), order.ravel()).with_columns(
-            rank=np.tile(np.arange(1, depth + 1), topics),
-            score=np.take_along_axis(scores, order, axis=1).ravel() + 20,
-            tag=pl.lit(f"run{number}"),
-        )
+        rows = pl.concat(_run(rng, number, range(topics)[at : at + 1000], depth) for at in range(0, topics, 1000))
         _write(rows.sample(fraction=1, shuffle=True, seed=number) if shuffled else rows, folder / f"run{number:03}.txt")
     return folder
 
 
-def write_judges(folder: Path, *, judges: int, topics: int, judged: int = JUDGED) -> Path:
-    """Judges who grade the same pairs from 0 to 3, each with its own noise."""
+def write_judges(folder: Path, *, judges: int, topics: int, judged: int = JUDGED, one_table: bool = False) -> Path:
+    """Judges who grade the same pairs from 0 to 3, each with its own noise: qrels for each, or one CSV for all."""
     rng = np.random.default_rng(1)
     topic, doc = np.divmod(np.arange(topics * judged), judged)
     truth = rng.normal(size=len(doc)) + 2.5 - 0.5 * np.log1p(doc)
-    for number in range(judges):
-        grades = (truth + rng.normal(0, 0.6, len(doc))).round().clip(0, 3).astype(int)
-        _write(_ids(topic, doc).with_columns(grade=grades), folder / f"judge{number:02}.txt")
+    labels = {
+        f"judge{number:02}": _ids(topic, doc).with_columns(
+            grade=(truth + rng.normal(0, 0.6, len(doc))).round().clip(0, 3).astype(int)
+        )
+        for number in range(judges)
+    }
+    if one_table:
+        folder.mkdir(parents=True)
+        rows = pl.concat(own.select("topic", "doc", "grade", judge=pl.lit(name)) for name, own in labels.items())
+        rows.write_csv(folder / "labels.csv")
+    else:
+        for name, own in labels.items():
+            _write(own, folder / f"{name}.txt")
     return folder

@@ -61,6 +61,14 @@ def ranx_files(qrels: str, runs: str) -> Result:
     return {"values": values}
 
 
+def ours_files(qrels: str, runs: str) -> Result:
+    import workbench as wb
+
+    scores = wb.evaluate(runs, wb.read_labels(qrels), list(MEASURES))
+    means = scores.select("system", "measure", "value").group_by("system", "measure").mean()
+    return {"values": {f"{system} {measure}": value for system, measure, value in means.rows()}}
+
+
 def ours_loaded(judges: str, runs: str) -> Result:
     import workbench as wb
 

@@ -162,3 +162,28 @@ def test_grades_as_the_scale_s_names(command, write, cli, tmp_path):
     clean = outcome("0", "1", "2")
     assert outcome("none", "PARTLY  relevant", "Top (5)") == clean
     assert outcome("None", "1", "2,0") == clean
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["qid,doc,score", "7.0,0.0,2", "12.0,30.0,1"],
+        ["qid;doc;score", "7,0;0,0;2,0", "12,0;30,0;1,0"],
+        ['{"qid": 7.0, "doc": 0.0, "score": 2}', '{"qid": 12.0, "doc": 30.0, "score": 1}'],
+    ],
+)
+@pytest.mark.parametrize("read", [wb.read_labels, wb.read_runs])
+def test_ids_that_pandas_made_floats(read, lines, write):
+    with pytest.warns(wb.DataWarning, match=r"every \w+ ends in .0, so 7.0 is read as 7"):
+        assert read(write("a.csv", *lines)).select("query_id", "doc_id").rows() == [("7", "0"), ("12", "30")]
+
+
+def test_ids_that_only_sometimes_end_in_point_zero_stay(write):
+    run = wb.read_runs(write("a.txt", "7.0 Q0 12.0 1 2 tag", "7.0 Q0 12.1 2 1 tag"))
+    assert run.select("query_id", "doc_id").rows() == [("7", "12.0"), ("7", "12.1")]
+    assert labels(write("b.csv", "qid,doc,grade", "07.0,a,1"))[0][1] == "07.0"
+
+
+def test_whole_numbers_in_no_order_with_no_header_are_not_guessed_at(write):
+    with pytest.raises(wb.InputError, match="could be ranks or scores"):
+        wb.read_runs(write("a.tsv", "t1\telm\t2", "t1\tfir\t3", "t1\toak\t1"))

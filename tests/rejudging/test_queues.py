@@ -60,7 +60,7 @@ def test_a_plan_keeps_its_order_and_tells_of_what_has_no_text(write):
 
 
 def test_a_bad_plan_names_its_line(write):
-    with pytest.raises(wb.InputError, match=r"plan\.tsv, line 3: the doc_id is missing"):
+    with pytest.raises(wb.InputError, match=r"plan\.tsv, line 3: the doc_id is empty"):
         queue(write("plan.tsv", "query_id\tdoc_id\tprobability", "t0\td1\t1", "t0\t\t1"))
 
 

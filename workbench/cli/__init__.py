@@ -4,6 +4,7 @@ A module defines `command`: a function, or a `typer.Typer` if it has subcommands
 imported, so that `--help` is quick.
 """
 
+import atexit
 import gc
 import os
 import sys
@@ -56,7 +57,8 @@ def build_app(chosen: str | None) -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Notes go to stderr, and bad input exits 2 with its message."""
     # Imports make many objects and no garbage, and idle BLAS threads spin on the cores that polars needs.
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
+    atexit.register(gc.freeze)  # The search for garbage at exit takes longer than many a command.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

@@ -9,7 +9,7 @@ import polars as pl
 
 from workbench.frames import PAIR, as_labels, judge_names, only_judges, qrels_of, require_order
 from workbench.messages import InputError, count, listing, note
-from workbench.ranking import ranked, refuse_repeats
+from workbench.ranking import Rankings, as_runs
 from workbench.resampling import Bools, Floats, Ints
 from workbench.scoring.measures import Measure
 
@@ -42,8 +42,9 @@ class Pool:
     @classmethod
     def of(cls, runs: pl.DataFrame, labels: pl.DataFrame, judge: str | None) -> "Pool":
         labels = one_judge(qrels_of(as_labels(labels)), judge, "LLM labels", "judge").sort(PAIR)
-        runs = ranked(runs)
-        refuse_repeats(runs)
+        rankings = Rankings(as_runs(runs))
+        rankings.refuse_repeats()
+        runs = rankings.ranked()
         systems = sorted(runs["system"].unique())
         rows = runs.join(labels, on="query_id", how="semi").join(
             labels.select(PAIR).with_row_index("pair"), on=PAIR, how="left"

@@ -1,59 +1,205 @@
-"""A large TSV, given to the table reader a block at a time: read whole, it takes ten times its size in memory."""
+"""A large table, a block of rows at a time. Read whole, text takes ten times its size in memory.
 
-from collections.abc import Iterator
+Each block of text goes to the usual reader under a copy of the file's head, so its layout is found just as the whole
+file's would be. Wherever blocks might give another result, `NeedsWhole` is raised.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO
 
+import numpy as np
 import polars as pl
 
-from workbench.formats.files import decode
-from workbench.formats.table import Table, read_table, text_table
-from workbench.messages import InputError, collect_notes
+from workbench.formats import trec
+from workbench.formats.files import GZIP_MARK, byte_blocks, read_bytes
+from workbench.formats.table import PARQUET_MARK, WORKBOOK_MARKS, Table, frame_table
+from workbench.messages import InputError, collect_notes, held_notes, note
+from workbench.threads import Part, Result, side_by_side
 
-BLOCK_BYTES = 2 << 20
+Parse = Callable[[bytes], Table]
+
+BLOCK_BYTES = 3 << 20
+BLOCK_ROWS = 200_000
+# No reader looks further than this for the format, the separator or the header.
+HEAD_LINES = 200
+
+_BY_LINE = (trec.QRELS, trec.RUN, "TSV", "CSV", "text table", "JSON Lines")
 
 
-def read_large_table(path: Path) -> Table:
-    """What `read_table` gives. Wherever blocks might not give exactly that, the file is read whole."""
+class NeedsWhole(Exception):
+    """The input has to be read in one piece."""
+
+
+def whole_table(path: Path, parse: Parse) -> Table:
+    """What `parse` makes of a file's content, in less memory."""
     try:
+        with held_notes():
+            parts = list(text_blocks(path, parse))
+    except NeedsWhole:
+        parts = []
+    if not parts:
+        return parse(read_bytes(path))
+    first, plain = parts[0], all(part.plain for part in parts)
+    lines = pl.concat([part.lines for part in parts], rechunk=True)
+    cells = pl.concat([part.cells for part in parts], how="vertical_relaxed")
+    del parts
+    # Later steps would each join the pieces in a copy of their own. This way only one column is ever held twice.
+    columns = [cells.drop_in_place(name).rechunk() for name in cells.columns]
+    return replace(first, cells=pl.DataFrame(columns), lines=lines, plain=plain)
+
+
+def table_blocks(source: object, parse: Parse) -> Iterator[Table]:
+    """The blocks of a lazy frame, or of a large file of text or Parquet."""
+    if isinstance(source, pl.LazyFrame):
+        return _frame_blocks(source, "the frame", "frame")
+    if not isinstance(source, Path):
+        raise NeedsWhole
+    if _opening(source).startswith(PARQUET_MARK):
+        return _frame_blocks(pl.scan_parquet(source, glob=False, hive_partitioning=False), str(source), "Parquet")
+    return text_blocks(source, parse)
+
+
+def _opening(path: Path) -> bytes:
+    """The first bytes of a file that is large enough for blocks to pay."""
+    try:
+        # Gzip and Parquet hold several times their size.
+        if (size := path.stat().st_size) > BLOCK_BYTES / 2:
+            with path.open("rb") as file:
+                opening = file.read(4)
+            if size > 3 * BLOCK_BYTES or opening.startswith((GZIP_MARK, PARQUET_MARK)):
+                return opening
+    except OSError:
+        pass
+    raise NeedsWhole
+
+
+def _frame_blocks(frame: pl.LazyFrame, source: str, name: str) -> Iterator[Table]:
+    above = 0
+    try:
+        for block in frame.collect_batches(chunk_size=BLOCK_ROWS, engine="streaming"):
+            table = frame_table(block, source, name)
+            yield replace(table, lines=table.lines + above)
+            above += block.height
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        raise NeedsWhole from None
+    if not above:
+        raise NeedsWhole
+
+
+def text_blocks(path: Path, parse: Parse) -> Iterator[Table]:
+    _opening(path)
+    pieces = _whole_lines(path)
+    first = next(pieces, b"")
+    head = _head(first)
+    head_lines = head.count(b"\n")
+
+    def numbered() -> Iterator[tuple[bytes, int]]:
+        """Each piece, and the number of lines between the head and it."""
+        skipped = 0
+        for piece in chain([first[len(head) :]], pieces):
+            yield piece, skipped
+            skipped += int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n")))
+
+    def read(numbered: tuple[bytes, int]) -> tuple[Table, bool | None]:
+        piece, skipped = numbered
+        data = head + piece
+        table = _parsed(data, parse, lambda line: line + skipped * (line > head_lines))
+        repeated = int((table.lines <= head_lines).sum()) if skipped else 0
+        own = replace(table, cells=table.cells.slice(repeated), lines=table.lines[repeated:] + skipped)
+        return own, _keeps_quotes(table, data)
+
+    layouts, quotes = set(), set()
+    for table, kept in each_alike(read, numbered()):
+        layouts.add((table.format, *table.header))
+        # Whether a TSV's quotes are quoting or text is one decision for the whole file.
+        quotes |= {kept} - {None}
+        if len(layouts) > 1 or len(quotes) > 1:
+            raise NeedsWhole
+        if table.cells.height:
+            yield table
+
+
+def each_alike(read: Callable[[Part], Result], blocks: Iterable[Part]) -> Iterator[Result]:
+    """Read blocks side by side. A reader notes what it assumes, so blocks with different notes were read unalike."""
+
+    def noting(block: Part) -> tuple[Result, list[str]]:
         with collect_notes() as notes:
-            table = _in_blocks(path) if path.stat().st_size > 2 * BLOCK_BYTES else None
-    except (InputError, OSError):
-        table = None
-    return table if table and not notes else read_table(path)
+            return read(block), notes
+
+    assumed = None
+    for result, notes in side_by_side(noting, blocks):
+        if assumed is None:
+            for message in (assumed := notes):
+                note(message)
+        elif notes != assumed:
+            raise NeedsWhole
+        yield result
 
 
-def _in_blocks(path: Path) -> Table | None:
-    parts, offset, quotes_kept = [], 0, set()
-    with path.open("rb") as file:
-        first = file.readline(BLOCK_BYTES)
-        header = decode(first, str(path))
-        names = [name.strip() for name in header.split("\t")]
-        if b"\0" in first or header.count("\n") != 1 or len(names) < 2:
-            return None
-        for block in _blocks(file):
-            text = decode(block, str(path))
-            part = text_table(header + text, str(path), None)
-            # A short row may be half of one that a cut divided.
-            if part.header != names or any(cells.has_nulls() for cells in part.cells):
-                return None
-            if quotes := text.count('"'):
-                quotes_kept.add(sum(cells.str.count_matches('"').sum() for cells in part.cells) == quotes)
-            parts.append(replace(part, lines=part.lines + offset))
-            offset += text.count("\n")
-    # Whether quotes are quoting or text is one decision for the whole file.
-    if len(quotes_kept) > 1:
+def _whole_lines(path: Path) -> Iterator[bytes]:
+    """The file in pieces, cut at a line's end where no quoted cell is open. The last is never short."""
+    earlier, rest = b"", b""
+    for block in byte_blocks(path, BLOCK_BYTES):
+        rest += block
+        end = _closed_end(rest)
+        if end >= BLOCK_BYTES / 2:
+            if earlier:
+                yield earlier
+            earlier, rest = rest[:end], rest[end:]
+        elif len(rest) > 8 * BLOCK_BYTES:
+            raise NeedsWhole
+    yield earlier + rest
+
+
+def _closed_end(data: bytes) -> int:
+    """The end of the last line after which an even number of quotes has been seen."""
+    end = data.rfind(b"\n") + 1
+    odd = b'"' in data and data.count(b'"', 0, end) % 2
+    while odd:
+        start = data.rfind(b"\n", 0, data.rfind(b'"', 0, end)) + 1
+        odd, end = (odd + data.count(b'"', start, end)) % 2, start
+    return end
+
+
+def _head(first: bytes) -> bytes:
+    """Whole rows that take in the first lines that are not blank."""
+    if first.startswith((PARQUET_MARK, *WORKBOOK_MARKS)) or b"\0" in first[:4096]:
+        raise NeedsWhole
+    for line in islice(re.finditer(rb"\S[^\n]*\n", first), HEAD_LINES, 2 * HEAD_LINES):
+        if first.count(b'"', 0, line.end()) % 2 == 0:
+            return first[: line.end()]
+    raise NeedsWhole
+
+
+def _parsed(data: bytes, parse: Parse, true_line: Callable[[int], int]) -> Table:
+    """The encoding is one decision for the whole file, and a lone carriage return would upset the count of lines."""
+    try:
+        data.isascii() or data.decode()
+    except UnicodeDecodeError:
+        raise NeedsWhole from None
+    if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
+        raise NeedsWhole
+    try:
+        table = parse(data)
+    except InputError as error:
+        # With quotes about, the fault may be in where the block was cut.
+        if b'"' in data:
+            raise NeedsWhole from None
+        raise InputError(re.sub(r"(?<=, line )\d+", lambda n: str(true_line(int(n[0]))), str(error), count=1)) from None
+    if table.format not in _BY_LINE:
+        raise NeedsWhole
+    return table
+
+
+def _keeps_quotes(table: Table, data: bytes) -> bool | None:
+    """Whether a TSV's quotes were read as text. None if it has none."""
+    if table.format not in ("TSV", "CSV") or b'"' not in data:
         return None
-    cells = pl.concat([part.cells for part in parts], rechunk=False)
-    return replace(parts[0], cells=cells, lines=pl.concat([part.lines for part in parts]))
-
-
-def _blocks(file: BinaryIO) -> Iterator[bytes]:
-    """Whole lines, cut where no quoted cell is open."""
-    while lines := file.readlines(BLOCK_BYTES):
-        quotes = sum(line.count(b'"') for line in lines)
-        while quotes % 2 and (line := file.readline()):
-            lines.append(line)
-            quotes += line.count(b'"')
-        yield b"".join(lines)
+    # A short row may be half of one that a cut divided.
+    if any(cells.has_nulls() for cells in table.cells):
+        raise NeedsWhole
+    found = sum(cells.str.count_matches('"', literal=True).sum() for cells in table.cells)
+    return None if table.format == "CSV" else found == data.count(b'"')

@@ -14,6 +14,8 @@ from workbench.messages import InputError, count, note
 
 _SEPARATORS = {"\t": "TSV", ",": "CSV", ";": "CSV", "|": "CSV", " ": "text table"}
 _HEAD_LINES = 40
+_PLAIN = bytes(set(range(33, 127)) - set(b"\"'{["))
+_MOST_PLAIN_COLUMNS = 100
 _QUOTED = r'(?s)^\s*"(?:[^"]|"")*"\s*$'
 _JSON = re.compile(r'\s*(\[?\s*\{\s*"[^"]*"\s*:|[\[{]\s*$)')
 
@@ -29,6 +31,25 @@ def first_lines(text: str, most: int = _HEAD_LINES) -> list[str]:
     matches = re.finditer(r"(?m)^[^\n]*", text)
     lines = (match[0] for match in matches if match[0].strip())
     return [line for _, line in zip(range(most), lines, strict=False)]
+
+
+def plain_cells(text: str, columns: Columns | None = None) -> tuple[pl.DataFrame, str] | None:
+    """The fast path of `split_cells`, for a full grid of words in ASCII, as programs write it. None for any other."""
+    if not text.isascii() or not (head := first_lines(text)):
+        return None
+    separator, skip, _ = _layout(head, columns)
+    data, width = text.encode(), head[0].count(separator) + 1
+    if skip or not 1 < width < _MOST_PLAIN_COLUMNS or data.translate(None, _PLAIN + f"{separator}\n".encode()):
+        return None
+    schema = dict.fromkeys(map(str, range(width)), pl.String)
+    try:
+        grid = pl.read_csv(data, has_header=False, separator=separator, quote_char=None, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    lines = data.count(b"\n") + (not data.endswith(b"\n"))
+    if grid.height != lines or any(cells.has_nulls() for cells in grid):
+        return None
+    return grid.with_row_index("line", offset=1), _SEPARATORS[separator]
 
 
 def split_cells(text: str, source: str, columns: Columns | None = None) -> tuple[pl.DataFrame, str]:
@@ -57,6 +78,8 @@ def split_cells(text: str, source: str, columns: Columns | None = None) -> tuple
         joined = pl.concat_list(cells.first(), cells.slice(1).list.join("\t"))
         parts = parts.with_columns(parts=pl.when(cells.len() > 2).then(joined).otherwise("parts"))
     if '"' not in text:
+        if _spaced(head[0], separator):
+            parts = parts.with_columns(pl.col("parts").list.eval(pl.element().str.strip_chars_start(" ")))
         return _grid(parts, width, source), _SEPARATORS[separator]
     if separator == "\t" and (parts["parts"].list.len() == width).all():
         return _unquoted(_grid(parts, width, source)), "TSV"
@@ -120,7 +143,7 @@ def _quoted_rows(text: str, first: int, separator: str, width: int, source: str)
     """Rows by the rules of RFC 4180, under which a quoted cell may hold separators and line breaks."""
     csv.field_size_limit(2**31 - 1)
     body = text.split("\n", first - 1)[-1]
-    spaced = separator != "\t" and f"{separator} " in body.partition("\n")[0]
+    spaced = _spaced(body.partition("\n")[0], separator)
     reader = csv.reader(io.StringIO(body, newline="\n"), delimiter=separator, strict=True, skipinitialspace=spaced)
     starts, rows, line = [], [], first
     try:
@@ -133,6 +156,11 @@ def _quoted_rows(text: str, first: int, separator: str, width: int, source: str)
     except csv.Error:
         raise InputError(f"{source}, line {line}: a quote is not closed, or text follows its close.") from None
     return pl.DataFrame({"line": starts, "parts": rows}, {"line": pl.UInt32, "parts": pl.List(pl.String)})
+
+
+def _spaced(header: str, separator: str) -> bool:
+    """Where the header has a space after its separators, such a space is no part of any cell."""
+    return separator != "\t" and f"{separator} " in header
 
 
 def _holds_rows(row: list[str], separator: str, width: int) -> bool:

@@ -11,8 +11,9 @@ import polars as pl
 
 from workbench.formats import bioasq, trec
 from workbench.formats.annotation_log import is_log, read_log
+from workbench.formats.blocks import whole_table
 from workbench.formats.columns import KNOWN, Columns, fold
-from workbench.formats.files import data_files, decode, read_bytes
+from workbench.formats.files import StrPath, data_files, decode
 from workbench.formats.grades import could_be_grades
 from workbench.formats.label_studio import is_label_studio, label_studio_table
 from workbench.formats.nested import parse_json
@@ -53,12 +54,22 @@ def open_table(source: Any, columns: Columns | None = None) -> Table:
     """Any file or frame of labels, runs or texts, as a table."""
     if not isinstance(source, Path):
         return frame_table(source)
-    data, name = read_bytes(source), str(source)
+    return whole_table(source, lambda data: parse_table(data, source, columns))
+
+
+def read_table(path: StrPath) -> Table:
+    """Read CSV, TSV, JSON, JSON Lines, Parquet or xlsx with its own columns, trying no other tool's format."""
+    file, name = Path(path).expanduser(), str(path)
+    return whole_table(file, lambda data: binary_table(data, name, None) or text_table(decode(data, name), name, None))
+
+
+def parse_table(data: bytes, path: Path, columns: Columns | None) -> Table:
+    name = str(path)
     if table := binary_table(data, name, columns) or trec.regular_table(data, name):
         return table
     text = decode(data, name)
     if is_log(text):
-        labels = read_log(source)
+        labels = read_log(path)
         return replace(frame_table(labels.drop("line"), name, LOG), lines=labels["line"], unit="line")
     if not is_json(text):
         return trec.trec_table(text, name) or text_table(text, name, columns)

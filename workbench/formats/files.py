@@ -17,6 +17,8 @@ from workbench.messages import InputError, note
 
 StrPath = str | os.PathLike[str]
 
+GZIP_MARK = b"\x1f\x8b"
+
 _EXTENSION = re.compile(r"(\.(txt|tsv|csv|jsonl?|ndjson|parquet|xlsx|qrels?|run|res|trec))?(\.gz)?$", re.I)
 _DOCUMENTATION = re.compile(r"(?i).*\.(md|rst|toml|ipynb|py|html|pdf|png|svg|sqlite.*)|(readme|licen[cs]e)(\..*)?")
 _MARKS = [
@@ -56,30 +58,39 @@ def name_files(paths: Iterable[Path], taken: Collection[str] = ()) -> dict[Path,
         )
         deeper = ["/".join([*folders[-depth:], stem]) for depth in range(1, len(folders) + 1)]
         options[path] = [stem, *deeper, path.name, str(path)]
-    names = {}
-    for path, own in options.items():
-        others = Counter(name for other, theirs in options.items() if other != path for name in theirs)
-        names[path] = next((name for name in own if name not in others and name not in taken), str(path))
-    return names
+    files = Counter(name for own in options.values() for name in set(own))
+    return {
+        path: next((name for name in own if files[name] == 1 and name not in taken), str(path))
+        for path, own in options.items()
+    }
 
 
 def read_bytes(path: StrPath) -> bytes:
     """A file's content, unpacked if it is gzip, whatever its name."""
+    return b"".join(byte_blocks(path))
+
+
+def byte_blocks(path: StrPath, size: int = -1) -> Iterator[bytes]:
+    """`read_bytes`, `size` bytes at a time."""
     try:
-        data = Path(path).read_bytes()
+        with Path(path).open("rb") as file:
+            block = file.read(size)
+            if not block.startswith(GZIP_MARK):
+                while block:
+                    yield block
+                    block = file.read(size)
+                return
+            # What is read whole may be a pipe, which cannot go back.
+            stream = io.BytesIO(block) if size < 0 else file
+            stream.seek(0)
+            with gzip.GzipFile(fileobj=stream) as packed:
+                while block := packed.read(size if size > 0 else 1 << 24):
+                    limits.check_unpacked(packed.tell(), stream.tell(), path)
+                    yield block
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: the gzip data is damaged or cut short ({error}).") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
-    if not data.startswith(b"\x1f\x8b"):
-        return data
-    stream, unpacked = io.BytesIO(data), io.BytesIO()
-    try:
-        with gzip.GzipFile(fileobj=stream) as packed:
-            while chunk := packed.read(1 << 24):
-                limits.check_unpacked(unpacked.tell() + len(chunk), stream.tell(), path)
-                unpacked.write(chunk)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: the gzip data is damaged or cut short ({error}).") from None
-    return unpacked.getvalue()
 
 
 def decode(data: bytes, source: str) -> str:

@@ -5,16 +5,17 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import polars as pl
+import polars.selectors as cs
 
 from workbench.formats.columns import Columns
 from workbench.formats.detect import LOG, kind_of, open_table
 from workbench.formats.label_table import label_rows
 from workbench.formats.labels import combine
-from workbench.formats.runs import combine_runs, run_rows
+from workbench.formats.runs import combine_runs, ranked_rows
 from workbench.formats.settings import Settings
 from workbench.formats.table import Table
 from workbench.formats.texts import text_rows
-from workbench.frames import PAIR, PASSAGES, QUERIES
+from workbench.frames import PAIR, PASSAGES, QUERIES, RUNS
 from workbench.messages import InputError, listing, note
 
 
@@ -38,12 +39,12 @@ class Reading:
                         )
                     )
                 elif kind == "runs":
-                    runs.append((Path(shown), run_rows(table, self._columns(shown), settings.duplicates)))
+                    runs.append((Path(shown), ranked_rows(table, self._columns(shown), settings.duplicates)))
                 else:
                     texts.append(table)
             except InputError as error:
                 self._leave_out(shown, error)
-        self.runs = combine_runs(runs, on_error=self._leave_out)
+        self.runs = combine_runs(runs, on_error=self._leave_out).select(*RUNS)
         pairs = [rows.select(PAIR) for _, rows in labels if "doc_id" in rows.columns]
         found = self._texts(texts, pl.concat([self.runs.select(PAIR), *pairs]))
         self.labels = combine(
@@ -56,7 +57,7 @@ class Reading:
             on_error=self._leave_out,
         )
         self.queries, self.passages = (
-            pl.concat([frame, self.labels.select(frame.columns)])
+            pl.concat([frame, self.labels.select(cs.by_name(frame.columns, require_all=False))], how="diagonal")
             .drop_nulls()
             .unique(frame.columns[0], keep="first", maintain_order=True)
             for frame in found.values()

@@ -1,6 +1,7 @@
 """From cells to grades: numbers, names and gaps, checked against each judge's scale."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 
 import polars as pl
 
@@ -44,28 +45,35 @@ def _plain_names(names: Collection[str]) -> list[str]:
 
 def could_be_grades(table: Table, column: int, names: Collection[str] = ()) -> bool:
     """Mostly small numbers, yes and no, or a scale's names. Mostly, so that one typing slip does not hide a judge."""
-    cells, words = grade_cells(table, column, names), [*_TRUTH, *_plain_names(names)]
-    fitting = cells.filter((pl.col("grade").abs() <= _LARGEST_GRADE) | _plain(pl.col("word")).is_in(words)).height
-    return fitting > 0 and 2 * fitting >= cells["grade"].count() + cells["word"].count()
+    distinct = table.cells.to_series(column).alias("cell").value_counts()
+    cells = grade_cells(replace(table, cells=distinct), 0, names).with_columns(times=distinct["count"])
+    grade, word = pl.col("grade"), pl.col("word")
+    fits = (grade.abs() <= _LARGEST_GRADE) | _plain(word).is_in([*_TRUTH, *_plain_names(names)])
+    fitting, given = (cells.filter(which)["times"].sum() for which in (fits, grade.is_not_null() | word.is_not_null()))
+    return bool(fitting > 0 and 2 * fitting >= given)
 
 
 def apply_scales(rows: pl.DataFrame, table: Table, scale_of: Callable[[str, str | None], Scale | None]) -> pl.DataFrame:
     """Turn names into grades, and set aside what is off a judge's scale. `scale_of` gets the file's own too."""
-    own = rows["scale"] if "scale" in rows.columns else pl.lit(None, pl.String)
-    parts = []
-    rows = rows.with_columns(scale=own)
-    alike = rows.height and all(rows[name].eq_missing(rows[name][0]).all() for name in ("judge", "scale"))
-    groups = (
-        {(rows["judge"][0], rows["scale"][0]): rows} if alike else rows.partition_by("judge", "scale", as_dict=True)
-    )
-    for (judge, spec), part in groups.items():
+    key = [name for name in ("judge", "scale") if name in rows]
+    if not rows.height:
+        return rows
+    scales = {}
+    for judge, *own, line in rows.lazy().group_by(key, maintain_order=True).agg(pl.first("line")).collect().rows():
         try:
-            scale = scale_of(judge, spec)
+            scales[judge, *own] = scale_of(judge, next(iter(own), None))
         except InputError as error:
-            raise InputError(f"{table.at(part['line'][0])}: {error}") from None
+            raise InputError(f"{table.at(line)}: {error}") from None
+
+    def applied(part: pl.DataFrame, scale: Scale | None) -> pl.DataFrame:
         part = _without_scale(part, table) if scale is None else _on_scale(part, table, scale)
-        parts.append(part.with_columns(scale=pl.lit(scale and str(scale), pl.String)))
-    return pl.concat(parts) if parts else rows
+        return part.with_columns(scale=pl.lit(scale and str(scale), pl.String))
+
+    # Words are read judge by judge. Numbers on one scale need no copy of the rows.
+    if len(scales) == 1 or (len(set(scales.values())) == 1 and not rows["word"].count()):
+        return applied(rows, next(iter(scales.values())))
+    parts = rows.with_row_index("row").partition_by(key, as_dict=True)
+    return pl.concat(applied(part, scales[group]) for group, part in parts.items()).sort("row").drop("row")
 
 
 def _without_scale(rows: pl.DataFrame, table: Table) -> pl.DataFrame:
@@ -102,7 +110,8 @@ def _on_scale(rows: pl.DataFrame, table: Table, scale: Scale) -> pl.DataFrame:
         found = outside.select("line", "word", "grade").iter_rows()
         where = listing((f"{table.unit} {line} ({word or format(value, 'g')})" for line, word, value in found), 10)
         note(f"{table.source}: set aside {count(outside.height, 'grade')} outside the scale {scale}: {where}.")
-    return rows.filter(fits).with_columns(word=pl.lit(None, pl.String))
+        rows = rows.filter(fits)
+    return rows.with_columns(word=pl.lit(None, pl.String))
 
 
 def code_words(rows: pl.DataFrame) -> pl.DataFrame:

@@ -9,7 +9,8 @@ from workbench.formats.columns import KNOWN, Columns, fold, how_to_name, names_g
 from workbench.formats.detect import LOG, has_fixed_columns
 from workbench.formats.grades import could_be_grades, grade_cells
 from workbench.formats.table import Table
-from workbench.frames import Scale, item_key
+from workbench.frames import PAIR, Scale, item_key
+from workbench.keys import all_distinct
 from workbench.messages import InputError, count, listing, note
 
 _KEPT_TEXT = ("system_a", "system_b", "origin")
@@ -28,10 +29,8 @@ def label_rows(table: Table, columns: Columns | None, scales: Collection[Scale |
     if has_fixed_columns(table):
         table, columns = _with_header(table), None
     items = _items(table, columns)
-    judge, repeats = (
-        table.find("judge", columns),
-        items.select(pl.coalesce("^query(_id)?$"), *item_key(items.drop("query_id"))),
-    )
+    judge, query = table.find("judge", columns), "query_id" if table.candidates("query_id", columns) else "query"
+    repeats = items[[query, *item_key(items.drop("query_id"))]]
     names = [name for scale in scales if scale for name in scale.names]
     # Beside `human`, a column `model` of small numbers, one per item, is that model's grades.
     as_grades = [
@@ -40,8 +39,8 @@ def label_rows(table: Table, columns: Columns | None, scales: Collection[Scale |
         if i is not None
         and fold(table.header[i]) in ("model", "judge")
         and not columns
+        and all_distinct(repeats, repeats.columns)
         and could_be_grades(table, i, names)
-        and repeats.is_unique().all()
     ]
     graded = _grade_columns(table, columns, as_grades, names)
     if as_grades:
@@ -56,13 +55,12 @@ def label_rows(table: Table, columns: Columns | None, scales: Collection[Scale |
         items.hstack(grade_cells(table, column, names)).with_columns(judge=name)
         for column, name in zip(graded, judges, strict=True)
     )
-    given = pl.col("grade").is_not_null() | pl.col("word").is_not_null()
-    if rows.filter(given).is_empty():
+    given = rows["grade"].is_not_null() | rows["word"].is_not_null()
+    if not given.any():
         raise InputError(f"{table.source}: the file holds no grades.")
-    if len(graded) == 1 and (gaps := rows.filter(~given)["line"]).len():
+    if len(graded) == 1 and (gaps := rows["line"].filter(~given)).len():
         note(f"{table.source}: left out {count(gaps.len(), 'row')} with no grade: {table.unit} {listing(gaps)}.")
-    rows = rows.filter(given)
-    query = "query_id" if table.candidates("query_id", columns) else "query"
+    rows = rows if given.all() else rows.filter(given)
     for role in (query, "doc_id", *(["judge"] if judge is not None else [])):
         if rows[role].has_nulls():
             raise InputError(f"{table.at(rows.filter(pl.col(role).is_null())['line'][0])}: the {role} is empty.")
@@ -95,7 +93,9 @@ def _items(table: Table, columns: Columns | None) -> pl.DataFrame:
         note(f"{table.source}: no document ids, so a passage's text is its id. Or use {how_to_name('doc_id')}.")
         found["doc_id"] = found["passage"]
     found |= {name: table.named(name)[0] for name in _KEPT_TEXT if table.named(name)}
-    items = pl.DataFrame({name: table.text(i) for name, i in found.items() if i is not None})
+    items = pl.DataFrame(
+        {name: table.ids(i) if name in PAIR else table.text(i) for name, i in found.items() if i is not None}
+    )
     queries = [name for name in ("query_id", "query") if name in items.columns]
     if table.format == "workbook" and items[queries[0]].has_nulls():
         note(f"{table.source}: where the {queries[0]} is empty, as in merged cells, it is taken from the row above.")

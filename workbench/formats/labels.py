@@ -118,7 +118,6 @@ def combine(
                 raise
             on_error(table.source, error)
     rows = pl.concat(parts, how="diagonal_relaxed")
-    rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in ("query", "passage") if name not in rows)
     rows = match_queries(code_words(rows) if "word" in rows else rows, pairs, queries)
     while True:
         try:

@@ -9,10 +9,11 @@ from typing import Any
 
 import polars as pl
 
+from workbench.formats.detect import read_table
 from workbench.formats.files import StrPath, write_text
 from workbench.formats.spreadsheet import sheet_text
-from workbench.formats.table import frame_table, read_table
-from workbench.frames import PAIR
+from workbench.formats.table import Table, frame_table
+from workbench.frames import KEY_COLUMNS, PAIR
 from workbench.messages import InputError
 
 VERSION = 1
@@ -30,11 +31,9 @@ def as_plan(source: Any) -> pl.DataFrame:
         raise InputError(
             f"{table.source}: a plan has rows of query_id, doc_id and probability. {table.describe_columns()}"
         )
-    found = {}
-    for name in PAIR:
-        found[name] = table.text(column := table.require(name))
-        table.refuse(found[name].is_null(), column, f"the {name} is empty.")
-    table.refuse(~pl.DataFrame(found).to_struct().is_first_distinct(), column, "{} is in the plan twice for its topic.")
+    found = {name: _key(table, name, table.require(name)) for name in PAIR}
+    again = ~pl.DataFrame(found).to_struct().is_first_distinct()
+    table.refuse(again, table.require("doc_id"), "{} is in the plan twice for its topic.")
     chance = found["probability"] = table.numbers(column := table.named("probability")[0])
     table.refuse(
         ~((chance > 0) & (chance <= 1)).fill_null(False), column, "the probability {} is not above 0 and up to 1."
@@ -49,3 +48,27 @@ def as_plan(source: Any) -> pl.DataFrame:
             table.refuse(cells != cells[0], column, f"the {name} changes to {{}}. Two plans cannot be joined into one.")
             found[name] = cells
     return pl.DataFrame(found)
+
+
+def read_queue(path: StrPath) -> pl.DataFrame:
+    """The items of a plan, or of any table with item keys, in the order of its rows, with its other columns as text."""
+    table = read_table(path)
+    if not any(table.header) and len(table.header) == 2:
+        table = table.with_header(*PAIR)
+    found = {name: table.named(name)[0] for name in KEY_COLUMNS if table.named(name)}
+    found["query_id"] = table.require("query_id")
+    if (doc_id := table.find("doc_id") if "system_a" in found else table.require("doc_id")) is not None:
+        found["doc_id"] = doc_id
+    keys = {name: _key(table, name, column) for name, column in found.items()}
+    if "turn" in found:
+        turns = table.numbers(found["turn"])
+        table.refuse((turns % 1).ne_missing(0), found["turn"], "the turn {} is not a whole number.")
+        keys["turn"] = turns.cast(pl.Int64, strict=False)
+    rest = {name: table.raw(i) for i, name in enumerate(table.header) if name and i not in found.values()}
+    return pl.DataFrame(rest | keys)
+
+
+def _key(table: Table, name: str, column: int) -> pl.Series:
+    cells = table.ids(column) if name in PAIR else table.text(column)
+    table.refuse(cells.is_null(), column, f"the {name} is empty.")
+    return cells

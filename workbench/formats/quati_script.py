@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 import polars as pl
 
-from workbench.formats.blocks import read_large_table
+from workbench.formats.detect import read_table
 from workbench.formats.files import StrPath, atomic_path, read_text
 from workbench.formats.nested import parse_json
 from workbench.formats.table import Table
@@ -110,7 +110,7 @@ def _read_json(path: StrPath) -> Any:
 
 def read_pairs(path: StrPath) -> tuple[Table, pl.DataFrame]:
     """The input table, and its `query`, `doc_id` and `passage`. The texts are exactly as written."""
-    table = read_large_table(Path(path).expanduser())
+    table = read_table(path)
     columns = {}
     for role in ("query", "passage"):
         found = table.named(role) or table.candidates(role)

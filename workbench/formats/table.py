@@ -9,13 +9,14 @@ from typing import Any
 import polars as pl
 
 from workbench.formats.columns import KNOWN, ROLES, TIERS, Columns, find_header, fold, how_to_name, names_given
-from workbench.formats.delimited import note_rows_above, split_cells
-from workbench.formats.files import StrPath, decode, read_bytes
+from workbench.formats.delimited import note_rows_above, plain_cells, split_cells
 from workbench.formats.limits import check_columns
 from workbench.formats.nested import parse_json
 from workbench.formats.spreadsheet import GUARDED
 from workbench.keys import all_distinct
 from workbench.messages import InputError, choose, listing, note
+
+PARQUET_MARK, WORKBOOK_MARKS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Table:
     cells: pl.DataFrame
     lines: pl.Series
     unit: str = "line"
+    plain: bool = False
+    """Whether it is known that every cell is one word, which needs no trimming."""
 
     def at(self, line: int) -> str:
         return f"{self.source}, {self.unit} {line}"
@@ -41,7 +44,19 @@ class Table:
 
     def text(self, column: int) -> pl.Series:
         """A column as trimmed text, null where empty."""
-        return self.raw(column).str.strip_chars().str.replace(GUARDED, "$1").replace("", None)
+        cells = self.raw(column)
+        return cells if self.plain else cells.str.strip_chars().str.replace(GUARDED, "$1").replace("", None)
+
+    def ids(self, column: int) -> pl.Series:
+        """A column of ids. pandas writes whole numbers as `7.0` once a column has had a gap, and that is undone."""
+        ids = self.text(column)
+        typed = self.format in ("frame", "Parquet")
+        if typed or not (ids.len() and (ids[0] or ".0")[-2:] in (".0", ",0") and ids.count()):
+            return ids
+        if not ids.str.contains(r"^(0|[1-9][0-9]*)[.,]0$").all():
+            return ids
+        note(f"{self.source}: every {self.header[column] or 'id'} ends in .0, so 7.0 is read as 7.")
+        return ids.str.head(-2)
 
     def numbers(self, column: int) -> pl.Series:
         """A column as floats, null where a cell is not a number. A decimal comma is understood."""
@@ -136,20 +151,14 @@ class Table:
         return replace(self, header=list(header))
 
 
-def read_table(path: StrPath, columns: Columns | None = None) -> Table:
-    """Read CSV, TSV, JSON, JSON Lines, Parquet or xlsx, told apart by content. `columns` helps find the header."""
-    data, source = read_bytes(path), str(path)
-    return binary_table(data, source, columns) or text_table(decode(data, source), source, columns)
-
-
 def binary_table(data: bytes, source: str, columns: Columns | None) -> Table | None:
     """The table in a Parquet file or a workbook; None for any other content."""
-    if data.startswith(b"PAR1"):
+    if data.startswith(PARQUET_MARK):
         try:
             return frame_table(pl.read_parquet(data), source, "Parquet")
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise InputError(f"{source}: the Parquet file is damaged ({str(error).splitlines()[0]}).") from None
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if data.startswith(WORKBOOK_MARKS):
         from workbench.formats.workbook import sheet_cells
 
         return _grid_table(sheet_cells(data, source, columns), source, "workbook", columns, "row")
@@ -159,12 +168,17 @@ def binary_table(data: bytes, source: str, columns: Columns | None) -> Table | N
 def text_table(text: str, source: str, columns: Columns | None) -> Table:
     if is_json(text):
         return json_table(*parse_json(text, source), source)
+    if found := plain_cells(text, columns):
+        return _grid_table(found[0], source, found[1], columns, "line", plain=True)
     grid, name = split_cells(text, source, columns)
     return _grid_table(grid, source, name, columns, "line")
 
 
-def _grid_table(grid: pl.DataFrame, source: str, name: str, columns: Columns | None, unit: str) -> Table:
-    grid = grid.filter(pl.any_horizontal(pl.exclude("line").str.contains(r"\S")))
+def _grid_table(
+    grid: pl.DataFrame, source: str, name: str, columns: Columns | None, unit: str, plain: bool = False
+) -> Table:
+    if not plain:
+        grid = grid.filter(pl.any_horizontal(pl.exclude("line").str.contains(r"\S")))
     if grid.is_empty():
         raise InputError(f"{source}: the file is empty.")
     head = grid.drop("line").head(40).rows()
@@ -176,8 +190,8 @@ def _grid_table(grid: pl.DataFrame, source: str, name: str, columns: Columns | N
         grid = grid.filter(~pl.all_horizontal(pl.col(str(i)).eq_missing(c) for i, c in enumerate(head[row])))
     else:
         header = [""] * (grid.width - 1)
-    used = [i for i, cell in enumerate(header) if cell or grid[str(i)].str.contains(r"\S").any()]
-    return Table(source, name, [header[i] for i in used], grid.select(map(str, used)), grid["line"], unit)
+    used = [i for i, cell in enumerate(header) if cell or plain or grid[str(i)].str.contains(r"\S").any()]
+    return Table(source, name, [header[i] for i in used], grid.select(map(str, used)), grid["line"], unit, plain)
 
 
 def _names_above_numbers(head: Sequence[Sequence[str | None]]) -> bool:

@@ -27,7 +27,7 @@ def text_rows(
         texts = next((i for role in order if (i := table.find(role, columns)) is not None), None)
     if ids is None or texts is None:
         raise InputError(f"{table.source}: neither labels, a run, nor texts with ids. {table.describe_columns()}")
-    rows = pl.DataFrame({"id": table.text(ids), "text": table.text(texts)})
+    rows = pl.DataFrame({"id": table.ids(ids), "text": table.text(texts)})
     table.refuse(rows["id"].is_null(), ids, "the id is empty.")
     for title in table.named("title")[:1]:
         rows = rows.with_columns(text=pl.concat_str(table.text(title), "text", separator="\n", ignore_nulls=True))

@@ -15,7 +15,7 @@ from workbench.messages import InputError, listing, note
 
 QRELS, RUN = "TREC qrels", "TREC run"
 
-_BLOCK = 100_000
+_BLOCK = 250_000
 _NUMBER = r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?"
 _SHAPES = {
     RUN: re.compile(rf"\s*\S+\s+(Q?0\s+\S+\s+\S+\s+{_NUMBER}(\s.*)?|\S+\s+\S+\s+\d+\s+{_NUMBER}\s+\S+\s*)", re.I),
@@ -88,29 +88,28 @@ def regular_table(data: bytes, source: str) -> Table | None:
     # Each line has its last field, and there are no separators to spare, so each has just the right number.
     if cells.height != lines or any(column.has_nulls() for column in cells):
         return None
-    cells = pl.DataFrame({role: cells.to_series(i).rechunk() for i, role in enumerate(fields)})
-    if name == RUN and cells["score"].is_nan().any():
+    cells = pl.DataFrame([cells.to_series(i).rechunk().alias(role) for i, role in enumerate(fields)])
+    if name == RUN and np.isnan(cells["score"].to_numpy()).any():
         return None
-    return Table(source, name, list(fields), cells, pl.Series(np.arange(1, lines + 1, dtype=np.uint32)))
+    numbers = pl.Series(np.arange(1, lines + 1, dtype=np.uint32))
+    return Table(source, name, list(fields), cells, numbers, plain=b"'" not in data)
 
 
 def _regular_lines(data: bytes, separator: str, width: int) -> int | None:
-    """The number of lines, if they have `width` fields on average, and no gap is beside another or of another kind.
-
-    It looks at a small block at a time, which stays in the processor's cache. A line longer than that is not regular.
+    """The number of lines that there must be, if each has `width` fields and no gap is beside another or of a third
+    kind. It looks at a small block at a time, which stays in the processor's cache.
     """
-    characters = np.frombuffer(data, np.uint8)
-    breaks = separators = 0
+    characters = np.frombuffer(data, np.int8)
+    gaps = separators = 0
     for start in range(0, len(characters), _BLOCK):
         block = characters[start : start + _BLOCK + 1]
-        gaps = block.view(np.int8) <= ord(" ")  # As signed bytes, all that is not ASCII is below 0.
-        found = [int(np.count_nonzero(block[:_BLOCK] == ord(gap))) for gap in ("\n", separator)]
-        if (gaps[1:] & gaps[:-1]).any() or np.count_nonzero(gaps[:_BLOCK]) != sum(found):
+        is_gap = block <= ord(" ")  # As signed bytes, all that is not ASCII is below 0.
+        overlong = len(block) > _BLOCK and data.find(b"\n", start, start + _BLOCK) < 0
+        if overlong or np.count_nonzero(is_gap[1:] & is_gap[:-1]):
             return None
-        if not found[0] and len(block) > _BLOCK:
-            return None
-        breaks, separators = breaks + found[0], separators + found[1]
-    lines = breaks + (not data.endswith(b"\n"))
+        gaps += int(np.count_nonzero(is_gap[:_BLOCK]))
+        separators += int(np.count_nonzero(block[:_BLOCK] == ord(separator)))
+    lines = gaps - separators + (not data.endswith(b"\n"))
     return lines if separators == (width - 1) * lines else None
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from workbench.frames import SCORES, conform, natural_order
 from workbench.messages import InputError, choose
-from workbench.resampling import Floats, ratio
+from workbench.resampling import Bools, Floats, ratio
 
 # `geometric+E` adds E to each value, where `geometric` has a floor. In `f1:A,B`, a value says whether an answer was
 # right, and its category is the true one of two classes; the result is the mean F1 of the classes listed.
@@ -68,10 +68,15 @@ class Grid:
         weights = np.ones((1, len(self.topics))) if weights is None else weights
         if self.aggregation.startswith("f1"):
             return np.mean([self._f1(weights, name) for name in self.aggregation[3:].split(",")], axis=0)
-        parts = [self.category == category for category in np.unique(self.category)]
-        means = np.array([ratio(weights[:, p] @ self.sums[:, p].T, weights[:, p] @ self.counts[:, p].T) for p in parts])
-        mean = ratio(np.nansum(means, axis=0), (~np.isnan(means)).sum(axis=0))
+        if self.aggregation == "macro":
+            parts = [self.category == category for category in np.unique(self.category)]
+            means = np.array([self._mean(weights, part) for part in parts])
+            return ratio(np.nansum(means, axis=0), (~np.isnan(means)).sum(axis=0))
+        mean = self._mean(weights, slice(None))
         return np.exp(mean) if self.aggregation.startswith("geometric") else mean
+
+    def _mean(self, weights: Floats, topics: Bools | slice) -> Floats:
+        return ratio(weights[:, topics] @ self.sums[:, topics].T, weights[:, topics] @ self.counts[:, topics].T)
 
     def _f1(self, weights: Floats, name: str) -> Floats:
         """With two classes, every wrong answer is either a false positive or a false negative of each."""

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from workbench.scoring.terms import GRADE, RANK, RETRIEVED, Terms, share, so_far
+from workbench.scoring.terms import GRADE, RANK, RETRIEVED, Terms, share
 
 
 def precision(t: Terms) -> pl.Expr:
@@ -23,12 +23,12 @@ def f_measure(t: Terms, beta: float = 1.0) -> pl.Expr:
 
 def average_precision(t: Terms) -> pl.Expr:
     """The sum of the precision at each relevant document, over all that are relevant."""
-    return share(t.total(pl.when(t.relevant).then(so_far(t.relevant) / RANK)), t.all_relevant())
+    return share(t.total(pl.when(t.relevant).then(t.so_far(t.relevant) / RANK)), t.all_relevant())
 
 
 def reciprocal_rank(t: Terms) -> pl.Expr:
     """1 over the rank of the first relevant document."""
-    return t.total(pl.when(t.relevant & (so_far(t.relevant) == 1)).then(1 / RANK))
+    return t.total(pl.when(t.relevant & (t.so_far(t.relevant) == 1)).then(1 / RANK))
 
 
 def success(t: Terms) -> pl.Expr:
@@ -46,7 +46,8 @@ def bpref(t: Terms) -> pl.Expr:
     """How seldom a judged non-relevant document outranks a relevant one. Negative grades count as unjudged."""
     rejected = ~t.relevant & (GRADE >= 0)
     relevant = t.all_relevant()
-    penalty = share(pl.min_horizontal(so_far(rejected), relevant), pl.min_horizontal(t.topic(rejected.sum()), relevant))
+    above, most = (pl.min_horizontal(count, relevant) for count in (t.so_far(rejected), t.topic(rejected.sum())))
+    penalty = share(above, most)
     return share(t.total(pl.when(t.relevant).then(1 - penalty)), relevant)
 
 

@@ -6,20 +6,23 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from workbench.formats.blocks import BLOCK_ROWS
 from workbench.formats.columns import Columns
 from workbench.formats.duplicates import Rule
 from workbench.formats.files import StrPath
-from workbench.formats.runs import read_condensed
+from workbench.formats.regrouping import Scattered, in_sequence
+from workbench.formats.runs import combine_runs, read_in_parts
 from workbench.frames import as_labels, natural_order, qrels_of, relevant_from, require_order
 from workbench.messages import InputError, count, listing, note
-from workbench.ranking import Precision, ranked, refuse_repeats
+from workbench.ranking import RANKING, Precision, Rankings, as_runs
 from workbench.scoring.engine import score
-from workbench.scoring.hits import Hits, Judged
+from workbench.scoring.hits import Hits, Judged, Matches
 from workbench.scoring.measures import Measure
+from workbench.threads import side_by_side
 
 
 def evaluate(
-    runs: pl.DataFrame | StrPath | Sequence[StrPath],
+    runs: pl.DataFrame | pl.LazyFrame | StrPath | Sequence[StrPath],
     labels: pl.DataFrame,
     measures: str | Sequence[str] = "nDCG@10",
     *,
@@ -34,8 +37,8 @@ def evaluate(
     lacks is ignored. Both are reported. A measure without `rel=` takes the judge's declared threshold, else 1.
 
     Args:
-        runs: a frame; or files and folders, which are read as `wb.read_runs` would with `columns` and `duplicates`, but
-            one at a time, so that memory does not grow with their number.
+        runs: a frame; or files, folders or a lazy frame. Those are read as `wb.read_runs` would with `columns` and
+            `duplicates`, but a block at a time, and only their labelled documents stay in memory.
         judged_only: drop unjudged documents from the rankings first, instead of counting them as not relevant.
         precision: how scores are compared; `float64` is the rule of trec_eval 10.
 
@@ -55,15 +58,41 @@ def evaluate(
             raise InputError(f"Nothing to score: there are no {what}.")
     require_order(labels, "Scoring")
     judged = Judged(labels)
-    if isinstance(runs, str | os.PathLike | Sequence) or columns or duplicates != "error":
-        rankings = read_condensed([runs], judged.condense, columns, duplicates, precision)
+    if isinstance(runs, str | os.PathLike | Sequence | pl.LazyFrame) or columns or duplicates != "error":
+        matches = _match_files(runs, judged, precision, columns, duplicates)
     else:
-        refuse_repeats(runs := ranked(runs, precision))
-        rankings = judged.condense(runs)
-    _note_topics(rankings.select("system", "query_id"), judged.topics.to_frame())
-    _note_documents(rankings, judged)
-    _note_labels(judged, wanted, judged_only)
-    return score(Hits.of(rankings, judged), judged, wanted, judged_only)
+        matches = match_frame(runs, judged, precision)
+    return score_matches(matches, judged, wanted, judged_only)
+
+
+def _match_files(runs: object, judged: Judged, precision: Precision, columns: Columns | None, rule: Rule) -> Matches:
+    found = read_in_parts([runs], lambda rankings: judged.match(rankings, precision), columns, rule)
+    files = [(path, Matches.joined(parts)) for path, parts in found]
+    return Matches(combine_runs([(path, one.heads) for path, one in files]), pl.concat(one.rows for _, one in files))
+
+
+def match_frame(runs: pl.DataFrame, judged: Judged, precision: Precision = "float32") -> Matches:
+    """In parts, which stay in the processor's cache and keep every core busy."""
+
+    def match(rows: pl.DataFrame) -> Matches:
+        rankings = Rankings(rows.rechunk())
+        rankings.refuse_repeats()
+        return judged.match(rankings, precision)
+
+    runs = as_runs(runs)[[*RANKING, "doc_id", "score"]]
+    try:
+        return Matches.joined(list(side_by_side(match, in_sequence(runs.iter_slices(BLOCK_ROWS)))))
+    except Scattered:
+        return match(runs)
+
+
+def score_matches(matches: Matches, judged: Judged, measures: list[Measure], judged_only: bool) -> pl.DataFrame:
+    hits = Hits.of(matches, judged)
+    if not hits.retrieved.all() or len(hits.retrieved) < matches.heads.height:
+        _note_topics(matches.heads.select(RANKING), judged.topics.to_frame())
+    _note_documents(matches.heads, hits, judged)
+    _note_labels(judged, measures, judged_only)
+    return score(hits, judged, measures, judged_only)
 
 
 def _note_topics(sizes: pl.DataFrame, judged: pl.DataFrame) -> None:
@@ -87,10 +116,13 @@ def _note_topics(sizes: pl.DataFrame, judged: pl.DataFrame) -> None:
         note(f"A judged topic that a run lacks scores 0. Missing from {'; '.join(gaps[:4])}{more}.")
 
 
-def _note_documents(rankings: pl.DataFrame, judged: Judged) -> None:
+def _note_documents(heads: pl.DataFrame, hits: Hits, judged: Judged) -> None:
     """A run with no labelled document at all most likely spells its ids another way."""
-    asked = rankings.filter(pl.col("query_id").is_in(judged.topics.implode()))
-    if (lost := asked.filter(pl.col("pair").is_null().all().over("system"))).height:
+    found = np.bincount(hits.ranking // len(judged.topics), minlength=len(hits.systems))
+    if found.all():
+        return
+    asked = heads.filter(pl.col("query_id").is_in(judged.topics.implode()))
+    if (lost := asked.filter(pl.col("system").is_in(hits.systems.filter(found == 0).implode()))).height:
         theirs = judged.labels.filter(query_id=lost["query_id"][0])["doc_id"][0]
         note(
             f"No document of {listing(lost['system'].unique(maintain_order=True), 3)} has a label. "

@@ -3,7 +3,7 @@
 import polars as pl
 
 from workbench.frames import PAIR, as_labels, relevant_from
-from workbench.ranking import check_depth, ranked
+from workbench.ranking import Rankings, check_depth, ranked
 from workbench.scoring.engine import score
 from workbench.scoring.evaluation import evaluate
 from workbench.scoring.hits import Hits, Judged
@@ -12,10 +12,7 @@ from workbench.scoring.measures import Measure
 
 def unique_relevant(runs: pl.DataFrame, labels: pl.DataFrame, *, depth: int = 10) -> pl.DataFrame:
     """Relevant documents that only one run has in its top `depth`: `judge, system, query_id, doc_id, rank, grade`."""
-    labels = as_labels(labels)
-    relevant = labels.filter(pl.col("grade") >= relevant_from(labels)).select("judge", *PAIR, "grade")
-    found = _unique(ranked(runs), depth).join(relevant, on=PAIR, maintain_order="left_right")
-    return found.select("judge", "system", *PAIR, "rank", "grade")
+    return _relevant(_unique(ranked(runs), depth), as_labels(labels))
 
 
 def leave_one_out(
@@ -33,9 +30,9 @@ def leave_one_out(
         kept = labels.join(unique.filter(pl.col("system") == system), on=PAIR, how="anti", maintain_order="left")
         if kept.height:
             judged = Judged(kept)
-            parts.append(score(Hits.of(judged.condense(run), judged), judged, [Measure.parse(measure)]))
+            parts.append(score(Hits.of(judged.match(Rankings(run)), judged), judged, [Measure.parse(measure)]))
     key = ["judge", "system"]
-    counts = unique_relevant(runs, labels, depth=depth).group_by(key).len()
+    counts = _relevant(unique, labels).group_by(key).len()
     return (
         full.join(pl.concat(parts), on=[*key, "query_id", "measure"], how="left", maintain_order="left")
         .group_by(*key, "measure", maintain_order=True)
@@ -50,6 +47,11 @@ def leave_one_out(
             change=(pl.col("value_without") - pl.col("value")).round(14),
         )
     )
+
+
+def _relevant(rows: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+    relevant = labels.filter(pl.col("grade") >= relevant_from(labels)).select("judge", *PAIR, "grade")
+    return rows.join(relevant, on=PAIR, maintain_order="left_right").select("judge", "system", *PAIR, "rank", "grade")
 
 
 def _unique(runs: pl.DataFrame, depth: int) -> pl.DataFrame:

@@ -20,6 +20,13 @@ class Terms:
     prefix: str
     sums: list[pl.Expr] = field(default_factory=list)
     facts: list[pl.Expr] = field(default_factory=list)
+    counts: dict[str, pl.Expr] = field(default_factory=dict)
+
+    def so_far(self, condition: pl.Expr) -> pl.Expr:
+        """How many documents of the ranking meet the condition, down to and with this one."""
+        name = f"so far: {condition}"  # Measures that count the same thing share the column.
+        self.counts[name] = condition
+        return pl.col(name)
 
     def total(self, term: pl.Expr) -> pl.Expr:
         """The sum of a term over the ranking's judged documents, down to the cut-off."""
@@ -38,14 +45,6 @@ class Terms:
 
     def all_relevant(self) -> pl.Expr:
         return self.topic(self.relevant.sum())
-
-
-def so_far(condition: pl.Expr) -> pl.Expr:
-    """How many documents of the ranking meet the condition, down to and with this one."""
-    counts = condition.cast(pl.Int32)
-    running = counts.cum_sum()
-    # The running count never falls, so its value before a ranking's first row can be carried down as a maximum.
-    return running - ((running - counts) * pl.col("first").cast(pl.Int32)).cum_max()
 
 
 def share(top: pl.Expr, bottom: pl.Expr) -> pl.Expr:

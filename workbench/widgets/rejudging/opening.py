@@ -9,6 +9,7 @@ import polars as pl
 from workbench.collection import Collection, load
 from workbench.formats.annotation_log import is_log, log_path, read_after
 from workbench.formats.files import StrPath
+from workbench.formats.plan import read_queue
 from workbench.frames import Scale, as_labels, judge_names, judge_scales
 from workbench.messages import InputError, collect_notes, count, listing, note
 from workbench.widgets.rejudging import queues
@@ -117,7 +118,7 @@ def _queue(
     if len(given) > 1:
         raise InputError(f"{listing(given)} each make a queue. Give only one of them.")
     if isinstance(items, str | os.PathLike):
-        return queues.read_plan(Path(items).expanduser()), Path(items).name
+        return read_queue(Path(items).expanduser()), Path(items).name
     if items is not None:
         return items, "chosen items"
     if cell is not None:

@@ -8,9 +8,8 @@ import polars as pl
 
 from workbench.agreement.grades import disputed
 from workbench.collection import Collection
-from workbench.formats.files import StrPath
-from workbench.formats.table import frame_table, read_table
-from workbench.frames import KEY_COLUMNS, PAIR, item_key, judge_names, only_judges
+from workbench.formats.table import frame_table
+from workbench.frames import PAIR, item_key, judge_names, only_judges
 from workbench.messages import InputError, count, listing, note
 from workbench.pooling import unjudged
 from workbench.widgets.rejudging.ledger import key_schema
@@ -51,24 +50,6 @@ def sampled(items: pl.DataFrame, size: int, seed: int) -> pl.DataFrame:
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
     return items.sort(item_key(items))[np.random.default_rng(seed).permutation(items.height)[:size]]
-
-
-def read_plan(path: StrPath) -> pl.DataFrame:
-    """A plan's items in the order of its rows, with its other columns as text."""
-    table = read_table(path)
-    if not any(table.header) and len(table.header) == 2:
-        table = table.with_header(*PAIR)
-    found = {name: table.named(name)[0] for name in KEY_COLUMNS if table.named(name)}
-    found["query_id"] = table.require("query_id")
-    if (doc_id := table.find("doc_id") if "system_a" in found else table.require("doc_id")) is not None:
-        found["doc_id"] = doc_id
-    for name, column in found.items():
-        table.refuse(table.text(column).is_null(), column, f"the {name} is missing.")
-    if "turn" in found:
-        turns = table.text(found["turn"]).cast(pl.Int64, strict=False)
-        table.refuse(turns.is_null(), found["turn"], "the turn {} is not a whole number.")
-    rest = {name: table.raw(i) for i, name in enumerate(table.header) if name and i not in found.values()}
-    return pl.DataFrame(rest | {name: table.text(column) for name, column in found.items()})
 
 
 def as_items(frame: Any) -> pl.DataFrame:

@@ -1,0 +1,47 @@
+"""Working on several parts at once. polars and numpy let other threads run while they compute."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import polars as pl
+
+from workbench.messages import InputError, collect_notes, note
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+# Beyond this, Python's own share of the work is the limit, and more threads only take more memory.
+_MOST_THREADS = 8
+
+
+def side_by_side(work: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
+    """`map`, a few parts ahead. Results, notes and errors come in the order of the parts."""
+
+    def attempt(part: Part) -> tuple[Result | InputError, list[str]]:
+        with collect_notes() as notes:
+            try:
+                return work(part), notes
+            except InputError as error:
+                return error, notes
+
+    def earliest() -> Result:
+        result, notes = started.popleft().result()
+        for message in notes:
+            note(message)
+        if isinstance(result, InputError):
+            raise result
+        return result
+
+    threads = min(pl.thread_pool_size() + 1, _MOST_THREADS)
+    pool, started = ThreadPoolExecutor(threads), deque[Future[tuple[Result | InputError, list[str]]]]()
+    try:
+        for part in parts:
+            started.append(pool.submit(attempt, part))
+            if len(started) > threads:
+                yield earliest()
+        while started:
+            yield earliest()
+    finally:
+        pool.shutdown(cancel_futures=True)
