@@ -56,6 +56,8 @@ def finish(
         if len(names):
             limits = figure.layout[axis].range or [-0.5, len(names) - 0.5][::order]
             figure.layout[axis].update(range=limits, showgrid=False, fixedrange=True, ticklabelstandoff=3)
+            # `fit` makes room for the names. plotly's own check measures all of them again after placing each one.
+            figure.layout[axis].ticklabeloverflow = "allow"
     return fit(figure, SCREEN_WIDTH, SCREEN_FONT)
 
 

@@ -15,7 +15,7 @@ from workbench.threads import side_by_side
 
 
 def score(hits: Hits, judged: Judged, measures: Sequence[Measure], judged_only: bool = False) -> pl.DataFrame:
-    labels = judged.labels.select("judge", "grade", threshold=relevant_from(judged.labels), pair=judged.pairs.own)
+    labels = judged.labels.select("judge", "grade", threshold=relevant_from(judged.labels), pair=judged.pair_of_label)
     cutoffs = [measure.cutoff or 0 for measure in measures]
     if all(cutoffs) and not judged_only:
         hits = hits.down_to(max(cutoffs))

@@ -56,7 +56,6 @@ def evaluate(
     ):
         if not len(given):
             raise InputError(f"Nothing to score: there are no {what}.")
-    require_order(labels, "Scoring")
     judged = Judged(labels)
     if isinstance(runs, str | os.PathLike | Sequence | pl.LazyFrame) or columns or duplicates != "error":
         matches = _match_files(runs, judged, precision, columns, duplicates)
@@ -87,9 +86,12 @@ def match_frame(runs: pl.DataFrame, judged: Judged, precision: Precision = "floa
 
 
 def score_matches(matches: Matches, judged: Judged, measures: list[Measure], judged_only: bool) -> pl.DataFrame:
-    hits = Hits.of(matches, judged)
-    if not hits.retrieved.all() or len(hits.retrieved) < matches.heads.height:
-        _note_topics(matches.heads.select(RANKING), judged.topics.to_frame())
+    """Score, with a note on whatever makes the scores doubtful."""
+    require_order(judged.labels, "Scoring")
+    hits, asked = Hits.of(matches, judged), judged.has_topic()
+    answered = hits.retrieved.reshape(len(hits.systems), -1)[:, asked] > 0
+    if not answered.all() or answered.size < matches.heads.height:
+        _note_topics(matches.heads.select(RANKING), judged.topics.filter(asked).to_frame())
     _note_documents(matches.heads, hits, judged)
     _note_labels(judged, measures, judged_only)
     return score(hits, judged, measures, judged_only)
@@ -141,7 +143,7 @@ def _note_labels(judged: Judged, measures: list[Measure], judged_only: bool) -> 
         if measure.name == "ERR" and (labels["grade"] > (top := dict(measure.options).get("max", 4))).any():
             note(f"{measure}: grades above {top:g} count as {top:g}. Set the top grade with max=.")
     if not judged_only and labels["judge"].n_unique() > 1:
-        topics = labels.select("judge", topic=judged.topic_of_pair[judged.pairs.own])
+        topics = labels.select("judge", topic=judged.topic_of_pair[judged.pair_of_label])
         topics = topics.group_by("judge", "topic", maintain_order=True).len()
         pools = pl.Series(np.bincount(judged.topic_of_pair)[topics["topic"].to_numpy()])
         share = pl.col("len").sum() / pl.col("pool").sum()

@@ -1,6 +1,7 @@
 """Runs cut down to what scoring needs: the documents that have a label, and the length of each ranking."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from workbench.frames import PAIR, natural_order
 from workbench.keys import RowIndex
 from workbench.ranking import Precision, Rankings, detached
-from workbench.resampling import Ints
+from workbench.resampling import Bools, Ints
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,16 @@ class Judged:
         self.pairs = RowIndex(labels[PAIR], PAIR)
         self.topics = self.pairs.rows.select("query_id").unique().sort(natural_order("query_id"))["query_id"]
         self.topic_of_pair = numbered(self.pairs.rows["query_id"], self.topics).to_numpy()
+        self.pair_of_label = self.pairs.own
+
+    def only(self, judge: str) -> "Judged":
+        """One judge's labels under the same numbers, so that the runs need not be matched again."""
+        own, theirs = copy(self), self.labels["judge"] == judge
+        own.labels, own.pair_of_label = self.labels.filter(theirs), self.pair_of_label[theirs.to_numpy()]
+        return own
+
+    def has_topic(self) -> Bools:
+        return np.bincount(self.topic_of_pair[self.pair_of_label], minlength=len(self.topics)) > 0
 
     def match(self, rankings: Rankings, precision: Precision = "float32") -> Matches:
         rows, pairs = self.pairs.find(rankings.rows)

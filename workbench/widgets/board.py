@@ -1,7 +1,7 @@
 """A leaderboard to click through: from systems, to one system's topics, to one topic's ranking."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import ipywidgets as widgets
@@ -11,10 +11,11 @@ import polars as pl
 from workbench.collection import Collection
 from workbench.figures import plot
 from workbench.figures.systems import refill_leaderboard
-from workbench.frames import natural_order, only_judges
+from workbench.frames import as_labels, natural_order, qrels_of
 from workbench.leaderboard.board import leaderboard
 from workbench.messages import InputError, choose, collect_notes, count, listing
-from workbench.scoring.evaluation import evaluate
+from workbench.scoring.evaluation import match_frame, score_matches
+from workbench.scoring.hits import Judged, Matches
 from workbench.scoring.measures import Measure
 from workbench.widgets import page
 
@@ -65,16 +66,20 @@ class BoardView(widgets.VBox):
     def __repr__(self) -> str:
         return f"Run this cell to explore the leaderboard of {self._collection.name}."
 
-    def _score(self, judge: str, judged_only: bool) -> tuple[pl.DataFrame, list[str]]:
-        """All the measures at once, which costs little more than one."""
+    @cached_property
+    def _matched(self) -> tuple[Judged, Matches]:
+        """The runs meet all the judges' labels once. That is most of the work."""
+        judged = Judged(qrels_of(as_labels(self._collection.labels)))
+        return judged, match_frame(self._collection.runs, judged)
+
+    def _score(self, measure: str, judge: str, judged_only: bool) -> tuple[pl.DataFrame, list[str]]:
+        judged, matches = self._matched
         with collect_notes() as notes:
-            labels = only_judges(self._collection.labels, [judge])
-            return evaluate(self._collection.runs, labels, self._measure.options, judged_only=judged_only), notes
+            return score_matches(matches, judged.only(judge), [Measure.parse(measure)], judged_only), notes
 
     def _draw(self, _: Any = None) -> None:
         try:
-            scores, notes = self._scored(self._judge.value, self._judged_only.value)
-            scores = scores.filter(measure=self._measure.value)
+            scores, notes = self._scored(self._measure.value, self._judge.value, self._judged_only.value)
             if self._topics.value:
                 scores = scores.filter(pl.col("query_id").is_in(self._topics.value))
             if scores.is_empty():
