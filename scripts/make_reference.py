@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 import workbench as wb
+from workbench.messages import listing
 
 PAGE = Path(__file__).parent.parent / "docs/api.md"
 
@@ -17,12 +18,26 @@ TASKS = {
     "[Pools](pools.md)": "pool_depth judged_depth judged_at coverage pool unjudged unique_relevant leave_one_out",
     "[Scores](measures.md) and [leaderboards](leaderboards.md)": "evaluate leaderboard compare_systems "
     "compare_leaderboards flips explore_leaderboard",
-    "New labels, from [people](rejudging.md) or [an LLM](judging.md)": "rejudge overlay judge",
+    "New labels, from [people](rejudging.md) or [an LLM](judging.md)": "rejudge overlay judge simulated_llm",
     "[Correction](correction.md)": "label_budget select write_plan estimate estimate_mean",
     "[Figures and tables](paper.md)": "save table plot",
     "[Chat benchmarks](chat.md)": "chat",
     "[Question answering](qa.md)": "qa bioasq",
     "[Search suites](search.md)": "search explore_search",
+}
+
+# What is public of each class, and of each object that a function returns.
+ATTRIBUTES = {
+    "Collection": "name path labels runs queries passages files judges systems people reference scale scales "
+    "description guidelines",
+    "Scale": "values names ordered parse name",
+    "rejudge": "items path",
+    "table": "latex markdown html csv",
+    "chat.load": "name path questions answers references ratings votes",
+    "search.run": "queries labels runs failures scores versions unrated save",
+    "search.Query": "text placeholders template",
+    "search.Hit": "doc_id text score fields",
+    "search.Found": "hits total",
 }
 
 
@@ -35,14 +50,21 @@ def entries(name: str, thing: Any) -> list[str]:
         bare = [one.replace(annotation=one.empty) for one in signature.parameters.values()]
         call = str(signature.replace(parameters=bare, return_annotation=signature.empty))
     summary = " ".join((inspect.getdoc(thing) or "").split("\n\n")[0].split())
-    return [f"- `wb.{name}{call}`  \n  {re.split(r'(?<=[.?]) (?=[A-Z`])', summary)[0]}"]
+    summary = re.split(r"(?<=[.?]) (?=[A-Z`])", summary)[0]
+    if name in ATTRIBUTES:
+        summary += f" {'The result' if call else 'It'} has {listing(map('`{}`'.format, ATTRIBUTES[name].split()), 20)}."
+    return [f"- `wb.{name}{call}`  \n  {summary}"]
 
 
 def reference() -> str:
     listed = " ".join(TASKS.values()).split()
     if sorted(listed) != sorted(wb.__all__):
         raise SystemExit(f"Give each public name one task: {set(listed) ^ set(wb.__all__)}")
-    parts = ["# API reference", "Every public name, after `import workbench as wb`. `help(wb.NAME)` has the rest."]
+    parts = [
+        "# API reference",
+        "Every public name, after `import workbench as wb`. `help(wb.NAME)` has the details. What is not on this page\n"
+        "may change between releases.",
+    ]
     for task, names in TASKS.items():
         parts += [f"## {task}", "\n".join(line for name in names.split() for line in entries(name, getattr(wb, name)))]
     return "\n\n".join(parts) + "\n"

@@ -1,13 +1,36 @@
 import re
 from pathlib import Path
 
-from scripts.make_reference import PAGE, reference
+import workbench as wb
+from scripts.make_reference import ATTRIBUTES, PAGE, reference
 
 ROOT = Path(__file__).parent.parent
 
 
 def test_the_api_reference_is_current():
     assert PAGE.read_text("utf-8") == reference(), "run scripts/make_reference.py"
+
+
+def test_the_attributes_that_it_promises_exist(project):
+    sample = wb.load()
+    made = {
+        "Collection": sample,
+        "Scale": sample.scale,
+        "rejudge": wb.rejudge(sample, annotator="me"),
+        "table": wb.table(wb.pool_depth(sample.labels)),
+        "chat.load": wb.chat.load(),
+        "search.run": wb.search.run(sample.path / "search/ratings.json"),
+        "search.Query": wb.search.Query("elm"),
+        "search.Hit": wb.search.Hit("elm"),
+        "search.Found": wb.search.Found([]),
+    }
+    for name, attributes in ATTRIBUTES.items():
+        assert set(attributes.split()) <= set(dir(made[name])), name
+
+
+def test_completion_offers_only_public_names():
+    for module in (wb, wb.chat, wb.qa, wb.bioasq, wb.search, wb.plot):
+        assert {name for name in dir(module) if not name.startswith("_")} == set(module.__all__)
 
 
 def test_every_link_leads_somewhere_and_every_page_is_linked():

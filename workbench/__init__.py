@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from workbench.leaderboard.judges import compare_leaderboards, flips
     from workbench.leaderboard.significance import compare_systems
     from workbench.llm.relevance import judge
+    from workbench.llm.standin import simulated_llm
     from workbench.messages import DataWarning, InputError
     from workbench.pooling import coverage, judged_at, judged_depth, pool, pool_depth, unjudged
     from workbench.scoring.evaluation import evaluate
@@ -66,6 +67,7 @@ _HOMES = {
     "leaderboard.judges": "compare_leaderboards flips",
     "leaderboard.significance": "compare_systems",
     "llm.relevance": "judge",
+    "llm.standin": "simulated_llm",
     "messages": "DataWarning InputError",
     "pooling": "coverage judged_at judged_depth pool pool_depth unjudged",
     "scoring.evaluation": "evaluate",
@@ -124,6 +126,7 @@ __all__ = [
     "search",
     "select",
     "shared_labels",
+    "simulated_llm",
     "table",
     "unique_relevant",
     "unjudged",

@@ -35,3 +35,7 @@ def _read(submissions: tuple[StrPath, ...]) -> dict[str, list[Question]]:
     if not files:
         raise InputError("Name at least one submission.")
     return {name: read_questions(path) for path, name in files.items()}
+
+
+def __dir__() -> list[str]:
+    return __all__

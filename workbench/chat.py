@@ -3,12 +3,11 @@
 from workbench.agreement.bias import length_bias, position_bias
 from workbench.formats.chat_judgments import read_judgments, read_votes
 from workbench.leaderboard.chat import leaderboard
-from workbench.llm.benchmark import Benchmark, load
+from workbench.llm.benchmark import load
 from workbench.scoring.chat import scores
 from workbench.widgets.rejudging.chat import rejudge
 
 __all__ = [
-    "Benchmark",
     "leaderboard",
     "length_bias",
     "load",

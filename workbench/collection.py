@@ -19,7 +19,7 @@ from workbench.project import ANNOTATIONS, DATA, project_root, starter_root
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Collection:
-    """What `load` found. A part that the folders lack is an empty frame."""
+    """The labels, runs and texts that `load` found. A part that the folders lack is an empty frame."""
 
     name: str
     path: Path
@@ -47,10 +47,6 @@ class Collection:
     @property
     def systems(self) -> list[str]:
         return self.runs["system"].unique(maintain_order=True).to_list()
-
-    def path_of(self, file: str) -> Path:
-        """Where one of `files` is."""
-        return self._paths.get(file, self.path / file)
 
     def _summary(self) -> str:
         return (
@@ -165,6 +161,11 @@ def bare_collection(
         annotations=annotations,
         _paths={},
     )
+
+
+def file_path(collection: Collection, file: str) -> Path:
+    """Where one of a collection's `files` is."""
+    return collection._paths.get(file, collection.path / file)
 
 
 def _locate(collection: StrPath) -> tuple[str, Path, Path, dict[str, Path]]:

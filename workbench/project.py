@@ -1,5 +1,6 @@
 """Where a project keeps its collections, annotations and notebooks."""
 
+import os
 import secrets
 from pathlib import Path
 
@@ -24,6 +25,12 @@ def starter_root() -> Path:
     """The folder with the notebooks and the sample: inside an installed package, else the checkout."""
     package = Path(__file__).parent
     return package / "starter" if (package / "starter").is_dir() else package.parent
+
+
+def places_of(given: str | os.PathLike[str]) -> list[Path]:
+    """Where to look for a name or a path, in turn: under the project's data, as it is, and in the packaged sample."""
+    places = [project_root() / DATA / given, Path(given).expanduser()]
+    return places + [starter_root() / DATA / "sample"] * (given == "sample")
 
 
 def init_project(folder: Path) -> list[Path]:

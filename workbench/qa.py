@@ -11,7 +11,7 @@ from workbench.formats.labels import read_labels
 from workbench.formats.squad import read_answers
 from workbench.frames import LABELS, PAIR, Scale
 from workbench.messages import InputError
-from workbench.project import ANNOTATIONS, DATA, project_root, starter_root
+from workbench.project import ANNOTATIONS, places_of, project_root
 from workbench.scoring.answers import english_gap, match_labels, matched, scores
 
 __all__ = ["english_gap", "judge", "labels", "load", "rejudge", "scores", "side_by_side"]
@@ -33,9 +33,7 @@ def load(
     >>> load("sample")["context_language"].unique().sort().to_list()
     ['de', 'en', 'es']
     """
-    places = [project_root() / DATA / dataset, Path(dataset).expanduser()]
-    places += [starter_root() / DATA / "sample"] * (dataset == "sample")
-    path = next((place for place in places if place.exists()), Path(dataset))
+    path = next((place for place in places_of(dataset) if place.exists()), Path(dataset))
     path = path / "qa" if (path / "qa").is_dir() else path
     if predictions is None and not (path / "predictions").is_dir():
         raise InputError(f"{path} has no folder predictions. Make one, or name the predictions too.")
@@ -109,3 +107,7 @@ def _annotations(answers: pl.DataFrame) -> Path:
     if len(names) != 1:
         raise InputError(f"People's labels are kept per dataset, and these answers are of {len(names)}.")
     return project_root() / ANNOTATIONS / f"{names[0]}-qa"
+
+
+def __dir__() -> list[str]:
+    return __all__

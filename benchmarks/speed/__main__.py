@@ -19,7 +19,7 @@ from pathlib import Path
 from benchmarks.speed.jobs import MEASURES
 
 HERE = Path(__file__).parent
-ROUNDS = 3
+ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,7 @@ def made(scratch: Path, writer: str, **sizes: int) -> Path:
             "-c",
             f"import pathlib, benchmarks.speed.inputs as i; i.write_{writer}(pathlib.Path({str(folder)!r}), **{sizes})",
         )
+        os.sync()  # Else the disk is still busy during the first timings.
     return folder
 
 
@@ -84,24 +85,28 @@ def evaluation(qrels: Path, runs: Path) -> list[object]:
 
 
 def files(scratch: Path) -> None:
-    for work, sizes in {
-        "50 runs × 100 topics × 1,000 documents, from files": {"runs": 50, "topics": 100, "depth": 1000},
-        "the same, with each file's lines shuffled": {"runs": 50, "topics": 100, "depth": 1000, "shuffled": True},
-        "50 runs × 7,000 topics × 15 documents": {"runs": 50, "topics": 7000, "depth": 15},
+    def inputs(topics: int, depth: int, **more: bool) -> tuple[Path, Path]:
+        qrels = made(scratch, "judges", judges=1, topics=topics, judged=depth // 5) / "judge00.txt"
+        return qrels, made(scratch, "runs", runs=50, topics=topics, depth=depth, **more)
+
+    qrels, runs = usual = inputs(100, 1000)
+    work = "`eval`, 50 runs × 100 topics × 1,000 documents"
+    compare(work, evaluation(*usual), "pytrec_eval", job("pytrec_files", *usual))
+    # ranx orders tied scores in its own way. Its first run compiles its code, and is not counted.
+    run(*job("ranx_files", qrels, runs / "run000.txt"))
+    compare("the same", evaluation(*usual), "ranx", job("ranx_files", *usual), 3, within=1e-3)
+    compare("the same, by `wb.evaluate`", job("ours_files", *usual), "pytrec_eval", job("pytrec_files", *usual))
+    for work, given in {
+        "`eval`, with each file's lines shuffled": inputs(100, 1000, shuffled=True),
+        "`eval`, 50 runs × 7,000 topics × 15 documents": inputs(7000, 15),
     }.items():
-        runs = made(scratch, "runs", **sizes)
-        qrels = made(scratch, "judges", judges=1, topics=sizes["topics"], judged=sizes["depth"] // 5) / "judge00.txt"
-        compare(work, evaluation(qrels, runs), "pytrec_eval", job("pytrec_files", qrels, runs))
-        if work.endswith("from files"):
-            # ranx orders tied scores in its own way. Its first run compiles its code, and is not counted.
-            run(*job("ranx_files", qrels, runs / "run000.txt"))
-            compare("the same", evaluation(qrels, runs), "ranx", job("ranx_files", qrels, runs), 1, within=1e-3)
+        compare(work, evaluation(*given), "pytrec_eval", job("pytrec_files", *given))
 
 
 def loaded(scratch: Path) -> None:
     inputs = made(scratch, "judges", judges=33, topics=100), made(scratch, "runs", runs=50, topics=100, depth=1000)
     work = "those 50 runs, already loaded, under 33 judges"
-    compare(work, job("ours_loaded", *inputs), "pytrec_eval", job("pytrec_loaded", *inputs), 1)
+    compare(work, job("ours_loaded", *inputs), "pytrec_eval", job("pytrec_loaded", *inputs), 3)
 
 
 def kappa(_: Path) -> None:
@@ -125,23 +130,26 @@ def imports(_: Path) -> None:
 
 
 def scale(scratch: Path) -> None:
-    small, large = (
-        evaluation(
-            made(scratch, "judges", judges=1, topics=n, judged=200) / "judge00.txt",
-            made(scratch, "runs", runs=50, topics=n, depth=1000),
-        )
-        for n in (100, 1000)
-    )
-    agree = [
-        ["-m", "workbench", "agree", made(scratch, "judges", judges=34, topics=n), "--against=judge00"]
-        for n in (147, 1470)
-    ]
-    for work, (tenth, whole) in {
-        "`eval`, 50 million lines in 50 runs": (small, large),
-        "`agree`, 10 million labels": agree,
+    def scoring(runs: int, topics: int, judged: int, **more: bool) -> list[object]:
+        qrels = made(scratch, "judges", judges=1, topics=topics, judged=judged) / "judge00.txt"
+        return evaluation(qrels, made(scratch, "runs", runs=runs, topics=topics, depth=1000, **more))
+
+    def agreeing(topics: int, **more: bool) -> list[object]:
+        labels = made(scratch, "judges", judges=34, topics=topics, **more)
+        return ["-m", "workbench", "agree", labels, "--against=judge00"]
+
+    for work, command in {
+        "`eval`, 50 million lines in 50 runs": lambda times: scoring(50, 100 * times, 200),
+        "`eval`, 50 million lines in one run": lambda times: scoring(1, 5000 * times, 20),
+        "the same, shuffled": lambda times: scoring(1, 5000 * times, 20, shuffled=True),
+        "`agree`, 10 million labels in 34 qrels": lambda times: agreeing(148 * times),
+        "`agree`, 10 million labels in one CSV": lambda times: agreeing(148 * times, one_table=True),
     }.items():
-        a, b = run(*whole), median([run(*tenth) for _ in range(ROUNDS)])
-        print(f"| {work} | {a} | a tenth of it | {b} | {a.seconds / b.seconds:.1f}× the time |", flush=True)
+        tenth, whole = command(1), command(10)
+        turns = [(run(*whole), run(*tenth)) for _ in range(3)]
+        a, b = (median(list(side)) for side in zip(*turns, strict=True))
+        growth = statistics.median(x.seconds / y.seconds for x, y in turns)
+        print(f"| {work} | {a} | a tenth of it | {b} | {growth:.1f}× the time |", flush=True)
 
 
 PARTS = {"files": files, "loaded": loaded, "kappa": kappa, "widget": widget, "import": imports, "scale": scale}

@@ -8,7 +8,6 @@ import pytest
 
 import workbench as wb
 from tests.llm.server import asked, error
-from workbench.llm import standin
 
 
 @pytest.fixture
@@ -117,5 +116,5 @@ def test_missing_texts_are_named(judge, collection):
 def test_the_stand_in_grades_by_shared_words_and_says_so():
     passages = ["Tall trees need deep soil.", "Soil is brown and deep.", "Trains run late."]
     pairs = pl.DataFrame({"query_id": "q", "doc_id": passages, "query": "tall trees deep soil", "passage": passages})
-    labels = wb.judge(pairs, model="stand-in", base_url=standin.serve())
+    labels = wb.judge(pairs, model="stand-in", base_url=wb.simulated_llm())
     assert labels["grade"].to_list() == [3, 2, 0] and labels["reasoning"].str.starts_with("Simulated").all()

@@ -10,7 +10,6 @@ import pytest
 import workbench as wb
 from tests.search.made_up import CORPUS, make_suite, query, ratings
 from workbench.formats.rre import read_ratings
-from workbench.llm import standin
 from workbench.search import Found, Hit
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -157,7 +156,7 @@ def test_unrated_hits_go_to_a_judge_and_come_back_as_ratings(project, cli):
     assert found.systems == results.versions and "left out" not in found.files["kind"]
     assert wb.unjudged(found.runs, found.labels).height == results.unrated.height > 0
     assert f"{results.unrated.height} items" in repr(wb.rejudge(found, annotator="me", unjudged=10))
-    wb.judge(found.runs, found, model="m", base_url=standin.serve(), progress=False, save=True)
+    wb.judge(found.runs, found, model="m", base_url=wb.simulated_llm(), progress=False, save=True)
     fuller = path.with_name("fuller.json")
     assert cli("search", path, "--add-labels", "data/found/llm/m.jsonl", "--write-ratings", fuller).code == 0
     after = wb.search.run(fuller)

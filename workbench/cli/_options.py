@@ -1,7 +1,8 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import polars as pl
 import typer
@@ -9,7 +10,7 @@ import typer
 from workbench.collection import load
 from workbench.formats.columns import Columns
 from workbench.formats.duplicates import Rule
-from workbench.formats.labels import read_labels
+from workbench.formats.labels import labels_in
 from workbench.formats.runs import read_runs
 from workbench.formats.settings import FILE_NAME
 from workbench.messages import InputError
@@ -46,7 +47,11 @@ def named_columns(given: list[str] | None) -> Columns | None:
 
 
 def labels_from(
-    paths: list[Path], column: list[str] | None, scale: str | None, duplicates: Rule, **more: Any
+    paths: list[Path],
+    column: list[str] | None,
+    scale: str | None,
+    duplicates: Rule,
+    topics: Callable[[], pl.DataFrame | None] = lambda: None,
 ) -> pl.DataFrame:
     """The labels in files and folders. A collection's name, or a folder with a `collection.toml`, is loaded whole."""
     named = not paths[0].exists() and (project_root() / DATA / paths[0]).is_dir()
@@ -55,7 +60,7 @@ def labels_from(
             raise InputError(f"{paths[0]} is a collection, so its columns are named in its {FILE_NAME}.")
         folder = project_root() / DATA / paths[0] if named else paths[0]
         return load(folder, scale=scale, duplicates=None if duplicates == "error" else duplicates).labels
-    return read_labels(paths, columns=named_columns(column), scale=scale, duplicates=duplicates, **more)
+    return labels_in([paths], None, named_columns(column), scale, duplicates, topics)
 
 
 def runs_and_labels(
@@ -67,4 +72,4 @@ def runs_and_labels(
     duplicates: Rule,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     ranked = read_runs(runs, columns=named_columns(run_column), duplicates=duplicates)
-    return ranked, labels_from([qrels], column, scale, duplicates, topics=ranked)
+    return ranked, labels_from([qrels], column, scale, duplicates, topics=lambda: ranked)

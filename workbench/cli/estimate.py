@@ -50,7 +50,7 @@ def command(
         labels,
         measure or None,
         plan=plan,
-        human=labels_from([human], None, scale, duplicates, topics=labels),
+        human=labels_from([human], None, scale, duplicates, topics=lambda: labels),
         judge=judge,
         person=person,
         predictors=predictor or (),

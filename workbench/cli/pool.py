@@ -25,7 +25,7 @@ def command(
 ) -> None:
     """How many documents each topic has judged and relevant; with runs, how many are pooled and unjudged."""
     ranked = wb.read_runs(runs, columns=named_columns(run_column), duplicates=duplicates) if runs else None
-    labels = labels_from([qrels], column, scale, duplicates, topics=ranked)
+    labels = labels_from([qrels], column, scale, duplicates, topics=lambda: ranked)
     parts = []
     for (judge,), own in labels.group_by("judge", maintain_order=True):
         topics = wb.pool_depth(own, relevant_from=relevant_from)

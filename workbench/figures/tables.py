@@ -35,7 +35,7 @@ def table(
     baseline: str | None = None,
     caption: str = "",
 ) -> Table:
-    """A result frame as a table, with `.latex()`, `.markdown()`, `.html()` and `.csv()`.
+    """A result frame as a table for a paper.
 
     A leaderboard gets a row per system and a column per judge and measure. If it was made with `test=`, † marks the
     systems that cannot be told from the best. Any other frame keeps its rows and columns, with `kappa_low` and

@@ -1,6 +1,6 @@
 """Labels from any number of files or frames, as one labels frame."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,7 @@ def read_labels(
     columns: Columns | None = None,
     scale: ScaleSpec | Mapping[str, ScaleSpec] | None = None,
     duplicates: Rule = "error",
-    topics: pl.DataFrame | Callable[[], pl.DataFrame] | None = None,
+    topics: pl.DataFrame | None = None,
 ) -> pl.DataFrame:
     """Read labels from files, folders, or polars or pandas frames. The format is told from the content.
 
@@ -41,26 +41,37 @@ def read_labels(
         scale: the scale of all judges, or of each by name. A grade outside it is set aside, with a warning.
         duplicates: what to keep where a judge gave one item different grades.
         topics: labels or runs to take query ids from, where the input has only the query's text. The other
-            sources serve for this too. It may be a function that gives them, which is called only then.
+            sources serve for this too.
 
     >>> read_labels(pl.DataFrame({"qid": [7], "docno": ["007"], "rel": [2]}), judge="nist").rows()
     [('nist', '7', '007', 2.0)]
     """
+    return labels_in(sources, judge, columns, scale, duplicates, lambda: topics)
+
+
+def labels_in(
+    sources: Sequence[Any],
+    judge: str | None,
+    columns: Columns | None,
+    scale: ScaleSpec | Mapping[str, ScaleSpec] | None,
+    duplicates: Rule,
+    find_topics: Callable[[], pl.DataFrame | None],
+) -> pl.DataFrame:
+    """`read_labels`, with topics that are fetched only if some label lacks its query id."""
     each = {name: Scale.parse(spec) for name, spec in scale.items()} if isinstance(scale, Mapping) else {}
     common = None if scale is None or isinstance(scale, Mapping) else Scale.parse(scale)
     found = [
         (replace(table, cells=table.cells.clear()), label_rows(table, columns, [common, *each.values()]))
         for table in _label_tables(sources, columns)
     ]
-    if callable(topics):
-        topics = topics() if any(rows["query_id"].has_nulls() for _, rows in found) else None
+    topics = find_topics() if any(rows["query_id"].has_nulls() for _, rows in found) else None
     rows = combine(found, judge=judge, scales=each, scale=common, duplicates=duplicates, pairs=topics)
     for name in each:
         choose(name, rows["judge"].unique(maintain_order=True), "judge")
     return as_label_frame(rows)
 
 
-def _label_tables(sources: tuple[Any, ...], columns: Columns | None) -> Iterator[Table]:
+def _label_tables(sources: Sequence[Any], columns: Columns | None) -> Iterator[Table]:
     """What is named must hold labels. A folder may have TREC runs and texts beside them."""
     named = [one for source in sources for one in (source if isinstance(source, list | tuple) else [source])]
     folders = [

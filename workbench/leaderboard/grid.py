@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from workbench.frames import SCORES, conform, natural_order
 from workbench.messages import InputError, choose
 from workbench.resampling import Bools, Floats, ratio
+from workbench.threads import side_by_side
 
 # `geometric+E` adds E to each value, where `geometric` has a floor. In `f1:A,B`, a value says whether an answer was
 # right, and its category is the true one of two classes; the result is the mean F1 of the classes listed.
@@ -121,8 +122,9 @@ def board_columns(scores: pl.DataFrame, by: str | Sequence[str] | None = None) -
 
 
 def boards(scores: pl.DataFrame, columns: list[str]) -> Iterator[tuple[dict[str, Any], Grid]]:
-    for key, part in scores.partition_by(columns, as_dict=True).items():
-        yield dict(zip(columns, key, strict=True)), Grid.of(part)
+    parts = scores.partition_by(columns, as_dict=True)
+    for key, grid in zip(parts, side_by_side(Grid.of, parts.values()), strict=True):
+        yield dict(zip(columns, key, strict=True)), grid
 
 
 def keyed(frame: pl.DataFrame, key: dict[str, Any], schema: pl.Schema) -> pl.DataFrame:

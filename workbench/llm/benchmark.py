@@ -11,7 +11,7 @@ from workbench.formats.fastchat import answer_frame, question_frame, read_questi
 from workbench.formats.files import StrPath, data_files
 from workbench.frames import Scale, item_key, judge_names
 from workbench.messages import InputError, count, listing
-from workbench.project import ANNOTATIONS, DATA, project_root, starter_root
+from workbench.project import ANNOTATIONS, DATA, places_of, project_root
 
 QUESTIONS, ANSWERS, REFERENCES, JUDGMENTS = "question.jsonl", "model_answer", "reference_answer", "model_judgment"
 
@@ -82,9 +82,7 @@ def find_folder(benchmark: StrPath | None) -> Path:
                 f"Name the benchmark with --bench-name. Beside the sample, this project has {names or 'none'}."
             )
         return found[0]
-    places = [data / benchmark, Path(benchmark).expanduser()]
-    places += [starter_root() / DATA / "sample"] * (benchmark == "sample")
-    for place in places:
+    for place in places_of(benchmark):
         if len(found := _holders(place)) > 1:
             names = listing(folder.relative_to(place).as_posix() for folder in found)
             raise InputError(f"{place} holds several benchmarks: {names}. Name the folder of one.")

@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 
-def serve() -> str:
-    """Start the stand-in for the life of this process, and return its `base_url`.
+def simulated_llm() -> str:
+    """Start a stand-in for an LLM on loopback, for the life of this process, and return its `base_url`.
 
     Its grades are simulated: it counts the query's words in the passage. It reads the built-in prompts only.
     """

@@ -6,7 +6,7 @@ from importlib.metadata import version
 import polars as pl
 
 from workbench.agreement.grid import MIN_TOPICS
-from workbench.collection import Collection
+from workbench.collection import Collection, file_path
 from workbench.formats.settings import FILE_NAME
 from workbench.frames import only_judges, relevant_from
 from workbench.messages import count
@@ -16,7 +16,7 @@ from workbench.report.sections import Analysis
 def checksums(collection: Collection) -> str:
     """The SHA-256 of every file that was read, as `sha256sum` prints them."""
     used = collection.files.filter(pl.col("kind") != "left out")
-    paths = {file: collection.path_of(file) for file in [*used["file"], FILE_NAME]}
+    paths = {file: file_path(collection, file) for file in [*used["file"], FILE_NAME]}
     lines = (
         f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {file}\n"
         for file, path in sorted(paths.items())

@@ -13,7 +13,10 @@ class SearchError(Exception):
 
 @dataclass(frozen=True)
 class Query:
-    """`template` is the text of the query's template file, if it has one, and `source` names it in messages."""
+    """What an engine is asked.
+
+    `template` is the text of the query's template file, if it has one, and `source` names it in messages.
+    """
 
     text: str
     placeholders: Mapping[str, Any] = field(default_factory=dict)
