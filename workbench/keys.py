@@ -4,7 +4,8 @@ A hash only ever proposes a match. The texts are then compared, so a collision c
 """
 
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -28,6 +29,24 @@ def all_distinct(frame: pl.DataFrame, columns: Sequence[str]) -> bool:
         return True
     alike = frame[list(columns)].filter(_hashes(frame, columns) == hashes[again.argmax()])
     return alike.n_unique() == alike.height and frame.n_unique(columns) == frame.height
+
+
+def stretches(frame: pl.DataFrame, columns: Sequence[str]) -> NDArray[np.intp]:
+    """The rows that differ from the one before in any of these columns."""
+    changes = np.zeros(frame.height, bool)
+    changes[:1] = True
+    for name in columns:
+        changes[1:] |= frame[name][1:].ne_missing(frame[name][:-1]).to_numpy()
+    return np.flatnonzero(changes)
+
+
+def groups(frame: pl.DataFrame, columns: Sequence[str]) -> dict[tuple[Any, ...], pl.DataFrame]:
+    """`partition_by`, without its copy where each group's rows are together already."""
+    starts = stretches(frame, columns)
+    if not all_distinct(heads := frame[list(columns)][starts], columns):
+        return frame.partition_by(columns, as_dict=True)
+    bounds = pairwise([*starts.tolist(), frame.height])
+    return {key: frame[start:end] for key, (start, end) in zip(heads.rows(), bounds, strict=True)}
 
 
 class RowIndex:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from workbench.frames import RUNS, conform, refuse_nulls
-from workbench.keys import RowIndex, all_distinct
+from workbench.keys import RowIndex, all_distinct, stretches
 from workbench.messages import InputError, choose
 from workbench.resampling import Bools, Floats, Ints
 
@@ -20,7 +20,7 @@ class Rankings:
 
     def __init__(self, rows: pl.DataFrame) -> None:
         self.rows, key = rows, ranking_key(rows)
-        starts = stretches(rows)
+        starts = stretches(rows, key)
         self.heads = rows[starts]
         """The first row of each ranking."""
         numbers = np.arange(len(starts), dtype=np.uint32)
@@ -86,15 +86,6 @@ class Rankings:
 
 def ranking_key(rows: pl.DataFrame) -> list[str]:
     return [name for name in RANKING if name in rows.columns]
-
-
-def stretches(rows: pl.DataFrame) -> Ints:
-    """The rows whose system or topic is not that of the row before."""
-    changes = np.zeros(rows.height, bool)
-    changes[:1] = True
-    for name in ranking_key(rows):
-        changes[1:] |= (rows[name][1:] != rows[name][:-1]).to_numpy()
-    return np.flatnonzero(changes)
 
 
 def detached(rows: pl.DataFrame) -> pl.DataFrame:

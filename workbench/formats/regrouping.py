@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from workbench.keys import all_distinct
+from workbench.keys import all_distinct, stretches
 from workbench.messages import InputError
-from workbench.ranking import detached, ranking_key, stretches
+from workbench.ranking import detached, ranking_key
 
 _BUCKETS = 64
 _SPILL_ROWS = 1_000_000
@@ -24,8 +24,8 @@ def in_sequence(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     heads = []
     for number, block in enumerate(blocks, 1):
         rows = pl.concat([*unfinished, block])
-        starts = stretches(rows)
-        heads.append(detached(rows[ranking_key(rows)][starts[len(unfinished) :]]))
+        starts = stretches(rows, key := ranking_key(rows))
+        heads.append(detached(rows[key][starts[len(unfinished) :]]))
         if number.bit_count() == 1:  # Often enough to give up early, and seldom enough to cost little.
             _refuse_scattered(heads)
         if last := int(starts[-1]):

@@ -19,8 +19,9 @@ from workbench.formats.regrouping import Scattered, in_sequence, through_disk
 from workbench.formats.run_table import note_merged, run_rows, table_rankings, without_repeats
 from workbench.formats.table import Table
 from workbench.frames import RUNS
+from workbench.keys import stretches
 from workbench.messages import InputError, held_notes
-from workbench.ranking import RANKING, Rankings, stretches
+from workbench.ranking import RANKING, Rankings
 from workbench.threads import side_by_side
 
 Kept = TypeVar("Kept")
@@ -110,7 +111,7 @@ def combine_runs(
     for path, rows in found:
         if path in names:
             rows = rows.with_columns(system=pl.lit(system or names[path]))
-        rankings = rows[RANKING][stretches(rows)].rows() if shared else []
+        rankings = rows[RANKING][stretches(rows, RANKING)].rows() if shared else []
         if again := next((ranking for ranking in rankings if ranking in origin), None):
             error = InputError(f"{path}: topic {again[1]} of {again[0]} is in {origin[again]} too.")
             if on_error is None:

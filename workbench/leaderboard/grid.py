@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from workbench.frames import SCORES, conform, natural_order
+from workbench.keys import groups
 from workbench.messages import InputError, choose
 from workbench.resampling import Bools, Floats, ratio
 from workbench.threads import side_by_side
@@ -77,7 +78,10 @@ class Grid:
         return np.exp(mean) if self.aggregation.startswith("geometric") else mean
 
     def _mean(self, weights: Floats, topics: Bools | slice) -> Floats:
-        return ratio(weights[:, topics] @ self.sums[:, topics].T, weights[:, topics] @ self.counts[:, topics].T)
+        weights, counts = weights[:, topics], self.counts[:, topics]
+        # As a rule all systems have the same number of values on a topic, and one column of totals serves.
+        counts = counts[:1] if (counts == counts[:1]).all() else counts
+        return ratio(weights @ self.sums[:, topics].T, weights @ counts.T)
 
     def _f1(self, weights: Floats, name: str) -> Floats:
         """With two classes, every wrong answer is either a false positive or a false negative of each."""
@@ -122,7 +126,7 @@ def board_columns(scores: pl.DataFrame, by: str | Sequence[str] | None = None) -
 
 
 def boards(scores: pl.DataFrame, columns: list[str]) -> Iterator[tuple[dict[str, Any], Grid]]:
-    parts = scores.partition_by(columns, as_dict=True)
+    parts = groups(scores, columns)
     for key, grid in zip(parts, side_by_side(Grid.of, parts.values()), strict=True):
         yield dict(zip(columns, key, strict=True)), grid
 

@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from workbench.frames import relevant_from
+from workbench.keys import groups
 from workbench.resampling import Bools, Floats, Ints
 from workbench.scoring.hits import Hits, Judged
 from workbench.scoring.measures import Measure
@@ -19,11 +20,8 @@ def score(hits: Hits, judged: Judged, measures: Sequence[Measure], judged_only: 
     cutoffs = [measure.cutoff or 0 for measure in measures]
     if all(cutoffs) and not judged_only:
         hits = hits.down_to(max(cutoffs))
-    parts = list(
-        side_by_side(
-            lambda own: _under_one_judge(hits, judged, own, measures, judged_only), labels.partition_by("judge")
-        )
-    )
+    judges = groups(labels, ["judge"]).values()
+    parts = side_by_side(lambda own: _under_one_judge(hits, judged, own, measures, judged_only), judges)
     wide = pl.concat(parts, rechunk=True)
     scores = pl.concat(
         wide.select("judge", "system", "query_id", measure=pl.lit(name), value=name) for name in map(str, measures)
@@ -84,9 +82,9 @@ def _under_one_judge(
     return grid.select(judge, hits.systems.gather(system), judged.topics.gather(own[topic]), *values)
 
 
-def _starts(groups: np.ndarray) -> Ints:
+def _starts(numbers: np.ndarray) -> Ints:
     """Where each stretch of equal numbers begins."""
-    return np.flatnonzero(np.append(len(groups) > 0, groups[1:] != groups[:-1]))
+    return np.flatnonzero(np.append(len(numbers) > 0, numbers[1:] != numbers[:-1]))
 
 
 def _so_far(met: Bools, starts: Ints) -> NDArray[np.int32]:
