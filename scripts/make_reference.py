@@ -30,12 +30,12 @@ TASKS = {
 ATTRIBUTES = {
     "Collection": "name path labels runs queries passages files judges systems people reference scale scales "
     "description guidelines",
-    "Scale": "values names ordered parse name",
+    "Scale": "values names ordered parse(spec) name(grade)",
     "rejudge": "items path",
-    "table": "latex markdown html csv",
+    "table": "latex() markdown() html() csv()",
     "chat.load": "name path questions answers references ratings votes",
-    "search.run": "queries labels runs failures scores versions unrated save",
-    "search.Query": "text placeholders template",
+    "search.run": "queries labels runs failures scores versions unrated save(folder)",
+    "search.Query": "text placeholders template source",
     "search.Hit": "doc_id text score fields",
     "search.Found": "hits total",
 }

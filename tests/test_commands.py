@@ -107,3 +107,33 @@ def test_eval_finds_the_ids_of_one_word_queries(cli, write):
 def test_a_short_line_is_not_made_up_for_by_a_long_one(cli, write):
     done = cli("eval", write("q.txt", "1 0 a 1"), write("r.txt", "1 Q0 a 1 3 7", "1 Q0 b 2.5 7", "1 Q0 c 3 1 7 x"))
     assert done.code == 2 and "r.txt, line 2" in done.err
+
+
+def test_the_flag_that_a_message_names_is_the_one_that_helps(write, cli):
+    qrels, run = write("q.txt", "t1 0 elm 1"), write("run.csv", "qid,docno,bm25", "t1,elm,1.5")
+    assert "--run-column score=NAME" in cli("eval", qrels, run).err
+    assert cli("eval", qrels, run, "--run-column", "score=bm25").code == 0
+    sheet = write("sheet.csv", "qid,sku,grade", "t1,elm,1", "t1,elm,2")
+    assert cli("export", sheet, "--column", "doc_id=sku", "--duplicates", "last").out == "t1 0 elm 2\n"
+    assert cli("estimate", qrels, run, "--run-column", "score=bm25", "-m", "DCG@1", "--human", sheet,
+               "--human-column", "doc_id=sku", "--duplicates", "last").code == 0  # fmt: skip
+
+
+def test_a_file_that_is_read_without_its_collections_threshold_says_so(project, cli):
+    assert "Its collection, sample, counts from 2" in cli("eval", QRELS, RUNS, "-m", "P@10").err
+    assert "--relevant-from 2" in cli("pool", QRELS).err
+    for arguments in ([QRELS, RUNS, "-m", "P(rel=2)@10", "-m", "nDCG"], ["sample", RUNS, "-m", "P@10"]):
+        assert "Its collection" not in cli("eval", *arguments).err
+
+
+def test_a_plan_does_not_replace_an_input_and_a_replaced_file_keeps_its_permissions(project, cli):
+    before = Path(QRELS).read_bytes()
+    assert "is an input" in cli("select", QRELS, RUNS, "--budget", 40, "--output", QRELS).err
+    assert Path(QRELS).read_bytes() == before
+    Path("plan.tsv").touch(mode=0o600)
+    assert cli("select", QRELS, RUNS, "--budget", 40, "--output", "plan.tsv").code == 0
+    assert Path("plan.tsv").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_chat_benchmark_goes_by_its_name(project, cli):
+    assert cli("chat", "leaderboard", "sample").out == cli("chat", "leaderboard", "data/sample/chat").out != ""

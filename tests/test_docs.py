@@ -25,7 +25,7 @@ def test_the_attributes_that_it_promises_exist(project):
         "search.Found": wb.search.Found([]),
     }
     for name, attributes in ATTRIBUTES.items():
-        assert set(attributes.split()) <= set(dir(made[name])), name
+        assert {one.partition("(")[0] for one in attributes.split()} <= set(dir(made[name])), name
 
 
 def test_completion_offers_only_public_names():

@@ -1,7 +1,7 @@
 """The three long frames that every feature works on, and the scale that grades lie on."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -21,6 +21,8 @@ PASSAGES = pl.Schema({"doc_id": pl.String, "passage": pl.String})
 
 PAIR = ["query_id", "doc_id"]
 KEY_COLUMNS = ("query_id", "doc_id", "turn", "system_a", "system_b")
+
+WORDS_AND_NUMBERS = "some judges gave words and others numbers. Declare a scale that names them, as in 0=Bad,1=Good"
 
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _MOST_GRADES = 1001
@@ -161,6 +163,11 @@ def require_order(labels: pl.DataFrame, purpose: str) -> None:
                 f"{purpose} needs ordered grades, and those of {judge} ({scale}) have no order. "
                 "Declare a scale that gives each name its number, as in 0=Bad,1=Good."
             )
+
+
+def words_and_numbers(scales: Collection[Scale | None]) -> bool:
+    """Whether an unordered scale meets bare numbers, which its codes would match only by chance."""
+    return None in scales and any(scale and not scale.ordered for scale in scales)
 
 
 def relevant_from(labels: pl.DataFrame, grade: float | None = None) -> pl.Expr:

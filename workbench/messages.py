@@ -48,12 +48,17 @@ def collect_notes() -> Iterator[list[str]]:
 
 
 @contextmanager
-def held_notes() -> Iterator[None]:
-    """Give the notes of an attempt, each once, only if it succeeds."""
-    with collect_notes() as notes:
-        yield
-    for message in notes:
-        note(message)
+def held_notes(*void: type[Exception]) -> Iterator[None]:
+    """Give the notes of an attempt at its end, each once. If it raises one of `void`, they are dropped."""
+    try:
+        with collect_notes() as notes:
+            yield
+    except void:
+        notes.clear()
+        raise
+    finally:
+        for message in notes:
+            note(message)
 
 
 def listing(names: Iterable[object], most: int = 6) -> str:

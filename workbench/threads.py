@@ -1,7 +1,7 @@
 """Working on several parts at once. polars and numpy let other threads run while they compute."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 _MOST_THREADS = 8
 
 
-def side_by_side(work: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
+def side_by_side(work: Callable[[Part], Result], parts: Iterable[Part]) -> Generator[Result]:
     """`map`, a few parts ahead. Results, notes and errors come in the order of the parts."""
 
     def attempt(part: Part) -> tuple[Result | InputError, list[str]]:

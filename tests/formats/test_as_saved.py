@@ -187,3 +187,58 @@ def test_ids_that_only_sometimes_end_in_point_zero_stay(write):
 def test_whole_numbers_in_no_order_with_no_header_are_not_guessed_at(write):
     with pytest.raises(wb.InputError, match="could be ranks or scores"):
         wb.read_runs(write("a.tsv", "t1\telm\t2", "t1\tfir\t3", "t1\toak\t1"))
+
+
+@pytest.mark.parametrize("ranks", [[1, 2, 2, 4], [2, 3, 4, 5], [0, 1, 2, 3]])
+def test_ranks_with_ties_or_gaps_and_no_header_are_still_ranks(ranks, write):
+    run = wb.read_runs(write("a.tsv", *(f"t1\t{doc}\t{rank}" for doc, rank in zip("acbd", ranks, strict=True))))
+    assert "".join(run["doc_id"]) == "acbd"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["qid,doc,score", "t1,b,980", 't1,a,"1,250"'],
+        ["qid;doc;score", "t1;b;980,5", "t1;a;1.250"],
+        ["qid,doc,rank", "t1,b,2", 't1,a,"1,000"'],
+    ],
+)
+def test_what_may_be_a_thousands_separator_is_not_guessed_at(lines, write):
+    with pytest.raises(wb.InputError, match=r"line 3: the \w+ '1.\d+' could have a decimal mark or a thousands"):
+        wb.read_runs(write("a.csv", *lines))
+
+
+@pytest.mark.parametrize(("other", "value"), [("0,125", 0.125), ("2,5", 2.5)])
+def test_another_cell_can_show_that_a_comma_is_decimal(other, value, write):
+    run = wb.read_runs(write("a.csv", "qid;doc;score", "t1;a;1,250", "t1;b;3", f"t1;c;{other}"))
+    assert dict(run.select("doc_id", "score").rows()) == {"a": 1.25, "b": 3, "c": value}
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [(name, "turn|score|model|question_id|exact_answer|documents") for name in ("single.jsonl", "bioasq.json")],
+)
+def test_json_fields_in_another_case(name, fields, tmp_path):
+    sample = SAMPLES[name]
+    retyped = re.sub(rf'"({fields})":', lambda key: key[0].title(), sample.text)
+    assert retyped != sample.text
+    assert read(sample, tmp_path, retyped.encode()) == read(sample, tmp_path, sample.text.encode())
+
+
+def test_words_never_pass_for_numbers(write, cli, tmp_path):
+    words = write("words.csv", "qid,doc,grade", "t1,a,High", "t1,b,Low", "t1,c,High")
+    numbers = write("numbers.csv", "qid,doc,grade", "t1,a,1", "t1,b,0", "t1,c,1")
+    (row,) = json.loads(cli("agree", words, numbers, "--format", "json").out)
+    assert row["kappa"] is None and "gave words and others numbers" in row["note"]
+    for combine in (wb.reliability, wb.consensus, lambda both: wb.overlay(both, "words", over="numbers")):
+        with pytest.raises(wb.InputError, match="gave words and others numbers"):
+            combine(wb.read_labels(words, numbers))
+    assert "A qrels file needs ordered grades" in cli("export", words).err
+    assert cli("export", words, "--scale", "0=Low,1=High").out == "t1 0 a 1\nt1 0 b 0\nt1 0 c 1\n"
+
+
+def test_a_column_of_words_beside_judges_is_not_passed_over_in_silence(write):
+    with pytest.warns(wb.DataWarning, match="read the grades in ann, and nothing in bo"):
+        wb.read_labels(write("a.csv", "qid,doc,ann,bo", "t1,a,1,High"))
+    with pytest.raises(wb.InputError, match="If the grades are words, declare a scale"):
+        wb.read_labels(write("b.csv", "qid,doc,bo", "t1,a,High"))

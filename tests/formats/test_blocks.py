@@ -5,8 +5,11 @@ import gzip
 import io
 import json
 import random
+import threading
+from contextlib import suppress
 
 import polars as pl
+import psutil
 import pytest
 
 import workbench as wb
@@ -32,7 +35,7 @@ def both_ways(monkeypatch):
             try:
                 return work(), notes
             except wb.InputError as error:
-                return str(error), None
+                return str(error), notes
 
     def compare(work, size=9000):
         right, whole_reads, read_bytes = outcome(work), [], blocks.read_bytes
@@ -203,3 +206,50 @@ def test_no_room_for_a_shuffled_run_is_said(write, monkeypatch, tmp_path):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
     with pytest.raises(wb.InputError, match="needs room in .*absent.*TMPDIR"):
         wb.evaluate(path, LABELS)
+
+
+@pytest.mark.parametrize("width", range(38, 50))
+def test_rows_so_long_that_the_first_block_is_all_head(write, both_ways, width):
+    path = write("a.tsv", "qid\tdoc\ttext", *(f"q\td{i:04}\t".ljust(width, "x") for i in range(900)))
+    for size in (201 * (width + 1) + more for more in range(-width - 1, width, 20)):
+        assert both_ways(lambda: read_table(path).cells.height, size)[0] == 900
+
+
+def test_a_short_row_bears_on_the_quotes_of_another_block(write, both_ways):
+    rows = [f"q\td{i}\ttree" for i in range(4000)]
+    path = write("a.tsv", "qid\tdoc\ttext", *rows[:500], "q\tx", *rows[500:], 'q\ty\t12" by 3"', 'q\tz\t"Hi"')
+    both_ways(lambda: cells(read_table(path)))
+
+
+@pytest.mark.parametrize("how", ["TREC", "JSON Lines"])
+def test_one_inch_mark_or_a_cut_last_line_needs_no_whole_read(tmp_path, both_ways, how):
+    path, text = tmp_path / "run.txt", SAVED[how]([("t1", '12"', 1, 0.5), *run_rows()])
+    for content in (text, text[:-12]):
+        path.write_text(content)
+        assert both_ways(lambda: wb.evaluate(path, LABELS, MEASURES).rows(), 12_000)[1]
+
+
+def test_four_columns_with_no_header_and_one_long_topic(write, both_ways):
+    path = write("run.tsv", *(f"t1\td{doc}\t{doc + 1}\t{1 / (doc + 1)}" for doc in range(3000)))
+    rows, in_blocks = both_ways(lambda: wb.evaluate(path, LABELS, "RR").rows())
+    assert (rows[0][2:], in_blocks) == (("t1", "RR", 1), True)
+
+
+@pytest.mark.parametrize("rule", ["error", "max"])
+def test_two_systems_far_apart_in_an_unknown_column_are_pointed_out(write, monkeypatch, rule):
+    path = write("run.csv", "variant,qid,doc,score", *(f"{v},{q},{d},{s}" for v in "ab" for q, d, _, s in run_rows()))
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 9000)
+    with pytest.warns(wb.DataWarning, match="system=variant"), suppress(wb.InputError):
+        wb.evaluate(path, LABELS, duplicates=rule)
+
+
+@pytest.mark.parametrize("bad", ["t0 Q0 x 1 2 tag", "t0 Q0 x"])
+@pytest.mark.parametrize("at", [1, 1500])
+def test_an_error_leaves_no_thread_or_file_open(write, monkeypatch, bad, at):
+    lines = trec(run_rows()).splitlines()
+    path = write("run.txt", "t0 Q0 x 1 2 tag", *lines[:at], bad, *lines[at:])
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 6000)
+    before = threading.active_count(), len(psutil.Process().open_files())
+    with pytest.raises(wb.InputError) as kept:
+        wb.evaluate(path, LABELS)
+    assert kept.tb and (threading.active_count(), len(psutil.Process().open_files())) == before

@@ -304,3 +304,14 @@ def test_a_folder_of_labels_may_hold_runs_and_texts_too(project, cli):
     (project / "data/sample/collection.toml").unlink()
     assert wb.read_labels("data/sample/llm", "data/sample/runs")["judge"].n_unique() == 3
     assert "sim-person-3" in cli("agree", "sample").out
+
+
+@pytest.mark.parametrize("lines", [["x^2,d1,1", "x^2,d2,0"], ["x^2 0 d1 1", "x^2 0 d2 0"]])
+def test_text_that_opens_like_zlib(lines, write):
+    assert wb.read_labels(write("a.txt", *lines))["query_id"].to_list() == ["x^2", "x^2"]
+
+
+def test_a_dead_link_among_runs_is_named(tmp_path):
+    (tmp_path / "gone.txt").symlink_to(tmp_path / "nowhere")
+    with pytest.raises(wb.InputError, match="gone.txt: cannot be read"):
+        wb.read_runs(tmp_path)

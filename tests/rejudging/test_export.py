@@ -69,7 +69,7 @@ def test_an_export_never_replaces_a_log_or_an_input(cli, log, trees):
         before = target.read_bytes()
         outcome = cli("export", source, "--judge", "strict", "--output", target)
         assert (outcome.code, target.read_bytes()) == (2, before)
-        assert "Export to another file" in outcome.err
+        assert "Write to another file" in outcome.err
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,9 @@ from pytest import approx
 import workbench as wb
 from tests.made import graded, random_labels, random_runs
 from workbench import keys
+from workbench.messages import collect_notes
+from workbench.scoring.evaluation import match_frame, score_matches
+from workbench.scoring.hits import Judged
 from workbench.scoring.measures import FAMILIES, Measure
 
 
@@ -155,3 +158,16 @@ def test_null_ids_are_refused(column):
     )
     with pytest.raises(wb.InputError, match=f"row 1: the {column} is null"):
         wb.evaluate(runs, labels)
+
+
+@pytest.mark.parametrize("judged_only", [False, True])
+def test_one_judge_of_several_matched_together_scores_as_if_alone(judged_only):
+    """The leaderboard widget matches the runs once for all judges. Here j1 lacks some topics, and all of s0's finds."""
+    labels, runs = random_labels(3), random_runs(3).filter((pl.col("system") != "s0") | (pl.col("doc_id") == "d1"))
+    labels = labels.filter((pl.col("judge") != "j1") | ((pl.col("query_id") > "t3") & (pl.col("doc_id") != "d1")))
+    judged, measures = Judged(labels), [Measure.parse(name) for name in FAMILIES]
+    with collect_notes() as notes:
+        ours = score_matches(match_frame(runs, judged), judged.only("j1"), measures, judged_only)
+    with collect_notes() as right_notes:
+        right = wb.evaluate(runs, labels.filter(judge="j1"), list(FAMILIES), judged_only=judged_only)
+    assert ours.equals(right) and notes == right_notes and any("No document of s0" in one for one in notes)

@@ -8,6 +8,7 @@ import polars as pl
 
 from workbench.frames import (
     LABELS,
+    WORDS_AND_NUMBERS,
     Scale,
     as_labels,
     conform,
@@ -16,6 +17,7 @@ from workbench.frames import (
     judge_scales,
     natural_order,
     relevant_from,
+    words_and_numbers,
 )
 from workbench.keys import RowIndex
 from workbench.messages import InputError, choose, listing, note
@@ -75,6 +77,8 @@ class Grid:
                 f"These judges use different scales: {listing(f'{j} has {s}' for j, s in declared.values())}. "
                 "Keep those of one scale, or put all on one with wb.binarize."
             )
+        if words_and_numbers(self.scales):
+            raise InputError(f"These grades cannot be compared: {WORDS_AND_NUMBERS}.")
         return next((scale for _, scale in declared.values()), None)
 
 

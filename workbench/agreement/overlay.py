@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from workbench.frames import as_labels, item_key, judge_scales, only_judges
+from workbench.frames import WORDS_AND_NUMBERS, as_labels, item_key, judge_scales, only_judges, words_and_numbers
 from workbench.messages import InputError, listing
 
 
@@ -26,6 +26,8 @@ def overlay(labels: pl.DataFrame, judge: str | Sequence[str], *, over: str, name
     if len(set(scales.values())) > 1:
         each = listing(f"{own} on {scale}" for own, scale in scales.items())
         raise InputError(f"Labels on different scales cannot be laid over each other: {each}.")
+    if words_and_numbers(judge_scales(labels).values()):
+        raise InputError(f"These labels cannot be laid over each other: {WORDS_AND_NUMBERS}.")
 
     key = item_key(labels)
     upward = pl.concat(labels.filter(pl.col("judge") == layer) for layer in reversed(layers))

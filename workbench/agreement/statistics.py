@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from workbench.frames import Scale
+from workbench.frames import WORDS_AND_NUMBERS, Scale, words_and_numbers
 from workbench.resampling import Floats, Ints, ratio
 
 
@@ -141,6 +141,8 @@ def obstacles(values: Floats, scale_a: Scale | None, scale_b: Scale | None) -> d
     found, scale = {}, scale_a or scale_b
     if scale_a and scale_b and str(scale_a) != str(scale_b):
         found["scale"] = f"the scales differ ({scale_a} and {scale_b}), so kappa needs binarised grades"
+    elif words_and_numbers([scale_a, scale_b]):
+        found["scale"] = WORDS_AND_NUMBERS
     elif scale and (values[0] < scale.values[0] or values[-1] > scale.values[-1]):
         found["scale"] = f"one judge has grades outside the other's scale {scale}, so kappa needs binarised grades"
     elif not (np.isin(values, scale.values) if scale else values % 1 == 0).all():

@@ -15,7 +15,7 @@ from workbench.messages import InputError, note
 
 def leaderboard(
     judgments: Annotated[
-        list[Path], typer.Argument(metavar="JUDGMENTS...", help="Judgments, or a benchmark's folder.")
+        list[Path], typer.Argument(metavar="JUDGMENTS...", help="Judgments, or a benchmark's name or folder.")
     ],
     questions: Annotated[
         Path | None, option("questions", "FILE", "By default, the question.jsonl above them.", "--question-file")
@@ -39,13 +39,15 @@ def leaderboard(
     from workbench.formats.detect import expand
     from workbench.formats.fastchat import question_frame, read_questions
     from workbench.leaderboard import chat
-    from workbench.llm.benchmark import JUDGMENTS, QUESTIONS
+    from workbench.llm.benchmark import JUDGMENTS, QUESTIONS, find_folder
     from workbench.messages import choose
     from workbench.scoring.chat import scores
 
     groups = list(dict.fromkeys(choose(name, ("category", "turn"), "grouping") for name in by or []))
     if mode == "pairwise-baseline" and baseline_model is None:
         raise InputError("--mode pairwise-baseline needs --baseline-model.")
+    names = [path for path in judgments if len(path.parts) == 1 and not (path.suffix or path.exists())]
+    judgments = [find_folder(str(path)) if path in names else path for path in judgments]
     judgments = [path / JUDGMENTS if (path / QUESTIONS).is_file() else path for path in judgments]
     ratings, votes = read_both(expand(judgments))
     paired = mode != "single" if mode else bool(baseline_model) or ratings.is_empty()

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,8 +13,8 @@ from workbench.formats.columns import Columns
 from workbench.formats.duplicates import Rule
 from workbench.formats.labels import labels_in
 from workbench.formats.runs import read_runs
-from workbench.formats.settings import FILE_NAME
-from workbench.messages import InputError
+from workbench.formats.settings import FILE_NAME, read_settings
+from workbench.messages import InputError, note
 from workbench.project import DATA, project_root
 
 Qrels = Annotated[Path, typer.Argument(metavar="QRELS", help="A file or folder of labels, in any format.")]
@@ -61,6 +62,18 @@ def labels_from(
         folder = project_root() / DATA / paths[0] if named else paths[0]
         return load(folder, scale=scale, duplicates=None if duplicates == "error" else duplicates).labels
     return labels_in([paths], None, named_columns(column), scale, duplicates, topics)
+
+
+def note_unused_threshold(qrels: Path, labels: pl.DataFrame, how: str) -> None:
+    """A file that is named alone is read without the settings of the collection that it lies in."""
+    above = (folder for folder in qrels.resolve().parents if (folder / FILE_NAME).is_file())
+    if "relevant_from" not in labels.columns and (folder := next(above, None)):
+        with suppress(InputError):
+            if (grade := read_settings(folder).relevant_from) not in (None, 1):
+                note(
+                    f"{qrels} is read by itself, so grade 1 is relevant. Its collection, {folder.name}, "
+                    f"counts from {grade:g}. To do the same, name the collection, or write {how}{grade:g}."
+                )
 
 
 def runs_and_labels(

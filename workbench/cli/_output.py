@@ -1,15 +1,19 @@
-"""Printing a command's table."""
+"""A command's output: printing its table, and choosing a safe place for its file."""
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Annotated, Literal
 
 import polars as pl
 import typer
 
 from workbench.figures.tables import plain_table
+from workbench.formats.annotation_log import is_log
+from workbench.formats.files import data_files, read_bytes
 from workbench.formats.spreadsheet import sheet_text
+from workbench.messages import InputError
 
 FormatName = Literal["table", "tsv", "json", "latex"]
 Format = Annotated[FormatName, typer.Option("--format", help="tsv and json have every column, at full precision.")]
@@ -25,3 +29,11 @@ def print_table(frame: pl.DataFrame, format: FormatName, brief: Sequence[str] | 
         shown = plain_table(frame.select(name for name in brief or frame.columns if name in frame.columns))
         text = shown.latex() if format == "latex" else f"{shown}\n"
     sys.stdout.write(text)
+
+
+def spare(output: Path, inputs: Iterable[Path]) -> None:
+    """An output never takes the place of what cannot be made again: a file in `inputs`, or an annotation log."""
+    if (target := output.expanduser()).is_file():
+        files = (file for one in inputs if one.expanduser().exists() for file in data_files(one))
+        if any(map(target.samefile, files)) or is_log(read_bytes(target).decode(errors="replace")):
+            raise InputError(f"{target} is an input or an annotation log. Write to another file.")

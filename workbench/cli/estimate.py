@@ -40,6 +40,9 @@ def command(
     scale: ScaleOption = None,
     column: Column = None,
     run_column: RunColumn = None,
+    human_column: Annotated[
+        list[str] | None, typer.Option(metavar="ROLE=NAME", help="Name a column of the person's labels. Repeatable.")
+    ] = None,
     duplicates: Duplicates = "error",
     format: Format = "table",
 ) -> None:
@@ -50,7 +53,7 @@ def command(
         labels,
         measure or None,
         plan=plan,
-        human=labels_from([human], None, scale, duplicates, topics=lambda: labels),
+        human=labels_from([human], human_column, scale, duplicates, topics=lambda: labels),
         judge=judge,
         person=person,
         predictors=predictor or (),

@@ -16,6 +16,7 @@ from workbench.cli._options import (
     Seed,
     labels_from,
     named_columns,
+    note_unused_threshold,
 )
 from workbench.cli._output import Format, print_table
 from workbench.ranking import Precision
@@ -47,6 +48,8 @@ def command(
     # Only labels that lack query ids need all the runs in memory, to find them.
     topics = partial(wb.read_runs, runs, columns=columns, duplicates=duplicates)
     labels = labels_from([qrels], column, scale, duplicates, topics=topics)
+    if any(Measure.parse(name).takes_threshold for name in measures):
+        note_unused_threshold(qrels, labels, "rel=")
     scores = wb.evaluate(
         runs, labels, measures, judged_only=judged_only, precision=precision, columns=columns, duplicates=duplicates
     )

@@ -6,9 +6,11 @@ import polars as pl
 import typer
 
 from workbench.agreement.overlay import overlay
+from workbench.cli._options import Column, Duplicates, ScaleOption, labels_from
+from workbench.cli._output import spare
 from workbench.collection import load
-from workbench.formats.annotation_log import is_log
-from workbench.formats.files import data_files, read_bytes, write_text
+from workbench.formats.duplicates import Rule
+from workbench.formats.files import write_text
 from workbench.formats.labels import read_labels
 from workbench.formats.spreadsheet import sheet_text
 from workbench.formats.trec import qrels_text
@@ -31,13 +33,16 @@ def command(
     format: Annotated[
         Literal["qrels", "tsv"] | None, typer.Option(help="By default tsv if FILE ends in .tsv, else qrels.")
     ] = None,
+    scale: ScaleOption = None,
+    column: Column = None,
+    duplicates: Duplicates = "error",
 ) -> None:
     """Write labels as TREC qrels or TSV, alone or laid over another judge's with each label's origin kept."""
-    labels, inputs = _read(sources)
+    labels, inputs = _read(sources, column, scale, duplicates)
     chosen = judge or [name for name in judge_names(labels) if name != over]
     if over is not None and over not in judge_names(labels) and Path(over).is_file():
         inputs.append(Path(over))
-        under = read_labels(over)
+        under = read_labels(over, scale=scale, duplicates=duplicates)
         over = _only(judge_names(under), f"{over} holds several judges. Give it as LABELS, and name one")
         labels = pl.concat([labels, under], how="diagonal_relaxed")
     if not chosen:
@@ -55,32 +60,26 @@ def command(
     if output is None:
         sys.stdout.write(text)
     else:
-        _spare(output.expanduser(), inputs)
+        spare(output, inputs)
         write_text(output, text)
         typer.echo(f"Wrote {count(labels.height, 'label')} to {output}.", err=True)
 
 
-def _read(sources: list[str]) -> tuple[pl.DataFrame, list[Path]]:
+def _read(
+    sources: list[str], column: list[str] | None, scale: str | None, duplicates: Rule
+) -> tuple[pl.DataFrame, list[Path]]:
     """The labels, and the files that they came from."""
-    if len(sources) > 1 or Path(sources[0]).is_file():
-        return read_labels(sources), [file for source in sources for file in data_files(source)]
-    collection = load(sources[0])
-    folders = [folder for folder in (collection.path, collection.annotations) if folder.is_dir()]
-    return collection.labels, [file for folder in folders for file in data_files(folder)]
+    if column or len(sources) > 1 or Path(sources[0]).is_file():
+        paths = list(map(Path, sources))
+        return labels_from(paths, column, scale, duplicates), paths
+    collection = load(sources[0], scale=scale, duplicates=None if duplicates == "error" else duplicates)
+    return collection.labels, [collection.path, collection.annotations]
 
 
 def _only(judges: list[str], otherwise: str) -> str:
     if len(judges) != 1:
         raise InputError(f"{otherwise}: {listing(judges, 12)}.")
     return judges[0]
-
-
-def _spare(output: Path, inputs: list[Path]) -> None:
-    """An export never takes the place of what cannot be made again."""
-    if output.is_file() and (
-        any(output.samefile(file) for file in inputs) or is_log(read_bytes(output).decode(errors="replace"))
-    ):
-        raise InputError(f"{output} is an input or an annotation log. Export to another file.")
 
 
 def _qrels(labels: pl.DataFrame, over: str | None) -> str:

@@ -5,7 +5,16 @@ import polars as pl
 import typer
 
 import workbench as wb
-from workbench.cli._options import Column, Duplicates, Qrels, RunColumn, ScaleOption, labels_from, named_columns
+from workbench.cli._options import (
+    Column,
+    Duplicates,
+    Qrels,
+    RunColumn,
+    ScaleOption,
+    labels_from,
+    named_columns,
+    note_unused_threshold,
+)
 from workbench.cli._output import Format, print_table
 from workbench.messages import count, note
 
@@ -26,6 +35,8 @@ def command(
     """How many documents each topic has judged and relevant; with runs, how many are pooled and unjudged."""
     ranked = wb.read_runs(runs, columns=named_columns(run_column), duplicates=duplicates) if runs else None
     labels = labels_from([qrels], column, scale, duplicates, topics=lambda: ranked)
+    if relevant_from is None:
+        note_unused_threshold(qrels, labels, "--relevant-from ")
     parts = []
     for (judge,), own in labels.group_by("judge", maintain_order=True):
         topics = wb.pool_depth(own, relevant_from=relevant_from)

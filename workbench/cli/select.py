@@ -5,6 +5,7 @@ import typer
 
 import workbench as wb
 from workbench.cli._options import Column, Duplicates, Llm, Qrels, RunColumn, Runs, ScaleOption, Seed, runs_and_labels
+from workbench.cli._output import spare
 from workbench.messages import InputError, count
 
 
@@ -26,6 +27,7 @@ def command(
     """Plan which of an LLM's pairs a person should grade, to correct its scores."""
     if measure and len(measure) > 1:
         raise InputError("A plan is made for one measure. A plan for DCG@k also serves P and RBP down to k.")
+    spare(output, [qrels, *runs])
     ranked, labels = runs_and_labels(qrels, runs, column, run_column, scale, duplicates)
     plan = wb.select(ranked, labels, *(measure or []), budget=budget, seed=seed, judge=judge)
     wb.write_plan(plan, output)

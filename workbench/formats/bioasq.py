@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from workbench.formats.columns import respelt
 from workbench.formats.fields import entries, expect, field, read_document
 from workbench.formats.files import StrPath
 from workbench.formats.table import Table, record_table
@@ -11,6 +12,7 @@ from workbench.messages import InputError, listing, note
 
 FORMAT = "BioASQ"
 TYPES = ("yesno", "factoid", "list", "summary")
+_FIELDS = ("id", "type", "body", "documents", "snippets", "concepts", "triples", "exact_answer")
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ def _questions(document: Any, source: str) -> list[Question]:
     for number, record in enumerate(
         entries(expect(document, dict, source, "a BioASQ file"), "questions", dict, source), 1
     ):
+        record = respelt(record, _FIELDS)
         key = field(record, "id", str, f"{source}, question {number} of the file")
         question = _question(key, record, f"{source}, question {key}")
         if found.setdefault(key, question) != question:

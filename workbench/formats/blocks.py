@@ -5,7 +5,8 @@ file's would be. Wherever blocks might give another result, `NeedsWhole` is rais
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -14,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from workbench.formats import trec
+from workbench.formats.annotation_log import is_log
 from workbench.formats.files import GZIP_MARK, byte_blocks, read_bytes
 from workbench.formats.table import PARQUET_MARK, WORKBOOK_MARKS, Table, frame_table
 from workbench.messages import InputError, collect_notes, held_notes, note
@@ -36,7 +38,7 @@ class NeedsWhole(Exception):
 def whole_table(path: Path, parse: Parse) -> Table:
     """What `parse` makes of a file's content, in less memory."""
     try:
-        with held_notes():
+        with held_notes(NeedsWhole):
             parts = list(text_blocks(path, parse))
     except NeedsWhole:
         parts = []
@@ -51,7 +53,7 @@ def whole_table(path: Path, parse: Parse) -> Table:
     return replace(first, cells=pl.DataFrame(columns), lines=lines, plain=plain)
 
 
-def table_blocks(source: object, parse: Parse) -> Iterator[Table]:
+def table_blocks(source: object, parse: Parse) -> Generator[Table]:
     """The blocks of a lazy frame, or of a large file of text or Parquet."""
     if isinstance(source, pl.LazyFrame):
         return _frame_blocks(source, "the frame", "frame")
@@ -76,7 +78,7 @@ def _opening(path: Path) -> bytes:
     raise NeedsWhole
 
 
-def _frame_blocks(frame: pl.LazyFrame, source: str, name: str) -> Iterator[Table]:
+def _frame_blocks(frame: pl.LazyFrame, source: str, name: str) -> Generator[Table]:
     above = 0
     try:
         for block in frame.collect_batches(chunk_size=BLOCK_ROWS, engine="streaming"):
@@ -89,40 +91,46 @@ def _frame_blocks(frame: pl.LazyFrame, source: str, name: str) -> Iterator[Table
         raise NeedsWhole
 
 
-def text_blocks(path: Path, parse: Parse) -> Iterator[Table]:
+def text_blocks(path: Path, parse: Parse) -> Generator[Table]:
     _opening(path)
-    pieces = _whole_lines(path)
-    first = next(pieces, b"")
+    with closing(_whole_lines(path)) as pieces, closing(_tables(pieces, parse)) as tables:
+        layouts, quotes, short = set(), set(), False
+        for table, kept in tables:
+            layouts.add((table.format, *table.header))
+            quotes |= {kept} - {None}
+            short |= any(cells.has_nulls() for cells in table.cells)
+            # Whether quotes are quoting or text is one decision for the whole file, on which short rows bear too.
+            # Such a row may also be half of one that a cut divided.
+            if len(layouts) > 1 or len(quotes) > 1 or (quotes and short):
+                raise NeedsWhole
+            if table.cells.height:
+                yield table
+
+
+def _tables(pieces: Iterator[bytes], parse: Parse) -> Generator[tuple[Table, bool | None]]:
+    """Each piece's own rows, with their true line numbers, and what became of its quotes."""
+    first = next(pieces)
     head = _head(first)
     head_lines = head.count(b"\n")
 
-    def numbered() -> Iterator[tuple[bytes, int]]:
-        """Each piece, and the number of lines between the head and it."""
-        skipped = 0
-        for piece in chain([first[len(head) :]], pieces):
-            yield piece, skipped
+    def numbered() -> Iterator[tuple[int, bytes, int]]:
+        skipped = 0  # The lines between the head and the piece.
+        for number, piece in enumerate(chain([first[len(head) :]], pieces)):
+            yield number, piece, skipped
             skipped += int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n")))
 
-    def read(numbered: tuple[bytes, int]) -> tuple[Table, bool | None]:
-        piece, skipped = numbered
+    def read(numbered: tuple[int, bytes, int]) -> tuple[Table, bool | None]:
+        number, piece, skipped = numbered
         data = head + piece
         table = _parsed(data, parse, lambda line: line + skipped * (line > head_lines))
-        repeated = int((table.lines <= head_lines).sum()) if skipped else 0
+        repeated = int((table.lines <= head_lines).sum()) if number else 0
         own = replace(table, cells=table.cells.slice(repeated), lines=table.lines[repeated:] + skipped)
         return own, _keeps_quotes(table, data)
 
-    layouts, quotes = set(), set()
-    for table, kept in each_alike(read, numbered()):
-        layouts.add((table.format, *table.header))
-        # Whether a TSV's quotes are quoting or text is one decision for the whole file.
-        quotes |= {kept} - {None}
-        if len(layouts) > 1 or len(quotes) > 1:
-            raise NeedsWhole
-        if table.cells.height:
-            yield table
+    return each_alike(read, numbered())
 
 
-def each_alike(read: Callable[[Part], Result], blocks: Iterable[Part]) -> Iterator[Result]:
+def each_alike(read: Callable[[Part], Result], blocks: Iterable[Part]) -> Generator[Result]:
     """Read blocks side by side. A reader notes what it assumes, so blocks with different notes were read unalike."""
 
     def noting(block: Part) -> tuple[Result, list[str]]:
@@ -139,7 +147,7 @@ def each_alike(read: Callable[[Part], Result], blocks: Iterable[Part]) -> Iterat
         yield result
 
 
-def _whole_lines(path: Path) -> Iterator[bytes]:
+def _whole_lines(path: Path) -> Generator[bytes]:
     """The file in pieces, cut at a line's end where no quoted cell is open. The last is never short."""
     earlier, rest = b"", b""
     for block in byte_blocks(path, BLOCK_BYTES):
@@ -154,10 +162,17 @@ def _whole_lines(path: Path) -> Iterator[bytes]:
     yield earlier + rest
 
 
+def _may_span_lines(data: bytes) -> bool:
+    """Whether a row could run over a line's end: some cell opens with a quote, and these are not JSON Lines."""
+    if b'"' not in data or not re.search(rb'(?:^|[\n\t,;|]|\xef\xbb\xbf) *"', data):
+        return False
+    return not re.match(rb"(?:\xef\xbb\xbf)?\s*\{", data) or bool(re.search(rb"\n(?:[^{\s]|[ \t]+\S)", data))
+
+
 def _closed_end(data: bytes) -> int:
     """The end of the last line after which an even number of quotes has been seen."""
     end = data.rfind(b"\n") + 1
-    odd = b'"' in data and data.count(b'"', 0, end) % 2
+    odd = _may_span_lines(data) and data.count(b'"', 0, end) % 2
     while odd:
         start = data.rfind(b"\n", 0, data.rfind(b'"', 0, end)) + 1
         odd, end = (odd + data.count(b'"', start, end)) % 2, start
@@ -168,9 +183,11 @@ def _head(first: bytes) -> bytes:
     """Whole rows that take in the first lines that are not blank."""
     if first.startswith((PARQUET_MARK, *WORKBOOK_MARKS)) or b"\0" in first[:4096]:
         raise NeedsWhole
+    if is_log(first[:4096].decode(errors="replace")):
+        raise NeedsWhole
     for line in islice(re.finditer(rb"\S[^\n]*\n", first), HEAD_LINES, 2 * HEAD_LINES):
-        if first.count(b'"', 0, line.end()) % 2 == 0:
-            return first[: line.end()]
+        if _closed_end(head := first[: line.end()]) == len(head):
+            return head
     raise NeedsWhole
 
 
@@ -185,8 +202,8 @@ def _parsed(data: bytes, parse: Parse, true_line: Callable[[int], int]) -> Table
     try:
         table = parse(data)
     except InputError as error:
-        # With quotes about, the fault may be in where the block was cut.
-        if b'"' in data:
+        # Then the fault may be in where the block was cut.
+        if _may_span_lines(data):
             raise NeedsWhole from None
         raise InputError(re.sub(r"(?<=, line )\d+", lambda n: str(true_line(int(n[0]))), str(error), count=1)) from None
     if table.format not in _BY_LINE:
@@ -195,11 +212,8 @@ def _parsed(data: bytes, parse: Parse, true_line: Callable[[int], int]) -> Table
 
 
 def _keeps_quotes(table: Table, data: bytes) -> bool | None:
-    """Whether a TSV's quotes were read as text. None if it has none."""
+    """Whether quotes were read as text, as they may be in a TSV. None if there are none that could quote a cell."""
     if table.format not in ("TSV", "CSV") or b'"' not in data:
         return None
-    # A short row may be half of one that a cut divided.
-    if any(cells.has_nulls() for cells in table.cells):
-        raise NeedsWhole
     found = sum(cells.str.count_matches('"', literal=True).sum() for cells in table.cells)
-    return None if table.format == "CSV" else found == data.count(b'"')
+    return table.format == "TSV" and found == data.count(b'"')

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 # Which column plays a role: `{"grade": "final_rating"}`. Several grade columns are a judge each.
 Columns = Mapping[str, str | Sequence[str]]
@@ -75,6 +76,15 @@ def spelt_as(name: str, known: Collection[str]) -> str:
     return like[0] if len(like) == 1 else name
 
 
+def respelt(record: Mapping[str, Any], fields: Collection[str]) -> dict[str, Any]:
+    """A JSON object in which each of a format's `fields` has its own spelling, whatever case the file gave it.
+
+    >>> respelt({"Exact Answer": "yes", "More": 1}, ["exact_answer", "id"])
+    {'exact_answer': 'yes', 'More': 1}
+    """
+    return {own if (own := spelt_as(name, fields)) not in record else name: value for name, value in record.items()}
+
+
 TIERS = {role: [frozenset(map(fold, tier.split())) for tier in tiers] for role, tiers in _NAMES.items()}
 KNOWN = frozenset(map(fold, _BOOKKEEPING.split())).union(*(tier for tiers in TIERS.values() for tier in tiers))
 
@@ -85,8 +95,8 @@ def names_given(columns: Columns | None, role: str) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def how_to_name(role: str, example: str = "NAME") -> str:
-    return f'columns={{"{role}": "{example}"}}, or --column {role}={example} on the command line'
+def how_to_name(role: str, example: str = "NAME", flag: str = "--column") -> str:
+    return f'columns={{"{role}": "{example}"}}, or {flag} {role}={example} on the command line'
 
 
 def find_header(rows: Sequence[Sequence[str | None]], columns: Columns | None = None) -> tuple[int, int]:

@@ -44,7 +44,7 @@ def plain_cells(text: str, columns: Columns | None = None) -> tuple[pl.DataFrame
     schema = dict.fromkeys(map(str, range(width)), pl.String)
     try:
         grid = pl.read_csv(data, has_header=False, separator=separator, quote_char=None, schema=schema)
-    except pl.exceptions.PolarsError:
+    except (pl.exceptions.PolarsError, OSError):  # polars takes a text that opens with x^ for zlib.
         return None
     lines = data.count(b"\n") + (not data.endswith(b"\n"))
     if grid.height != lines or any(cells.has_nulls() for cells in grid):

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 import polars as pl
 
+from workbench.formats.columns import respelt
 from workbench.formats.files import StrPath, read_text, write_text
 from workbench.formats.nested import json_values, whole
 from workbench.messages import InputError, count, note
@@ -18,6 +19,11 @@ from workbench.messages import InputError, count, note
 ERROR = "$ERROR$"
 """What FastChat writes in place of a reply that never came."""
 ANSWERS = pl.Schema({"system": pl.String, "query_id": pl.String, "turn": pl.Int64, "answer": pl.String})
+
+_FIELDS = {
+    *("question_id", "category", "turns", "answer_lang", "required_temperature", "choices", "tstamp"),
+    *("model", "judge", "turn", "score", "judgment", "model_1", "model_2", "g1_winner", "g2_winner", "g1_judgment"),
+}
 
 Record = dict[str, Any]
 
@@ -71,7 +77,7 @@ def read_lines(path: StrPath) -> list[Line]:
     for value, number in json_values(read_text(path), str(path), typed=True):
         if not isinstance(value, dict):
             raise InputError(f"{path}, line {number}: expected one JSON object a line.")
-        lines.append(Line(value, f"{path}, line {number}"))
+        lines.append(Line(respelt(value, _FIELDS), f"{path}, line {number}"))
     return lines
 
 

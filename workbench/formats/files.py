@@ -6,6 +6,7 @@ import io
 import os
 import re
 import secrets
+import stat
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -155,6 +156,8 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
             yield scratch
             with scratch.open("rb+") as written:
                 os.fsync(written.fileno())
+            if target.is_file():
+                scratch.chmod(stat.S_IMODE(target.stat().st_mode))
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)

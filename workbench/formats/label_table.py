@@ -46,7 +46,7 @@ def label_rows(table: Table, columns: Columns | None, scales: Collection[Scale |
     if as_grades:
         judge = None
     elif judge is None:
-        table.note_separating_column(repeats, "judge", "--column")
+        _note_separating_column(table, repeats)
     if len(graded) == 1 and (fold(table.header[graded[0]]) in KNOWN or judge is not None or columns):
         judges = [pl.lit(None, pl.String) if judge is None else table.text(judge)]
     else:
@@ -65,6 +65,18 @@ def label_rows(table: Table, columns: Columns | None, scales: Collection[Scale |
         if rows[role].has_nulls():
             raise InputError(f"{table.at(rows.filter(pl.col(role).is_null())['line'][0])}: the {role} is empty.")
     return rows
+
+
+def _note_separating_column(table: Table, items: pl.DataFrame) -> None:
+    """Where rows repeat an item, point out a column of unknown name that tells them apart."""
+    unknown = [i for i, name in enumerate(table.header) if name and fold(name) not in KNOWN]
+    if not unknown or all_distinct(items, items.columns):
+        return
+    distinct = items.n_unique()
+    for own, name in ((table.text(i).alias("_"), table.header[i]) for i in unknown):
+        if own.n_unique() <= max(2, len(own) / 2) and items.with_columns(own).n_unique() > distinct:
+            note(f"{table.source}: rows repeat, and differ in {name}. Is that the judge? Use --column judge={name}.")
+            return
 
 
 def _with_header(table: Table) -> Table:
@@ -136,10 +148,13 @@ def _grade_columns(table: Table, columns: Columns | None, also: list[int], names
             )
         return [chosen]
     if not others:
-        raise table.missing("grade")
+        words = " If the grades are words, declare a scale with their names, as in 0=Bad,1=Good." * bool(unknown)
+        raise InputError(f"{table.missing('grade')}{words}")
     if len(others) > 1 and not also and table.candidates("judge", columns):
         raise table.ambiguous("grade", others)
-    note(f"{table.source}: read the grades in {listing((table.header[i] for i in others), 40)}.")
+    unread = listing(table.header[i] for i in unknown if i not in others)
+    read = listing((table.header[i] for i in others), 40)
+    note(f"{table.source}: read the grades in {read}{f', and nothing in {unread}' * bool(unread)}.")
     return others
 
 

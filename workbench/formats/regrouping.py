@@ -2,7 +2,7 @@
 
 import io
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 
 import polars as pl
 
@@ -18,7 +18,7 @@ class Scattered(Exception):
     """A ranking's rows are not all together."""
 
 
-def in_sequence(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def in_sequence(blocks: Iterable[pl.DataFrame]) -> Generator[pl.DataFrame]:
     """For rows that come ranking by ranking. If they do not, this raises `Scattered`, and its parts are void."""
     unfinished: list[pl.DataFrame] = []
     heads = []
@@ -40,7 +40,7 @@ def _refuse_scattered(heads: list[pl.DataFrame]) -> None:
         raise Scattered
 
 
-def through_disk(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def through_disk(blocks: Iterable[pl.DataFrame]) -> Generator[pl.DataFrame]:
     """For rows in any order. They are dealt into buckets in a temporary file, and keep their order within each."""
     buckets: dict[int, list[tuple[int, int]]] = {}
     try:

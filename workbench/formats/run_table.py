@@ -1,17 +1,21 @@
 """The run in one table: which columns hold it, and what becomes of a document that is listed twice."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from workbench.formats import trec
-from workbench.formats.columns import Columns
+from workbench.formats.columns import KNOWN, Columns, fold
 from workbench.formats.detect import has_fixed_columns, holds_ranks, score_columns
 from workbench.formats.duplicates import RULES, Rule, how_to_resolve
 from workbench.formats.query_ids import tidy
 from workbench.formats.table import Table
 from workbench.frames import PAIR
-from workbench.keys import all_distinct
-from workbench.messages import InputError, choose, count, note
+from workbench.messages import InputError, choose, count, listing, note
 from workbench.ranking import Rankings, ranking_key
+
+# Ranks reach down to about 1, even where some lines are missing.
+_FIRST_RANKS = 10
 
 
 def run_rows(table: Table, columns: Columns | None) -> pl.DataFrame:
@@ -25,6 +29,7 @@ def run_rows(table: Table, columns: Columns | None) -> pl.DataFrame:
     if table.format == trec.RUN and table.plain:
         # Nothing can be missing or ambiguous, and the search for that takes a tenth as long as reading.
         return pl.DataFrame([table.cells["score"], table.lines.alias("line"), table.ids(0), table.ids(1)])
+    table = replace(table, flag="--run-column")
     found = {
         "query_id": table.find("query_id", columns),
         "doc_id": table.require("doc_id", columns),
@@ -43,8 +48,6 @@ def run_rows(table: Table, columns: Columns | None) -> pl.DataFrame:
     rows = pl.DataFrame(cells)
     if by_text:
         rows = rows.with_columns(tidy(pl.col("query_id")))
-    if found["system"] is None and table.format != trec.RUN:
-        table.note_separating_column(rows.select(PAIR), "system", "--run-column")
     return rows
 
 
@@ -53,16 +56,10 @@ def _with_header(table: Table) -> Table:
         return table
     if len(table.header) == 6:
         return table.with_header("query_id", "q0", "doc_id", "rank", "score", "tag")
-    if len(table.header) == 4 and holds_ranks(table, 2):
+    if len(table.header) == 4 and (_trend(table) == (True, False) or holds_ranks(table, 2)):
         return table.with_header("query_id", "doc_id", "rank", "score")
     if len(table.header) == 3:
-        # MS MARCO's runs have a rank in third place, and others a score.
-        third = "rank" if holds_ranks(table, 2) else "score"
-        if third == "score" and _could_be_ranks(table):
-            raise InputError(
-                f"{table.source}: no header, and the third column has whole numbers in no order, which could be ranks "
-                "or scores. Add a first line that names the columns, such as query_id, doc_id, rank."
-            )
+        third = _third_column(table)
         note(f"{table.source}: no header, so read as query_id, doc_id and {third}.")
         return table.with_header("query_id", "doc_id", third)
     raise InputError(
@@ -71,13 +68,38 @@ def _with_header(table: Table) -> Table:
     )
 
 
-def _could_be_ranks(table: Table) -> bool:
-    """Ranks whose lines were sorted another way: no topic has a number twice, and they do not fall as scores would."""
-    value = table.numbers(2)
-    if not ((value % 1 == 0).all(ignore_nulls=False) and value.min() in (0, 1)):
-        return False
-    rows = pl.DataFrame({"query": table.text(0), "value": value})
-    return all_distinct(rows, rows.columns) and rows.select((pl.col("value").diff().over("query") > 0).any()).item()
+def _trend(table: Table) -> tuple[bool, bool]:
+    """Whether a third column of whole numbers ever rises down a topic's lines, as ranks do; and whether it falls."""
+    rows = pl.DataFrame({"query": table.text(0), "value": table.numbers(2)})
+    if not (rows["value"] % 1 == 0).all(ignore_nulls=False):
+        return False, False
+    step = pl.col("value").diff().over("query")
+    rises, falls = rows.select(rises=(step > 0).any(), falls=(step < 0).any()).row(0)
+    return rises, falls
+
+
+def _third_column(table: Table) -> str:
+    """MS MARCO's runs have a rank there, and others a score."""
+    rises, falls = _trend(table)
+    if rises and falls and 0 <= table.numbers(2).to_numpy().min() <= _FIRST_RANKS:
+        raise InputError(
+            f"{table.source}: no header, and the third column has whole numbers in no order, which could be ranks "
+            "or scores. Add a first line that names the columns, such as query_id, doc_id, rank."
+        )
+    return "rank" if rises and not falls else "score"
+
+
+def _refuse_thousands(table: Table, column: int, role: str) -> None:
+    """Beside 980, 1,250 may be the larger or the smaller. So may 1.250 beside 980,5."""
+    if table.cells.to_series(column).dtype != pl.String or not table.raw(column).str.contains(",", literal=True).any():
+        return
+    cells = table.text(column)
+    for mark in ",.":
+        marked = cells.str.contains(mark, literal=True)
+        grouped = cells.str.contains(rf"^[-+]?[1-9]\d?\d?[{mark}]\d\d\d$")
+        if (grouped == marked).all() and not marked.all():
+            problem = "could have a decimal mark or a thousands separator. Write numbers as 1250 or 1.25."
+            table.refuse(grouped, column, f"the {role} {{}} {problem}")
 
 
 def _scores(table: Table, columns: Columns | None) -> pl.Series:
@@ -93,6 +115,7 @@ def _scores(table: Table, columns: Columns | None) -> pl.Series:
         raise table.missing("score")
     numbers = table.numbers(column)
     table.refuse(numbers.is_null(), column, f"the {role} {{}} is not a number.")
+    _refuse_thousands(table, column, role)
     for rank in table.candidates("rank", columns)[:1] if role == "score" else []:
         steps = pl.DataFrame({"rank": table.numbers(rank), "score": numbers}).select(pl.all().diff()).filter(rank=1)
         if (steps["score"] > 0).any() and not (steps["score"] < 0).any():
@@ -109,6 +132,10 @@ def without_repeats(rows: pl.DataFrame, table: Table, rule: Rule) -> tuple[Ranki
     rankings, key = Rankings(rows), [*ranking_key(rows), "doc_id"]
     if (repeats := rankings.repeats()).is_empty():
         return rankings, 0
+    unknown = [name for name in table.header if name and fold(name) not in KNOWN and not fold(name).endswith("score")]
+    if unknown and "system" not in rows:
+        advice = f"Use --run-column system={unknown[0] if len(unknown) == 1 else 'NAME'}."
+        note(f"{table.source}: rows repeat. Is the system in another column ({listing(unknown)})? {advice}")
     if rule in ("error", "majority"):
         row = repeats.row(0, named=True)
         earlier = rows.filter(pl.col(name).eq_missing(row[name]) for name in key)["line"][0]

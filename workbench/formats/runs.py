@@ -1,7 +1,7 @@
 """Runs from any number of files or frames, as one runs frame, or a part at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing, suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -61,7 +61,7 @@ def read_in_parts(
     def read(source: Any) -> list[Kept]:
         with suppress(NeedsWhole):
             for regroup in (in_sequence, through_disk):
-                with suppress(Scattered), held_notes():
+                with suppress(Scattered), held_notes(NeedsWhole, Scattered):
                     return _in_parts(source, regroup, keep, columns, duplicates)
         return [keep(table_rankings(open_table(source, columns), columns, duplicates))]
 
@@ -70,21 +70,25 @@ def read_in_parts(
 
 def _in_parts(
     source: Any,
-    regroup: Callable[[Iterable[pl.DataFrame]], Iterator[pl.DataFrame]],
+    regroup: Callable[[Iterable[pl.DataFrame]], Generator[pl.DataFrame]],
     keep: Callable[[Rankings], Kept],
     columns: Columns | None,
     duplicates: Rule,
 ) -> list[Kept]:
-    blocks = table_blocks(source, partial(parse_table, path=source, columns=columns))
-    if (first := next(blocks, None)) is None:
-        raise NeedsWhole
-    rows = each_alike(partial(run_rows, columns=columns), chain([first], blocks))
-
     def kept(part: pl.DataFrame) -> tuple[Kept, int]:
         rankings, merged = without_repeats(part, first, duplicates)
         return keep(rankings), merged
 
-    parts = list(side_by_side(kept, regroup(rows)))
+    # A notebook keeps the last error's traceback, and with it any thread or file that is not closed here.
+    with closing(table_blocks(source, partial(parse_table, path=source, columns=columns))) as blocks:
+        if (found := next(blocks, None)) is None:
+            raise NeedsWhole
+        first = found
+        with (
+            closing(each_alike(partial(run_rows, columns=columns), chain([first], blocks))) as rows,
+            closing(regroup(rows)) as regrouped,
+        ):
+            parts = list(side_by_side(kept, regrouped))
     note_merged(first, sum(merged for _, merged in parts), duplicates)
     return [part for part, _ in parts]
 
@@ -94,7 +98,7 @@ def _each(sources: Sequence[Any], read: Callable[[Any], Kept]) -> list[tuple[Pat
         raise InputError("Name at least one file, folder or frame of runs.")
     paths = [one if isinstance(one, Path) else Path(f"system-{number}") for number, one in enumerate(each, 1)]
     # One large file keeps the cores busy by itself.
-    large = any(not isinstance(one, Path) or one.stat().st_size > _LARGE_FILE for one in each)
+    large = any(not isinstance(one, Path) or (one.is_file() and one.stat().st_size > _LARGE_FILE) for one in each)
     return list(zip(paths, map(read, each) if large else side_by_side(read, each), strict=True))
 
 

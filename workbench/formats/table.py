@@ -8,12 +8,11 @@ from typing import Any
 
 import polars as pl
 
-from workbench.formats.columns import KNOWN, ROLES, TIERS, Columns, find_header, fold, how_to_name, names_given
+from workbench.formats.columns import ROLES, TIERS, Columns, find_header, fold, how_to_name, names_given
 from workbench.formats.delimited import note_rows_above, plain_cells, split_cells
 from workbench.formats.limits import check_columns
 from workbench.formats.nested import parse_json
 from workbench.formats.spreadsheet import GUARDED
-from workbench.keys import all_distinct
 from workbench.messages import InputError, choose, listing, note
 
 PARQUET_MARK, WORKBOOK_MARKS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -31,6 +30,8 @@ class Table:
     unit: str = "line"
     plain: bool = False
     """Whether it is known that every cell is one word, which needs no trimming."""
+    flag: str = "--column"
+    """The command line's option for naming this table's columns."""
 
     def at(self, line: int) -> str:
         return f"{self.source}, {self.unit} {line}"
@@ -113,13 +114,12 @@ class Table:
             return InputError(f"{self.source}: {len(names)} columns are named {names[0]}. Give each a name of its own.")
         return InputError(
             f"{self.source}: {listing(names, 12)} could each be the {role}. "
-            f"Name the one to read with {how_to_name(role, names[0])}."
+            f"Name the one to read with {how_to_name(role, names[0], self.flag)}."
         )
 
     def missing(self, role: str) -> InputError:
-        return InputError(
-            f"{self.source}: found no {role} column. {self.describe_columns()} Name it with {how_to_name(role)}."
-        )
+        advice = f"Name it with {how_to_name(role, flag=self.flag)}."
+        return InputError(f"{self.source}: found no {role} column. {self.describe_columns()} {advice}")
 
     def describe_columns(self) -> str:
         names = [name for name in self.header if name]
@@ -131,21 +131,6 @@ class Table:
             row = bad.arg_true()[0]
             cell = repr((self.text(column)[row] or "")[:60])
             raise InputError(f"{self.at(self.lines[row])}: {problem.replace('{}', cell)}")
-
-    def note_separating_column(self, items: pl.DataFrame, role: str, flag: str) -> None:
-        """Where rows repeat an item, point out a column of unknown name that tells them apart."""
-        if all_distinct(items, items.columns):
-            return
-        distinct = items.n_unique()
-        for i, name in enumerate(self.header):
-            own = self.text(i).alias("_") if name and fold(name) not in KNOWN else None
-            if (
-                own is not None
-                and own.n_unique() <= max(2, len(own) / 2)
-                and items.with_columns(own).n_unique() > distinct
-            ):
-                note(f"{self.source}: rows repeat, and differ in {name}. Is that the {role}? Use {flag} {role}={name}.")
-                return
 
     def with_header(self, *header: str) -> "Table":
         return replace(self, header=list(header))

@@ -10,7 +10,7 @@ from workbench.formats.columns import find_header
 from workbench.formats.delimited import first_lines, text_lines
 from workbench.formats.files import StrPath, write_text
 from workbench.formats.table import Table
-from workbench.frames import PAIR, as_labels, judge_names, only_judges, qrels_of
+from workbench.frames import PAIR, as_labels, judge_names, only_judges, qrels_of, require_order
 from workbench.messages import InputError, listing, note
 
 QRELS, RUN = "TREC qrels", "TREC run"
@@ -83,7 +83,7 @@ def regular_table(data: bytes, source: str) -> Table | None:
     used = sorted({*fields.values(), width - 1})
     try:
         cells = pl.read_csv(data, has_header=False, separator=separator, quote_char=None, schema=schema, columns=used)
-    except pl.exceptions.PolarsError:
+    except (pl.exceptions.PolarsError, OSError):  # polars takes a text that opens with x^ for zlib.
         return None
     # Each line has its last field, and there are no separators to spare, so each has just the right number.
     if cells.height != lines or any(column.has_nulls() for column in cells):
@@ -120,6 +120,7 @@ def write_qrels(labels: pl.DataFrame, path: StrPath, *, judge: str | None = None
 
 def qrels_text(labels: pl.DataFrame, judge: str | None = None) -> str:
     labels = qrels_of(as_labels(labels if judge is None else only_judges(labels, [judge])))
+    require_order(labels, "A qrels file")
     if len(judges := judge_names(labels)) > 1:
         raise InputError(f"Qrels hold one judge's labels. Pick one of {listing(judges)} with judge=.")
     for column in PAIR:

@@ -8,9 +8,10 @@ from typing import Any
 
 
 def simulated_llm() -> str:
-    """Start a stand-in for an LLM on loopback, for the life of this process, and return its `base_url`.
+    """The `base_url` of a stand-in for an LLM, only for trying `wb.judge` and its built-in prompts with no key.
 
-    Its grades are simulated: it counts the query's words in the passage. It reads the built-in prompts only.
+    Its grades are simulated: it counts the query's words in the passage. Name the model `simulated`, so that nobody
+    takes them for a real one's. It serves on loopback for the life of this process.
     """
     server = _Server(("127.0.0.1", 0), _Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -120,10 +120,12 @@ def _note_topics(sizes: pl.DataFrame, judged: pl.DataFrame) -> None:
 
 def _note_documents(heads: pl.DataFrame, hits: Hits, judged: Judged) -> None:
     """A run with no labelled document at all most likely spells its ids another way."""
-    found = np.bincount(hits.ranking // len(judged.topics), minlength=len(hits.systems))
+    own = np.bincount(judged.pair_of_label, minlength=len(judged.topic_of_pair)).astype(bool)
+    ranking = hits.ranking if own.all() else hits.ranking[own[hits.pair]]
+    found = np.bincount(ranking // len(judged.topics), minlength=len(hits.systems))
     if found.all():
         return
-    asked = heads.filter(pl.col("query_id").is_in(judged.topics.implode()))
+    asked = heads.filter(pl.col("query_id").is_in(judged.topics.filter(judged.has_topic()).implode()))
     if (lost := asked.filter(pl.col("system").is_in(hits.systems.filter(found == 0).implode()))).height:
         theirs = judged.labels.filter(query_id=lost["query_id"][0])["doc_id"][0]
         note(
@@ -134,7 +136,7 @@ def _note_documents(heads: pl.DataFrame, hits: Hits, judged: Judged) -> None:
 
 def _note_labels(judged: Judged, measures: list[Measure], judged_only: bool) -> None:
     labels = judged.labels
-    implicit = [m for m in measures if "rel" in m.family.options and not {"rel", "graded"} & dict(m.options).keys()]
+    implicit = [measure for measure in measures if measure.takes_threshold]
     thresholds = labels.select(relevant_from(labels)).to_series().unique().sort()
     if implicit and (thresholds != 1).any():
         grades = " or ".join(f"{grade:g}" for grade in thresholds)

@@ -101,6 +101,11 @@ class Measure:
     def family(self) -> Family:
         return FAMILIES[self.name]
 
+    @property
+    def takes_threshold(self) -> bool:
+        """Whether it counts relevant documents without saying from which grade."""
+        return "rel" in self.family.options and not {"rel", "graded"} & dict(self.options).keys()
+
     def __str__(self) -> str:
         options = ",".join(f"{key}={value!r}".removesuffix(".0") for key, value in self.options)
         return self.name + (f"({options})" if options else "") + (f"@{self.cutoff}" if self.cutoff else "")

@@ -13,7 +13,7 @@ class SearchError(Exception):
 
 @dataclass(frozen=True)
 class Query:
-    """What an engine is asked.
+    """What is asked of your own engine: any object whose `search(query, depth)` returns a `Found`.
 
     `template` is the text of the query's template file, if it has one, and `source` names it in messages.
     """
