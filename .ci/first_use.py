@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import re
+import socket
 import subprocess
 import sys
 import time
@@ -38,6 +39,11 @@ def check_lab() -> None:
         while not (found := re.search(r"http://(?:localhost|127\.0\.0\.1):(\d+)/\S*token=(\w+)\s", log.read_text())):
             if lab.poll() is not None or time.monotonic() > deadline:
                 sys.exit(f"workbench lab printed no URL:\n{log.read_text()}")
+            time.sleep(0.2)
+        while time.monotonic() < deadline:  # JupyterLab prints its URL a moment before it listens.
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", int(found[1]))) == 0:
+                    break
             time.sleep(0.2)
 
         def get(path: str) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -96,8 +97,14 @@ def serve(arguments, folder, scratch):
         assert process.poll() is None, f"the server stopped:\n{log.read_text()}"
         return re.search(r"(http://127\.0\.0\.1:[1-9]\d*)/\S*\?token=(\w+)\s", log.read_text())
 
+    def listens(url):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", int(url.rpartition(":")[2]))) == 0
+
     try:
-        yield Server(process, *wait_until(address, "the server prints its URL").groups())
+        url, token = wait_until(address, "the server prints its URL").groups()
+        wait_until(lambda: listens(url), "the server listens")  # JupyterLab prints its URL a moment before that.
+        yield Server(process, url, token)
     finally:
         family = [*process.children(recursive=True), process] if process.poll() is None else []
         for member in reversed(family):
