@@ -19,9 +19,10 @@ RANKING = ["system", "query_id"]
 class Rankings:
     """Rows of runs as they came, and the ranking that each is in. Rows with no `system` column are of one system."""
 
-    def __init__(self, rows: pl.DataFrame) -> None:
+    def __init__(self, rows: pl.DataFrame, starts: Ints | None = None) -> None:
+        """`starts` are the rows' `stretches`, where those are known."""
         self.rows, key = rows, ranking_key(rows)
-        starts = stretches(rows, key)
+        starts = stretches(rows, key) if starts is None else starts
         self.heads = rows[starts]
         """The first row of each ranking."""
         numbers = np.arange(len(starts), dtype=np.uint32)
@@ -34,6 +35,10 @@ class Rankings:
         self.number = np.repeat(numbers, lengths)
         """For each row, its ranking's place in `heads`."""
         self.sizes = np.bincount(numbers, lengths).astype(np.intp)
+
+    def by_row(self, values: np.ndarray) -> np.ndarray:
+        """A value for each ranking, on each of its rows."""
+        return values[self.number] if self._scattered else np.repeat(values, self.sizes)
 
     def repeats(self) -> pl.DataFrame:
         """The rows that list a document again in one ranking."""

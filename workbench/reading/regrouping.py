@@ -8,7 +8,7 @@ import polars as pl
 
 from workbench.keys import all_distinct, stretches
 from workbench.messages import InputError
-from workbench.ranking import detached, ranking_key
+from workbench.ranking import Rankings, detached, ranking_key
 
 _BUCKETS = 64
 _SPILL_ROWS = 1_000_000
@@ -18,7 +18,7 @@ class Scattered(Exception):
     """A ranking's rows are not all together."""
 
 
-def in_sequence(blocks: Iterable[pl.DataFrame]) -> Generator[pl.DataFrame]:
+def in_sequence(blocks: Iterable[pl.DataFrame]) -> Generator[Rankings]:
     """For rows that come ranking by ranking. If they do not, this raises `Scattered`, and its parts are void."""
     unfinished: list[pl.DataFrame] = []
     heads = []
@@ -29,10 +29,10 @@ def in_sequence(blocks: Iterable[pl.DataFrame]) -> Generator[pl.DataFrame]:
         if number.bit_count() == 1:  # Often enough to give up early, and seldom enough to cost little.
             _refuse_scattered(heads)
         if last := int(starts[-1]):
-            yield rows[:last]
+            yield Rankings(rows[:last], starts[:-1])
         unfinished = [rows[last:]]
     _refuse_scattered(heads)
-    yield from unfinished
+    yield from map(Rankings, unfinished)
 
 
 def _refuse_scattered(heads: list[pl.DataFrame]) -> None:
@@ -40,7 +40,7 @@ def _refuse_scattered(heads: list[pl.DataFrame]) -> None:
         raise Scattered
 
 
-def through_disk(blocks: Iterable[pl.DataFrame]) -> Generator[pl.DataFrame]:
+def through_disk(blocks: Iterable[pl.DataFrame]) -> Generator[Rankings]:
     """For rows in any order. They are dealt into buckets in a temporary file, and keep their order within each."""
     buckets: dict[int, list[tuple[int, int]]] = {}
     try:
@@ -55,7 +55,7 @@ def through_disk(blocks: Iterable[pl.DataFrame]) -> Generator[pl.DataFrame]:
                 for start, size in places:
                     file.seek(start)
                     parts.append(pl.read_ipc(file.read(size)))
-                yield pl.concat(parts, rechunk=True)
+                yield Rankings(pl.concat(parts, rechunk=True))
     except OSError as error:
         raise InputError(
             f"A large run that is not grouped by topic needs room in {tempfile.gettempdir()} ({error.strerror}). "

@@ -138,10 +138,10 @@ def _scores(table: Table, columns: Columns | None) -> pl.Series:
     return numbers if role == "score" else -numbers
 
 
-def without_repeats(rows: pl.DataFrame, table: Table, rule: Rule) -> tuple[Rankings, int]:
-    """The rankings in some of a table's rows, and how many rows were merged into others."""
+def without_repeats(rankings: Rankings, table: Table, rule: Rule) -> tuple[Rankings, int]:
+    """Some of a table's rankings with each document once, and how many rows were merged into others."""
     choose(rule, RULES, "rule for duplicates")
-    rankings, key = Rankings(rows), [*ranking_key(rows), "doc_id"]
+    rows, key = rankings.rows, [*ranking_key(rankings.rows), "doc_id"]
     if (repeats := rankings.repeats()).is_empty():
         return rankings, 0
     unknown = [name for name in table.header if name and fold(name) not in KNOWN and not fold(name).endswith("score")]
@@ -165,6 +165,6 @@ def note_merged(table: Table, merged: int, rule: Rule) -> None:
 
 
 def table_rankings(table: Table, columns: Columns | None, rule: Rule) -> Rankings:
-    rankings, merged = without_repeats(run_rows(table, columns), table, rule)
+    rankings, merged = without_repeats(Rankings(run_rows(table, columns)), table, rule)
     note_merged(table, merged, rule)
     return rankings

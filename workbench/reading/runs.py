@@ -79,12 +79,12 @@ def read_in_parts(
 
 def _in_parts(
     source: Any,
-    regroup: Callable[[Iterable[pl.DataFrame]], Generator[pl.DataFrame]],
+    regroup: Callable[[Iterable[pl.DataFrame]], Generator[Rankings]],
     keep: Callable[[Rankings], Kept],
     columns: Columns | None,
     duplicates: Rule,
 ) -> list[Kept]:
-    def kept(part: pl.DataFrame) -> tuple[Kept, int]:
+    def kept(part: Rankings) -> tuple[Kept, int]:
         rankings, merged = without_repeats(part, first, duplicates)
         return keep(rankings), merged
 

@@ -2,19 +2,19 @@
 
 import polars as pl
 
-from workbench.analysis.measures.terms import GRADE, RANK, RETRIEVED, Terms, share
+from workbench.analysis.measures.terms import GRADE, PLACE, RANK, RETRIEVED, Terms, share
 
 _EPSILON = 1e-5  # trec_eval's smoothing.
 
 
 def precision(t: Terms) -> pl.Expr:
     """Relevant documents in the top k, over k; with no cut-off, over those retrieved."""
-    return share(t.total(t.relevant), RETRIEVED if t.cutoff is None else pl.lit(t.cutoff))
+    return share(t.seen(), RETRIEVED if t.cutoff is None else pl.lit(t.cutoff))
 
 
 def recall(t: Terms) -> pl.Expr:
     """Relevant documents retrieved, over all that are relevant."""
-    return share(t.total(t.relevant), t.all_relevant())
+    return share(t.seen(), t.all_relevant())
 
 
 def f_measure(t: Terms, beta: float = 1.0) -> pl.Expr:
@@ -25,23 +25,23 @@ def f_measure(t: Terms, beta: float = 1.0) -> pl.Expr:
 
 def average_precision(t: Terms) -> pl.Expr:
     """The sum of the precision at each relevant document, over all that are relevant."""
-    return share(t.total(pl.when(t.relevant).then(t.so_far(t.relevant) / RANK)), t.all_relevant())
+    return share(t.total(PLACE / RANK), t.all_relevant())
 
 
 def reciprocal_rank(t: Terms) -> pl.Expr:
     """1 over the rank of the first relevant document."""
-    return t.total(pl.when(t.relevant & (t.so_far(t.relevant) == 1)).then(1 / RANK))
+    return share(pl.lit(1.0), t.first_rank())
 
 
 def success(t: Terms) -> pl.Expr:
     """1 if any relevant document is retrieved."""
-    return (t.total(t.relevant) > 0).cast(pl.Float64)
+    return (t.seen() > 0).cast(pl.Float64)
 
 
 def r_precision(t: Terms) -> pl.Expr:
     """Precision at rank R, where R documents are relevant."""
     relevant = t.all_relevant()
-    return share(t.total(t.relevant & (relevant >= RANK)), relevant)
+    return share(t.total(relevant >= RANK), relevant)
 
 
 def bpref(t: Terms) -> pl.Expr:
@@ -55,18 +55,18 @@ def bpref(t: Terms) -> pl.Expr:
 
 def judged(t: Terms) -> pl.Expr:
     """The share of the documents retrieved that have a label."""
-    return share(t.total(GRADE.is_not_null()), RETRIEVED.clip(upper_bound=t.cutoff) if t.cutoff else RETRIEVED)
+    return share(t.seen(), RETRIEVED.clip(upper_bound=t.cutoff) if t.cutoff else RETRIEVED)
 
 
 def inferred_average_precision(t: Terms) -> pl.Expr:
     """AP estimated from a sample of the pool (Yilmaz and Aslam, 2006). A negative grade is pooled, but not judged."""
     relevant, rejected = t.so_far(t.relevant) - 1, t.so_far(~t.relevant & (GRADE >= 0))
-    pooled = t.so_far(GRADE.is_not_null()) - 1
+    pooled = PLACE - 1
     precision = (1 + pooled * (relevant + _EPSILON) / (relevant + rejected + 2 * _EPSILON)) / RANK
     return share(t.total(pl.when(t.relevant).then(precision)), t.all_relevant())
 
 
 def interpolated_precision(t: Terms, recall: float) -> pl.Expr:
     """The best precision at any rank that reaches a level of recall, as in `IPrec@0.5`."""
-    found, needed = t.so_far(t.relevant), (recall * t.all_relevant() + 0.9).floor()  # trec_eval 9 rounds so.
-    return t.most(pl.when(t.relevant & (found >= needed)).then(found / RANK))
+    needed = (recall * t.all_relevant() + 0.9).floor()  # trec_eval 9 rounds so.
+    return t.most(pl.when(needed <= PLACE).then(PLACE / RANK))

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 import polars.selectors as cs
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from workbench.analysis.measures.choosing import AnyMeasure
 from workbench.analysis.measures.hits import Hits, Judged
-from workbench.analysis.measures.names import Measure
+from workbench.analysis.measures.names import Measure, Seen
 from workbench.analysis.measures.outside import Delegated
 from workbench.analysis.measures.terms import GRADE, Terms
 from workbench.frames import relevant_from
 from workbench.keys import groups
-from workbench.resampling import Bools, Floats, Ints
+from workbench.resampling import Bools, Floats
 from workbench.threads import parallel_map
 
 
@@ -55,73 +55,94 @@ def _under_one_judge(
     hits: Hits, judged: Judged, labels: pl.DataFrame, measures: Sequence[Measure], judged_only: bool
 ) -> pl.DataFrame:
     """A row per system and topic, with a column per measure."""
-    threshold, topics, rankings = labels["threshold"][0], len(judged.topics), len(hits.retrieved)
+    threshold, topics = labels["threshold"][0], len(judged.topics)
     stated, values = [], []
     for number, measure in enumerate(measures):
         options = dict(measure.options)
-        stated.append(terms := Terms(measure.cutoff, options.pop("rel", threshold) <= GRADE, f"m{number}"))
+        least = options.pop("rel", threshold)
+        terms = Terms(measure.cutoff, least <= GRADE, f"m{number}")
         values.append(measure.family.formula(terms, **options).alias(str(measure)))
+        stated.append((terms, measure.sees, least))
 
     pairs = labels["pair"].to_numpy()
     graded = pl.DataFrame({"topic": judged.topic_of_pair[pairs], "grade": labels["grade"]})
-    facts = _facts(graded, [f for terms in stated for f in terms.facts])
+    facts = _facts(graded, [fact for terms, _, _ in stated for fact in terms.facts])
     own = facts["topic"].to_numpy().astype(np.intp)
-    place = np.zeros(topics, np.uint32)
-    place[own] = np.arange(len(own))
 
-    grades = np.full(judged.pairs.rows.height, np.nan)
-    grades[pairs] = labels["grade"].to_numpy()
-    # To most measures, a document of no gain is no different from one with no label. Most labels are of those.
-    sees_all = judged_only or threshold <= 0 or any(measure.sees_irrelevant for measure in measures)
-    kept = grades >= 0 if judged_only else ~np.isnan(grades) if sees_all else grades > 0
-    at = np.flatnonzero(kept.take(hits.pair))
-    ranking, rank, grade = hits.ranking.take(at), hits.rank.take(at), grades.take(hits.pair.take(at))
-    totals: dict[str, Floats] = {"retrieved": hits.retrieved.astype(float)}
+    def by_pair(column: pl.Series) -> Floats:
+        return _spread(column, pairs, len(judged.topic_of_pair))
+
+    grades = by_pair(labels["grade"])
+    of_topic = {column.name: _spread(column, own, topics) for column in facts}
     if judged_only:
-        rank = _so_far(np.ones(len(at), bool), _starts(ranking))
-        totals["retrieved"] = np.bincount(ranking, minlength=rankings).astype(float)
-
-    for cutoff in {terms.cutoff for terms in stated}:
-        within = slice(None) if cutoff is None else np.flatnonzero(rank <= cutoff)
-        top = pl.DataFrame({"ranking": (of := ranking[within]), "rank": rank[within], "grade": grade[within]})
-        sums = [term for terms in stated if terms.cutoff == cutoff for term in terms.sums]
-        maxima = [term for terms in stated if terms.cutoff == cutoff for term in terms.maxima]
-        counts = {name: met for terms in stated if terms.cutoff == cutoff for name, met in terms.counts.items()}
-        starts = _starts(of)
-        top = top.hstack([pl.Series(met.name, _so_far(met.to_numpy(), starts)) for met in top.select(**counts)])
-        if needed := {name for term in sums + maxima for name in term.meta.root_names()} & set(facts.columns):
-            top = top.hstack(facts.select(needed)[place[of % topics]])
-        for column in graded.select(**{name: one for terms in stated for name, one in terms.of_labels.items()}):
-            of_pair = np.zeros(len(grades))
-            of_pair[pairs] = column.to_numpy()
-            top = top.with_columns(pl.Series(column.name, of_pair[hits.pair[at[within]]]))
-        for combine, each in ((np.add, sums), (np.maximum, maxima)):
-            for term in top.select(each):
-                totals[term.name] = np.zeros(rankings)
-                totals[term.name][of[starts]] = combine.reduceat(term.to_numpy(), starts)
+        hits = hits.among(grades >= 0).closed_up()
+    totals: dict[str, Floats] = {"retrieved": hits.retrieved.astype(float)}
+    seen: dict[tuple[object, ...], Hits] = {}
+    for terms, sees, least in stated:
+        if (key := (terms.cutoff, sees, least)) not in seen:
+            seen[key] = hits.down_to(terms.cutoff).among(_seen_pairs(grades, sees, least))
+        of_pair = {"grade": grades} | {column.name: by_pair(column) for column in _columns(graded, terms.of_labels)}
+        totals |= _totals(terms, seen[key], of_pair, of_topic)
 
     system, topic = np.divmod(np.arange(len(hits.systems) * len(own)), len(own))
-    grid = facts[topic].with_columns(
-        **{name: pl.Series(total[system * topics + own[topic]]) for name, total in totals.items()}
-    )
+    ranking = system * topics + own[topic]
+    grid = facts[topic].hstack([pl.Series(name, total[ranking]) for name, total in totals.items()])
     judge = pl.lit(labels["judge"][0]).alias("judge")
-    ranking_of_row = pl.Series("ranking", system * topics + own[topic])
-    return grid.select(judge, hits.systems.gather(system), judged.topics.gather(own[topic]), ranking_of_row, *values)
+    names = hits.systems.gather(system), judged.topics.gather(own[topic]), pl.Series("ranking", ranking)
+    return grid.select(judge, *names, *values)
 
 
-def _starts(numbers: np.ndarray) -> Ints:
-    """Where each stretch of equal numbers begins."""
-    return np.flatnonzero(np.append(len(numbers) > 0, numbers[1:] != numbers[:-1]))
+def _columns(rows: pl.DataFrame, expressions: list[pl.Expr]) -> list[pl.Series]:
+    return rows.select(expressions).get_columns() if expressions else []
 
 
-def _so_far(met: Bools, starts: Ints) -> NDArray[np.int32]:
-    """A running count that begins afresh at each start. polars' own takes twenty times as long."""
-    running = np.cumsum(met, dtype=np.int32)
-    return running - np.repeat(running[starts] - met[starts], np.diff(starts, append=len(met)))
+def _spread(values: ArrayLike, places: ArrayLike, size: int, otherwise: float = np.nan) -> Floats:
+    spread = np.full(size, otherwise)
+    spread[np.asarray(places)] = values
+    return spread
+
+
+def _seen_pairs(grades: Floats, sees: Seen, threshold: float) -> Bools:
+    if sees == "judged":
+        return ~np.isnan(grades)
+    relevant = grades >= threshold
+    return relevant if sees == "relevant" else relevant | (grades > 0)
+
+
+def _totals(terms: Terms, seen: Hits, of_pair: dict[str, Floats], of_topic: dict[str, Floats]) -> dict[str, Floats]:
+    """What a measure's formula asks of each ranking."""
+    filled = np.flatnonzero(seen.sizes)
+    starts = seen.starts[filled]
+    found: dict[str, ArrayLike] = {
+        f"{terms.prefix}_seen": seen.sizes[filled],
+        f"{terms.prefix}_first": seen.rank[starts],
+    }
+    if terms.sums or terms.maxima:
+        rows = _documents(terms, seen, of_pair, of_topic)
+        for combine, each in ((np.add, terms.sums), (np.maximum, terms.maxima)):
+            found |= {term.name: combine.reduceat(term.to_numpy(), starts) for term in _columns(rows, each)}
+    return {name: _spread(total, seen.numbers[filled], len(seen.retrieved), 0.0) for name, total in found.items()}
+
+
+def _documents(terms: Terms, seen: Hits, of_pair: dict[str, Floats], of_topic: dict[str, Floats]) -> pl.DataFrame:
+    """A row for each document that a measure sees, with only the columns that its terms use."""
+    used = {name for term in [*terms.sums, *terms.maxima, *terms.counts] for name in term.meta.root_names()}
+    columns: dict[str, np.ndarray] = {"rank": seen.rank}
+    if "ranking" in used:
+        columns["ranking"] = seen.ranking
+    if "place" in used:
+        columns["place"] = seen.places()
+    for name in used & of_pair.keys():
+        columns[name] = of_pair[name].take(seen.pair)
+    for name in used & of_topic.keys():
+        columns[name] = np.repeat(of_topic[name][seen.numbers % len(of_topic[name])], seen.sizes)
+    rows = pl.DataFrame(columns)
+    return rows.hstack([pl.Series(met.name, seen.so_far(met.to_numpy())) for met in _columns(rows, terms.counts)])
 
 
 def _facts(labels: pl.DataFrame, facts: list[pl.Expr]) -> pl.DataFrame:
     """A row for each topic of one judge, with what the measures need to know about its labels."""
     best_first = labels.sort("topic", "grade", descending=[False, True])
-    best_rank = _so_far(np.ones(labels.height, bool), _starts(best_first["topic"].to_numpy()))
+    sizes = np.bincount(best_first["topic"].to_numpy())
+    best_rank = np.arange(1, labels.height + 1) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     return best_first.with_columns(best_rank=best_rank).group_by("topic").agg(facts).sort("topic")

@@ -10,6 +10,7 @@ from workbench.analysis.measures.engine import by_subtopic, score
 from workbench.analysis.measures.hits import Hits, Judged, Matches
 from workbench.analysis.measures.names import Measure
 from workbench.frames import PAIR, as_labels, item_key, natural_order, qrels_of, relevant_from, require_order
+from workbench.keys import groups
 from workbench.messages import InputError, count, listing, note
 from workbench.ranking import RANKING, Precision, Rankings, as_runs
 from workbench.reading.blocks import BLOCK_ROWS
@@ -84,8 +85,7 @@ def _match_files(runs: object, judged: Judged, precision: Precision, columns: Co
 def match_frame(runs: pl.DataFrame, judged: Judged, precision: Precision = "float32") -> Matches:
     """In parts, which stay in the processor's cache and keep every core busy."""
 
-    def match(rows: pl.DataFrame) -> Matches:
-        rankings = Rankings(rows.rechunk())
+    def match(rankings: Rankings) -> Matches:
         rankings.refuse_repeats()
         return judged.match(rankings, precision)
 
@@ -93,7 +93,7 @@ def match_frame(runs: pl.DataFrame, judged: Judged, precision: Precision = "floa
     try:
         return Matches.joined(list(parallel_map(match, in_sequence(runs.iter_slices(BLOCK_ROWS)))))
     except Scattered:
-        return match(runs)
+        return match(Rankings(runs.rechunk()))
 
 
 def score_matches(matches: Matches, judged: Judged, measures: Sequence[AnyMeasure], judged_only: bool) -> pl.DataFrame:
@@ -133,8 +133,8 @@ def _note_topics(sizes: pl.DataFrame, judged: pl.DataFrame) -> None:
 def _note_documents(heads: pl.DataFrame, hits: Hits, judged: Judged) -> None:
     """A run with no labelled document at all most likely spells its ids another way."""
     own = np.bincount(judged.pair_of_label, minlength=len(judged.topic_of_pair)).astype(bool)
-    ranking = hits.ranking if own.all() else hits.ranking[own[hits.pair]]
-    found = np.bincount(ranking // len(judged.topics), minlength=len(hits.systems))
+    sizes = hits.sizes if own.all() else hits.among(own).sizes
+    found = np.bincount(hits.numbers // len(judged.topics), sizes, len(hits.systems))
     if found.all():
         return
     asked = heads.filter(pl.col("query_id").is_in(judged.topics.filter(judged.has_topic()).implode()))
@@ -175,14 +175,20 @@ def _note_labels(judged: Judged, measures: Sequence[AnyMeasure], judged_only: bo
             and (labels["grade"] > (top := dict(measure.options).get("max", 4))).any()
         ):
             note(f"{measure}: grades above {top:g} count as {top:g}. Set the top grade with max=.")
-    if not judged_only and labels["judge"].n_unique() > 1:
-        topics = labels.select("judge", topic=judged.topic_of_pair[judged.pair_of_label])
-        topics = topics.group_by("judge", "topic", maintain_order=True).len()
-        pools = pl.Series(np.bincount(judged.topic_of_pair)[topics["topic"].to_numpy()])
-        share = pl.col("len").sum() / pl.col("pool").sum()
-        shares = topics.with_columns(pool=pools).group_by("judge", maintain_order=True).agg(share=share)
-        if partial := [f"{judge} ({part:.0%})" for judge, part in shares.rows() if part < 0.9]:
-            note(
-                f"Only part of the pool has labels from {listing(partial, 4)}, and the rest counts as not relevant. "
-                "To compare judges fairly, score wb.shared_labels(...), or pass judged_only=True."
-            )
+    if not judged_only:
+        _note_partial_judges(judged)
+
+
+def _note_partial_judges(judged: Judged) -> None:
+    pools = np.bincount(judged.topic_of_pair)
+    labels = pl.DataFrame({"judge": judged.labels["judge"], "topic": judged.topic_of_pair[judged.pair_of_label]})
+    shares = {
+        judge: own.height / (pools @ (np.bincount(own["topic"].to_numpy(), minlength=len(pools)) > 0))
+        for (judge,), own in groups(labels, ["judge"]).items()
+    }
+    partial = [f"{judge} ({share:.0%})" for judge, share in shares.items() if share < 0.9]
+    if partial and len(shares) > 1:
+        note(
+            f"Only part of the pool has labels from {listing(partial, 4)}, and the rest counts as not relevant. "
+            "To compare judges fairly, score wb.shared_labels(...), or pass judged_only=True."
+        )

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from workbench.frames import PAIR, natural_order
+from workbench.frames import natural_order
 from workbench.keys import RowIndex
 from workbench.ranking import Precision, Rankings, detached
 from workbench.resampling import Bools, Ints
@@ -40,10 +41,15 @@ class Judged:
 
     def __init__(self, labels: pl.DataFrame) -> None:
         self.labels = labels
-        self.pairs = RowIndex(labels[PAIR], PAIR)
-        self.topics = self.pairs.rows.select("query_id").unique().sort(natural_order("query_id"))["query_id"]
-        self.topic_of_pair = numbered(self.pairs.rows["query_id"], self.topics).to_numpy()
+        self.topics = labels["query_id"].unique().to_frame().sort(natural_order("query_id")).to_series()
+        self._known_topics = pl.Enum(self.topics)
+        pairs = pl.DataFrame({"topic": self.topic_numbers(labels["query_id"]), "doc_id": labels["doc_id"]})
+        self.pairs = RowIndex(pairs, pairs.columns)
+        self.topic_of_pair = self.pairs.rows["topic"].to_numpy()
         self.pair_of_label = self.pairs.own
+
+    def topic_numbers(self, query_ids: pl.Series) -> pl.Series:
+        return numbered(query_ids, self._known_topics)
 
     def only(self, judge: str) -> "Judged":
         """One judge's labels under the same numbers, so that the runs need not be matched again."""
@@ -55,7 +61,10 @@ class Judged:
         return np.bincount(self.topic_of_pair[self.pair_of_label], minlength=len(self.topics)) > 0
 
     def match(self, rankings: Rankings, precision: Precision = "float32") -> Matches:
-        rows, pairs = self.pairs.find(rankings.rows)
+        topic = self.topic_numbers(rankings.heads["query_id"]).fill_null(len(self.topics)).to_numpy()
+        rows, pairs = self.pairs.find(
+            pl.DataFrame({"topic": rankings.by_row(topic), "doc_id": rankings.rows["doc_id"]})
+        )
         pair = np.full(rankings.rows.height, -1, np.int32)
         pair[rows] = pairs
         pair = pair.take(rankings.order(precision))
@@ -67,9 +76,9 @@ class Judged:
         return Matches(detached(rankings.heads).hstack(counts), pl.DataFrame({"pair": pair[places], "rank": rank}))
 
 
-def numbered(names: pl.Series, known: pl.Series) -> pl.Series:
+def numbered(names: pl.Series, known: pl.Enum) -> pl.Series:
     """Each name's place in `known`; null if it is not there."""
-    return names.cast(pl.Enum(known), strict=False).to_physical().cast(pl.UInt32)
+    return names.cast(known, strict=False).to_physical().cast(pl.UInt32)
 
 
 @dataclass(frozen=True)
@@ -79,22 +88,62 @@ class Hits:
     systems: pl.Series
     retrieved: NDArray[np.int32]
     """For each ranking, how many documents it has."""
-    ranking: NDArray[np.uint32]
+    numbers: NDArray[np.uint32]
+    sizes: Ints
+    """For each ranking that a run has, its number, and how many of the documents here are its own."""
     pair: Ints
     rank: NDArray[np.int32]
-    """These three have an entry for each labelled document, ranking by ranking and in rank order."""
+    """For each labelled document, ranking by ranking and in rank order."""
+    _tops: dict[int, "Hits"] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, matches: Matches, judged: Judged) -> "Hits":
         heads, topics = matches.heads, len(judged.topics)
         systems = heads["system"].unique(maintain_order=True)
-        numbers = numbered(heads["system"], systems) * topics + numbered(heads["query_id"], judged.topics)
-        asked, ranking = heads.filter(numbers.is_not_null()), numbers.drop_nulls().to_numpy()
+        numbers = numbered(heads["system"], pl.Enum(systems)) * topics + judged.topic_numbers(heads["query_id"])
+        asked, known = heads.filter(numbers.is_not_null()), numbers.drop_nulls().to_numpy()
         retrieved = np.zeros(len(systems) * topics, np.int32)
-        retrieved[ranking] = asked["retrieved"].to_numpy()
+        retrieved[known] = asked["retrieved"].to_numpy()
         pair, rank = matches.rows["pair"].to_numpy().astype(np.intp), matches.rows["rank"].to_numpy()
-        return cls(systems, retrieved, np.repeat(ranking, asked["labelled"].to_numpy()), pair, rank)
+        return cls(systems, retrieved, known, asked["labelled"].to_numpy().astype(np.intp), pair, rank)
 
-    def down_to(self, rank: int) -> "Hits":
-        at = np.flatnonzero(self.rank <= rank)
-        return replace(self, ranking=self.ranking[at], pair=self.pair[at], rank=self.rank[at])
+    @cached_property
+    def starts(self) -> Ints:
+        """Where the documents of each of `numbers` begin."""
+        return np.cumsum(self.sizes) - self.sizes
+
+    @cached_property
+    def ranking(self) -> NDArray[np.uint32]:
+        """For each document, its ranking's number."""
+        return np.repeat(self.numbers, self.sizes)
+
+    def places(self) -> NDArray[np.int32]:
+        """For each document, its place from 1 among those of its ranking that are here."""
+        return np.arange(1, len(self.rank) + 1, dtype=np.int32) - np.repeat(self.starts.astype(np.int32), self.sizes)
+
+    def so_far(self, met: Bools) -> NDArray[np.int32]:
+        """A running count that begins afresh in each ranking. polars' own takes twenty times as long."""
+        running = np.cumsum(np.append(False, met), dtype=np.int32)
+        return running[1:] - np.repeat(running[self.starts], self.sizes)
+
+    def down_to(self, rank: int | None) -> "Hits":
+        if rank is None:
+            return self
+        if rank not in self._tops:
+            self._tops[rank] = self._only(self.rank <= rank)
+        return self._tops[rank]
+
+    def among(self, pairs: Bools) -> "Hits":
+        return self._only(pairs.take(self.pair))
+
+    def closed_up(self) -> "Hits":
+        """As if the runs had retrieved no other documents."""
+        retrieved = np.zeros_like(self.retrieved)
+        retrieved[self.numbers] = self.sizes
+        return replace(self, retrieved=retrieved, rank=self.places())
+
+    def _only(self, kept: Bools) -> "Hits":
+        at = np.flatnonzero(kept)
+        sizes = np.diff(np.searchsorted(at, self.starts), append=len(at))
+        # Nothing is out of bounds, and clipping is quicker than checking.
+        return replace(self, sizes=sizes, pair=self.pair.take(at, mode="clip"), rank=self.rank.take(at, mode="clip"))

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -12,19 +12,21 @@ from workbench.analysis.measures import binary, graded
 from workbench.messages import InputError, choose, listing
 from workbench.ranking import DEEPEST
 
+Seen = Literal["relevant", "gainful", "judged"]
+
 
 @dataclass(frozen=True)
 class Family:
     formula: Callable[..., pl.Expr]
     options: tuple[str, ...] = ("rel",)
     aggregation: str = "mean"
-    sees_irrelevant: bool = False
-    """Whether it tells a document that was judged not relevant from one that was not judged."""
+    sees: Seen = "relevant"
+    """The documents that its terms run over: the relevant ones, those and any other above grade 0, or all judged."""
 
 
 FAMILIES = {
-    "nDCG": Family(graded.normalised_gain, ("dcg", "gains")),
-    "DCG": Family(graded.discounted_gain, ("dcg", "gains")),
+    "nDCG": Family(graded.normalised_gain, ("dcg", "gains"), sees="gainful"),
+    "DCG": Family(graded.discounted_gain, ("dcg", "gains"), sees="gainful"),
     "AP": Family(binary.average_precision),
     "GMAP": Family(binary.average_precision, aggregation="geometric"),
     "P": Family(binary.precision),
@@ -33,13 +35,13 @@ FAMILIES = {
     "RR": Family(binary.reciprocal_rank),
     "Success": Family(binary.success),
     "Rprec": Family(binary.r_precision),
-    "Bpref": Family(binary.bpref, sees_irrelevant=True),
-    "ERR": Family(graded.expected_reciprocal_rank, ("max",)),
-    "RBP": Family(graded.rank_biased_precision, ("rel", "p", "graded")),
-    "infAP": Family(binary.inferred_average_precision, sees_irrelevant=True),
+    "Bpref": Family(binary.bpref, sees="judged"),
+    "ERR": Family(graded.expected_reciprocal_rank, ("max",), sees="gainful"),
+    "RBP": Family(graded.rank_biased_precision, ("rel", "p", "graded"), sees="gainful"),
+    "infAP": Family(binary.inferred_average_precision, sees="judged"),
     "IPrec": Family(binary.interpolated_precision, ("rel", "recall")),
-    "Compat": Family(graded.compatibility, ("p", "normalize")),
-    "Judged": Family(binary.judged, (), sees_irrelevant=True),
+    "Compat": Family(graded.compatibility, ("p", "normalize"), sees="gainful"),
+    "Judged": Family(binary.judged, (), sees="judged"),
 }
 
 _SPELLINGS = {name.lower(): name for name in FAMILIES} | {
@@ -120,8 +122,8 @@ class Measure:
         return self.family.aggregation
 
     @property
-    def sees_irrelevant(self) -> bool:
-        return self.family.sees_irrelevant or "gains" in dict(self.options)
+    def sees(self) -> Seen:
+        return "judged" if "gains" in dict(self.options) else self.family.sees
 
     @property
     def takes_threshold(self) -> bool:

@@ -1,7 +1,8 @@
 """The pieces that a measure is written in.
 
-Every measure is a formula over sums of one term per judged document in the ranking, and facts about the topic.
-A measure only states them here. `evaluate` then computes those of all measures and runs together.
+Every measure is a formula over sums of one term per document that it sees in the ranking, and facts about the topic.
+Its `Family` says which documents it sees: the fewer, the faster. A measure only states its terms here. `evaluate`
+then computes those of all runs together.
 """
 
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ import polars as pl
 RANK = pl.col("rank")
 GRADE = pl.col("grade")
 RETRIEVED = pl.col("retrieved")
+# For use in a term: how many documents the measure has seen in the ranking, down to and with this one.
+PLACE = pl.col("place")
 
 
 @dataclass
@@ -21,17 +24,25 @@ class Terms:
     sums: list[pl.Expr] = field(default_factory=list)
     facts: list[pl.Expr] = field(default_factory=list)
     maxima: list[pl.Expr] = field(default_factory=list)
-    of_labels: dict[str, pl.Expr] = field(default_factory=dict)
-    counts: dict[str, pl.Expr] = field(default_factory=dict)
+    of_labels: list[pl.Expr] = field(default_factory=list)
+    counts: list[pl.Expr] = field(default_factory=list)
 
     def so_far(self, condition: pl.Expr) -> pl.Expr:
         """How many documents of the ranking meet the condition, down to and with this one."""
-        name = f"so far: {condition}"  # Measures that count the same thing share the column.
-        self.counts[name] = condition
+        name = f"{self.prefix}_count{len(self.counts)}"
+        self.counts.append(condition.alias(name))
         return pl.col(name)
 
+    def seen(self) -> pl.Expr:
+        """How many documents the measure sees in the ranking, down to the cut-off."""
+        return pl.col(f"{self.prefix}_seen")
+
+    def first_rank(self) -> pl.Expr:
+        """The rank of the first of those, or 0."""
+        return pl.col(f"{self.prefix}_first")
+
     def total(self, term: pl.Expr) -> pl.Expr:
-        """The sum of a term over the ranking's judged documents, down to the cut-off."""
+        """The sum of a term over those documents."""
         name = f"{self.prefix}_sum{len(self.sums)}"
         self.sums.append(term.cast(pl.Float64).fill_null(0.0).alias(name))
         return pl.col(name)
@@ -44,8 +55,8 @@ class Terms:
 
     def among_labels(self, expression: pl.Expr) -> pl.Expr:
         """For use in a term: what an expression over all the topic's labels gives for this document's."""
-        name = f"among labels: {expression}"
-        self.of_labels[name] = expression.over("topic")
+        name = f"{self.prefix}_label{len(self.of_labels)}"
+        self.of_labels.append(expression.over("topic").alias(name))
         return pl.col(name)
 
     def topic(self, aggregate: pl.Expr) -> pl.Expr:
