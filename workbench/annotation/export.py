@@ -1,14 +1,77 @@
 """Labels as text to hand on: TREC qrels or a table, with each label's origin where one judge lies over another."""
 
+from pathlib import Path
+from typing import Literal
+
 import polars as pl
 
-from workbench.frames import item_key, judge_scales, only_judges
+from workbench.analysis.agreement.overlay import overlay
+from workbench.collection.loading import settings_of_file
+from workbench.frames import PAIR, item_key, judge_names, judge_scales, only_judges
 from workbench.messages import InputError, listing, note
+from workbench.reading.duplicates import Rule
 from workbench.reading.formats.trec import qrels_text
+from workbench.reading.labels import read_labels
 from workbench.reading.spreadsheet import sheet_text
 
+FormatName = Literal["qrels", "tsv", "csv"]
 
-def as_qrels(labels: pl.DataFrame, over: str | None) -> str:
+
+def exported(
+    labels: pl.DataFrame, judges: list[str], over: str | None, format: FormatName | None, output: Path | None
+) -> tuple[str, int]:
+    """The labels of `judges` as text, and their number. The default is all judges, in the format of `output`'s name."""
+    chosen = judges or [name for name in judge_names(labels) if name != over]
+    if not chosen:
+        raise InputError("There are no labels to export.")
+    format = format or _format_for(output, only_judges(labels, chosen))
+    if over is None:
+        if format == "qrels":
+            _only(chosen, "Qrels hold one judge's labels. Pick one with --judge")
+        labels = only_judges(labels, chosen)
+    else:
+        top = judges or [_only(chosen, "Say with --judge whose labels go on top")]
+        _require_one_scale(labels, top, over)
+        labels = overlay(labels, top, over=over)
+    text = _as_qrels(labels, over) if format == "qrels" else as_sheet(labels, "," if format == "csv" else "\t")
+    return text, labels.height
+
+
+def with_file_beneath(
+    labels: pl.DataFrame, path: Path, scale: str | None, duplicates: Rule
+) -> tuple[pl.DataFrame, str]:
+    """The labels with those of a file, and the name of its one judge. The file's collection may give their scale."""
+    under = read_labels(path, scale=scale, duplicates=duplicates)
+    judge = _only(judge_names(under), f"{path} holds several judges. Give it as LABELS, and name one")
+    if "scale" not in under.columns and (found := settings_of_file(path)):
+        _, settings = found
+        if declared := settings.judge_scales.get(judge, settings.scale):
+            under = read_labels(path, scale=declared, duplicates=duplicates)
+    return pl.concat([labels, under], how="diagonal_relaxed"), judge
+
+
+def _format_for(output: Path | None, labels: pl.DataFrame) -> FormatName:
+    ending = Path(output.name.lower().removesuffix(".gz")).suffix if output else ""
+    if ending == ".csv":
+        return "csv"
+    if ending == ".tsv":
+        return "tsv"
+    if ending in (".json", ".jsonl", ".parquet", ".xls", ".xlsx"):
+        raise InputError(f"{output}: labels are exported as .qrels, .tsv or .csv. End the name so, or give --format.")
+    beyond_qrels = [column for column in item_key(labels) if column not in PAIR and labels[column].count()]
+    if beyond_qrels and not ending:
+        note(f"Qrels have no place for {listing(beyond_qrels)}, so this is a TSV.")
+        return "tsv"
+    return "qrels"
+
+
+def _only(judges: list[str], otherwise: str) -> str:
+    if len(judges) != 1:
+        raise InputError(f"{otherwise}: {listing(judges, 12)}.")
+    return judges[0]
+
+
+def _as_qrels(labels: pl.DataFrame, over: str | None) -> str:
     """Scoring tools ignore the second field, so under `--over` it numbers the origins."""
     text = qrels_text(labels)
     if over is None:
@@ -26,7 +89,7 @@ def as_sheet(labels: pl.DataFrame, separator: str) -> str:
     return sheet_text(filled.select(*first, pl.exclude(first)).with_columns(grade), separator)
 
 
-def require_one_scale(labels: pl.DataFrame, top: list[str], over: str) -> None:
+def _require_one_scale(labels: pl.DataFrame, top: list[str], over: str) -> None:
     """Refuse layers on different scales, also where only some of them declare one."""
     layers = only_judges(labels, [*top, over])
     if "scale" in layers.columns and layers["scale"].drop_nulls().n_unique() > 1:

@@ -1,11 +1,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import polars as pl
 import typer
 
 import workbench as wb
-from workbench.bioasq.submissions import scores
+from workbench.bioasq.submissions import scores, totals
 from workbench.cli import llm_options
 from workbench.cli.options import ByQuery, Resamples, Seed
 from workbench.cli.output import Format, print_table
@@ -24,14 +23,11 @@ def score(
     format: Format = "table",
 ) -> None:
     """The official evaluator's numbers for both phases, with 95% intervals."""
-    values, key = scores(gold, *submissions, edition=edition), ["system", "kind", "measure"]
+    values = scores(gold, *submissions, edition=edition)
     if by:
         print_table(values.select("system", "kind", "query_id", "measure", "value"), format)
-        return
-    board = wb.leaderboard(values, by="kind", resamples=resamples, seed=seed)
-    gaps = values.group_by(key, maintain_order=True).agg(unanswered=pl.col("value").null_count())
-    rows = gaps.join(board, on=key, maintain_order="left")
-    print_table(rows.select(*key, "value", "low", "high", questions="topics", unanswered="unanswered"), format)
+    else:
+        print_table(totals(values, resamples=resamples, seed=seed), format)
 
 
 @command.command()

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
+from workbench.analysis.leaderboards.board import leaderboard
 from workbench.bioasq.questions import Question, read_questions
 from workbench.bioasq.scoring.kinds import score_questions
 from workbench.messages import InputError
@@ -27,6 +28,15 @@ def scores(gold: StrPath, *submissions: StrPath, edition: int = 9, encoding: str
     """
     with other_encoding(encoding):
         return score_questions(read_questions(gold), _read(submissions), edition)
+
+
+def totals(values: pl.DataFrame, *, resamples: int, seed: int) -> pl.DataFrame:
+    """The leaderboard of `scores` in their own order, with the `questions` in each value and those `unanswered`."""
+    key = ["system", "kind", "measure"]
+    board = leaderboard(values, by="kind", resamples=resamples, seed=seed)
+    gaps = values.group_by(key, maintain_order=True).agg(unanswered=pl.col("value").null_count())
+    rows = gaps.join(board, on=key, maintain_order="left")
+    return rows.select(*key, "value", "low", "high", questions="topics", unanswered="unanswered")
 
 
 def answers(gold: StrPath, *submissions: StrPath, encoding: str | None = None) -> pl.DataFrame:

@@ -8,10 +8,11 @@ import typer
 from workbench import chat
 from workbench.chat.benchmark import find_folder
 from workbench.chat.board import leaderboard_of_files
+from workbench.cli import grading_options as grading
 from workbench.cli import llm_options, options
 from workbench.cli.llm_options import option
 from workbench.cli.output import Format, print_table
-from workbench.messages import InputError, count
+from workbench.messages import InputError
 
 Bench = Annotated[
     str | None, option("bench-name", "NAME", "A name under data/, or a folder. By default, the only one.")
@@ -153,22 +154,18 @@ def leaderboard(
 
 @command.command()
 def rejudge(
-    annotator: Annotated[str, option("annotator", "NAME", "The name that the labels go by.")],
+    annotator: grading.Annotator,
     bench_name: Bench = None,
     pairs: Annotated[bool, typer.Option("--pairs", help="Choose between two answers, instead of rating one.")] = False,
-    sample: Annotated[int | None, option("sample", "N", "Grade only N items, drawn at random.", min=1)] = None,
+    sample: grading.Sample = None,
     seed: options.Seed = 0,
-    renew: Annotated[bool, typer.Option("--renew", help="Make the queue anew, not as it was first opened.")] = False,
-    browser: Annotated[bool, typer.Option(help="Open a browser, as well as printing the URL.")] = True,
-    port: Annotated[int, typer.Option(min=1, max=65000, help="The first port to try.")] = 8866,
+    renew: grading.Renew = False,
+    browser: grading.Browser = True,
+    port: grading.Port = 8866,
 ) -> None:
     """Serve the rejudge widget on a benchmark's dialogues, and print its URL."""
-    from workbench.widgets.rejudging.serving import serve
-
     folder = str(find_folder(bench_name))
-    options: dict[str, Any] = {"annotator": annotator, "pairs": pairs, "sample": sample, "seed": seed}
-    # Opened once here, so that bad input stops the command instead of showing up in the page.
-    widget = chat.rejudge(folder, **options, renew=renew)
-    typer.echo(f"{count(widget.items.height, 'item')} to grade, into {widget.path}. Ctrl+C stops.", err=True)
-    widget.close()
-    serve(folder, options, port=port, browser=browser, load="workbench.chat:load", rejudge="workbench.chat:rejudge")
+    chosen: dict[str, Any] = {"annotator": annotator, "pairs": pairs, "sample": sample, "seed": seed}
+    widget = chat.rejudge(folder, **chosen, renew=renew)
+    openers = {"load": "workbench.chat:load", "rejudge": "workbench.chat:rejudge"}
+    grading.serve_like(widget, folder, chosen, port=port, browser=browser, **openers)

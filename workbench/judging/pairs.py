@@ -12,6 +12,16 @@ from workbench.messages import InputError, count, listing, note
 _PAIRS = pl.Schema(dict.fromkeys(PAIR, pl.String))
 
 
+def whole_pool(collection: Collection) -> pl.DataFrame:
+    """The collection's runs, or if it has none, its labelled pairs."""
+    if collection.runs.height:
+        return collection.runs
+    if collection.labels.is_empty():
+        raise InputError(f"{collection.name} has no runs to pool, and no labelled pairs.")
+    note(f"{collection.name} has no runs to pool, so its labelled pairs are judged.")
+    return collection.labels
+
+
 def choose_pairs(
     pairs: pl.DataFrame, collection: Collection | None, depth: int, skip: bool | pl.DataFrame, slots: Sequence[str] = ()
 ) -> pl.DataFrame:

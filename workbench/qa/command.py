@@ -2,13 +2,11 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-import polars as pl
 import typer
 
-import workbench as wb
 from workbench.cli.options import ByQuery, Resamples, Seed
 from workbench.cli.output import FormatName, print_table
-from workbench.qa.scoring import SETTING, scores
+from workbench.qa.scoring import official_totals, scores, totals, without_empty_split
 from workbench.qa.squad import LANGUAGES, read_answers
 
 
@@ -27,9 +25,7 @@ def command(
     format: Annotated[FormatName | None, typer.Option("--format", help="Print a table with intervals.")] = None,
 ) -> None:
     """Exact match and F1 by MLQA's rules. Two files give the official script's JSON; folders give a table."""
-    values = scores(read_answers(dataset, predictions, language))
-    values = values.drop("split") if values["split"].null_count() == values.height else values
-    setting = [name for name in SETTING if name in values.columns]
+    values = without_empty_split(scores(read_answers(dataset, predictions, language)))
     if figures:
         from workbench.qa.figures import save_figures
 
@@ -37,7 +33,6 @@ def command(
     if by:
         print_table(values, format or "table")
     elif dataset.is_file() and predictions.is_file() and not format:
-        typer.echo(json.dumps(dict(values.group_by("measure", maintain_order=True).agg(pl.col("value").mean()).rows())))
+        typer.echo(json.dumps(official_totals(values)))
     else:
-        board = wb.leaderboard(values, by=setting, resamples=resamples, seed=seed)
-        print_table(board.select("system", *setting, "measure", "value", "low", "high"), format or "table")
+        print_table(totals(values, resamples=resamples, seed=seed), format or "table")

@@ -6,8 +6,9 @@ import typer
 
 import workbench as wb
 from workbench import search
-from workbench.cli.output import Format, FormatName, print_table
-from workbench.messages import InputError, count
+from workbench.cli.output import Format, print_table
+from workbench.messages import InputError
+from workbench.search import summaries
 from workbench.search.results import check_folder
 from workbench.search.tree import LEVELS, down_to, drops, levels
 
@@ -79,42 +80,18 @@ def command(
         results.save(output)
     fallen = drops(results.scores, baseline=baseline, tolerance=tolerance) if fail_on_drop else pl.DataFrame()
     if leaderboard:
-        board = wb.leaderboard(results.scores, test="t")
-        print_table(board.select("system", "measure", "value", "low", "high", "topics", "tied_with"), format)
+        print_table(summaries.ranking(results.scores), format)
     else:
-        _print_levels(down_to(levels(results.scores, baseline=baseline), level), format)
-    typer.echo(repr(results), err=True)
-    for query, name, earlier, system, before, value, _ in fallen.rows():
-        typer.echo(f"fell: {query}: {name} {before:.4f} in {earlier}, {value:.4f} in {system}", err=True)
-    for (system, error), part in results.failures.group_by("system", "error", maintain_order=True):
-        more = f" and {count(part.height - 1, 'other query')}" if part.height > 1 else ""
-        typer.echo(f"failed: {system}: {part['query_id'][0]}{more}: {error}", err=True)
+        rows = down_to(levels(results.scores, baseline=baseline), level)
+        if format == "table":
+            print_table(summaries.outline(rows), format)
+        else:
+            print_table(rows, format, [*LEVELS, "system", "measure", "value", "change"])
+    for line in summaries.findings(results, fallen):
+        typer.echo(line, err=True)
     if results.failures.height:
         raise typer.Exit(FAILED)
     if fail_on_drop and not results.scores["value"].count():
         raise InputError("No query has ratings, so --fail-on-drop has nothing to check.")
     if fallen.height:
         raise typer.Exit(FELL)
-
-
-def _print_levels(rows: pl.DataFrame, format: FormatName) -> None:
-    """For reading, an outline with the versions side by side."""
-    if format != "table":
-        print_table(rows, format, [*LEVELS, "system", "measure", "value", "change"])
-        return
-    lines = []
-    for (*path, _), place in rows.group_by(*LEVELS, "query_id", maintain_order=True):
-        names = [name for name in path if name is not None]
-        title = "· " * (len(names) - 1) + (" ".join(names[-1].split()) or "(empty)")
-        for (name,), part in place.group_by("measure", maintain_order=True):
-            cells = {f"{row['system']} ": _cell(row) for row in part.iter_rows(named=True)}
-            lines.append({"level": title, "measure": name} | cells)
-            title = ""
-    print_table(pl.DataFrame(lines), format)
-
-
-def _cell(row: dict[str, float]) -> str:
-    if row["value"] is None:
-        return "failed" if row["failed"] else "–"
-    change = f" ({row['change']:+.4f})" if row["change"] else ""
-    return f"{row['value']:.4f}{change}" + (f", {row['failed']} failed" if row["failed"] else "")

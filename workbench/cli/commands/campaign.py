@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 import workbench as wb
+from workbench.cli.grading_options import Collection, Guidelines, Plan, Sample, Scale, Unjudged, text_of
 from workbench.cli.options import Seed
 from workbench.cli.output import Format, print_table
 from workbench.messages import InputError, count
-from workbench.reading.files import read_text
 
 command = typer.Typer(
     help="Share items among several annotators, follow their work, and release it.",
@@ -16,13 +16,7 @@ command = typer.Typer(
     rich_markup_mode=None,
 )
 
-Collection = Annotated[str, typer.Argument(metavar="COLLECTION", help="A name under data/, or a folder.")]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The campaign's name.")]
-Plan = Annotated[Path | None, typer.Option("--plan", metavar="PLAN", help="Take the items of this table.")]
-Unjudged = Annotated[
-    int | None, typer.Option(metavar="DEPTH", min=1, help="Take the unjudged documents down to this rank.")
-]
-Sample = Annotated[int | None, typer.Option(metavar="N", min=1, help="Take only N items, drawn at random.")]
 Stratify = Annotated[
     str | None,
     typer.Option(metavar="topic|JUDGE", help="Give each topic, or each of a judge's grades, an equal share of N."),
@@ -52,10 +46,8 @@ def create(
     checks: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Mix in N items of known grade, for everyone.")
     ] = None,
-    scale: Annotated[str | None, typer.Option(help="As in 0-3 or A/B/tie. By default, the collection's.")] = None,
-    guidelines: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A text to show beside each item. By default, the collection's.")
-    ] = None,
+    scale: Scale = None,
+    guidelines: Guidelines = None,
 ) -> None:
     """Freeze who grades what, beside the logs. By default the labelled items, or with none, the runs' top 10."""
     campaign = wb.create_campaign(
@@ -72,7 +64,7 @@ def create(
         known=known,
         checks=checks,
         scale=scale,
-        guidelines=None if guidelines is None else read_text(guidelines.expanduser()),
+        guidelines=text_of(guidelines),
     )
     grading = shlex.join(["workbench", "rejudge", collection, "--annotator", "WHO", "--campaign", name])
     typer.echo(f"{campaign}\nCommit {campaign.path}. Each annotator then runs: {grading}", err=True)

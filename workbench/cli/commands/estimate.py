@@ -4,35 +4,14 @@ from typing import Annotated
 import typer
 
 import workbench as wb
-from workbench.cli.adaptive_options import (
-    Adaptive,
-    Baseline,
-    HumanColumn,
-    Passages,
-    Person,
-    Predictor,
-    System,
-    Top,
-    human_labels,
-)
-from workbench.cli.options import (
-    Column,
-    Duplicates,
-    Llm,
-    Qrels,
-    RunColumn,
-    Runs,
-    ScaleOption,
-    Seed,
-    runs_and_labels,
-)
+from workbench.cli import adaptive_options, options
 from workbench.cli.output import Format, print_table
 from workbench.reading.texts import read_passages
 
 
 def command(
-    qrels: Qrels,
-    runs: Runs,
+    qrels: options.Qrels,
+    runs: options.Runs,
     human: Annotated[
         Path, typer.Option(metavar="LABELS", help="The person's labels. With a plan, only its pairs are used.")
     ],
@@ -46,25 +25,25 @@ def command(
     new_topics: Annotated[
         bool, typer.Option("--new-topics", help="Widen the intervals to hold for new topics.")
     ] = False,
-    judge: Llm = None,
-    person: Person = None,
-    predictor: Predictor = None,
-    scale: ScaleOption = None,
-    column: Column = None,
-    run_column: RunColumn = None,
-    human_column: HumanColumn = None,
-    duplicates: Duplicates = "error",
+    judge: options.Llm = None,
+    person: adaptive_options.Person = None,
+    predictor: adaptive_options.Predictor = None,
+    scale: options.ScaleOption = None,
+    column: options.Column = None,
+    run_column: options.RunColumn = None,
+    human_column: adaptive_options.HumanColumn = None,
+    duplicates: options.Duplicates = "error",
     format: Format = "table",
-    adaptive: Adaptive = False,
-    passages: Passages = None,
-    top: Top = None,
-    baseline: Baseline = None,
-    system: System = None,
-    seed: Seed = 0,
+    adaptive: adaptive_options.Adaptive = False,
+    passages: adaptive_options.Passages = None,
+    top: adaptive_options.Top = None,
+    baseline: adaptive_options.Baseline = None,
+    system: adaptive_options.System = None,
+    seed: options.Seed = 0,
 ) -> None:
     """Correct an LLM's scores with a person's labels, with 95% intervals for what full human labelling would give."""
-    ranked, labels = runs_and_labels(qrels, runs, column, run_column, scale, duplicates)
-    graded = human_labels(human, human_column, scale, duplicates, labels, adaptive)
+    ranked, labels = options.runs_and_labels(qrels, runs, column, run_column, scale, duplicates)
+    graded = adaptive_options.human_labels(human, human_column, scale, duplicates, labels, adaptive)
     result = wb.estimate(
         ranked,
         labels,

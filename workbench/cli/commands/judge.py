@@ -7,9 +7,10 @@ import workbench as wb
 from workbench.cli import llm_options
 from workbench.cli.llm_options import option
 from workbench.cli.output import FormatName
+from workbench.judging.pairs import whole_pool
 from workbench.llm.client import say
 from workbench.llm.prices import dollars
-from workbench.messages import InputError, count, note
+from workbench.messages import count
 
 Name = Annotated[str | None, option("name", "NAME", "The saved judge's name. By default, the model's.")]
 Depth = Annotated[int, option("depth", "N", "The depth to pool the collection's runs to.", min=1)]
@@ -36,13 +37,7 @@ def command(
 def judge_collection(source: str, *, dry_run: bool, format: FormatName, **options: Any) -> None:
     """`options` are those of `wb.judge`."""
     collection = wb.load(source)
-    pairs = collection.runs
-    if pairs.is_empty():
-        if collection.labels.is_empty():
-            raise InputError(f"{collection.name} has no runs to pool, and no labelled pairs.")
-        note(f"{collection.name} has no runs to pool, so its labelled pairs are judged.")
-        pairs = collection.labels
-    labels = wb.judge(pairs, collection, skip=False, save=True, dry_run=dry_run, **options)
+    labels = wb.judge(whole_pool(collection), collection, skip=False, save=True, dry_run=dry_run, **options)
     if dry_run:
         llm_options.print_plan(labels, "pairs", format)
         return

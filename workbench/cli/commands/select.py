@@ -4,67 +4,46 @@ from typing import Annotated
 import typer
 
 import workbench as wb
-from workbench.cli.adaptive_options import (
-    PANEL,
-    Adaptive,
-    Baseline,
-    HumanColumn,
-    Passages,
-    Person,
-    Predictor,
-    System,
-    Top,
-    human_labels,
-)
-from workbench.cli.options import (
-    Column,
-    Duplicates,
-    Llm,
-    Qrels,
-    RunColumn,
-    Runs,
-    ScaleOption,
-    Seed,
-    runs_and_labels,
-)
+from workbench.cli import adaptive_options, options
 from workbench.cli.output import spare
 from workbench.messages import InputError, count
 from workbench.reading.texts import read_passages
 
 
 def command(
-    qrels: Qrels,
-    runs: Runs,
+    qrels: options.Qrels,
+    runs: options.Runs,
     budget: Annotated[int, typer.Option(help="How many pairs a person will grade.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="PLAN", help="The TSV to write.")],
     measure: Annotated[
         list[str] | None,
         typer.Option("--measure", "-m", help="DCG@10 (the default), P, RBP or nDCG; if adaptive, AP or RR too."),
     ] = None,
-    seed: Seed = 0,
-    judge: Llm = None,
-    scale: ScaleOption = None,
-    column: Column = None,
-    run_column: RunColumn = None,
-    duplicates: Duplicates = "error",
-    adaptive: Adaptive = False,
+    seed: options.Seed = 0,
+    judge: options.Llm = None,
+    scale: options.ScaleOption = None,
+    column: options.Column = None,
+    run_column: options.RunColumn = None,
+    duplicates: options.Duplicates = "error",
+    adaptive: adaptive_options.Adaptive = False,
     human: Annotated[
-        Path | None, typer.Option(metavar="LABELS", help="The human labels so far.", rich_help_panel=PANEL)
+        Path | None,
+        typer.Option(metavar="LABELS", help="The human labels so far.", rich_help_panel=adaptive_options.PANEL),
     ] = None,
-    passages: Passages = None,
-    top: Top = None,
-    baseline: Baseline = None,
-    system: System = None,
-    person: Person = None,
-    predictor: Predictor = None,
-    human_column: HumanColumn = None,
+    passages: adaptive_options.Passages = None,
+    top: adaptive_options.Top = None,
+    baseline: adaptive_options.Baseline = None,
+    system: adaptive_options.System = None,
+    person: adaptive_options.Person = None,
+    predictor: adaptive_options.Predictor = None,
+    human_column: adaptive_options.HumanColumn = None,
 ) -> None:
     """Plan which of an LLM's pairs a person should grade, to correct its scores."""
     if measure and len(measure) > 1:
         raise InputError("A plan is made for one measure. A plan for DCG@k also serves P and RBP down to k.")
     spare(output, [qrels, *runs, *filter(None, [human, passages])])
-    ranked, labels = runs_and_labels(qrels, runs, column, run_column, scale, duplicates)
-    graded = human_labels(human, human_column, scale, duplicates, labels, adaptive)
+    ranked, labels = options.runs_and_labels(qrels, runs, column, run_column, scale, duplicates)
+    graded = adaptive_options.human_labels(human, human_column, scale, duplicates, labels, adaptive)
     plan = wb.select(
         ranked,
         labels,
