@@ -13,3 +13,16 @@ def test_a_cut_first_line_of_json_lines_is_named(write):
 
 def test_a_chat_benchmark_goes_by_its_name(project, cli):
     assert cli("chat", "leaderboard", "sample").out == cli("chat", "leaderboard", "data/sample/chat").out != ""
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"question_id": true, "choices": []}', "line 1: question_id cannot be true. It must be a whole number or"),
+        ('{"question_id": 1, "choices": []}', "line 1: choices cannot be .+ a list of objects, each with turns"),
+        ('{"question_id": 1}', "line 1: there is no choices"),
+    ],
+)
+def test_a_fault_in_an_answer_is_named(line, message, write):
+    with pytest.raises(wb.InputError, match=f"a.jsonl, {message}"):
+        fastchat.read_answers(write("a.jsonl", line))

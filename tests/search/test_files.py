@@ -33,3 +33,18 @@ def test_what_a_crash_left_does_not_bar_a_folder(project, write):
     left = write("out/runs/.0123456789abcdef.workbench-part", "half")
     wb.search.run("data/sample/search/ratings.json").save(left.parent.parent)
     assert not left.exists() and len(wb.load(left.parent.parent).systems) == 3
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ({"placeholders": "oak"}, "topic 1, query 2: placeholders must be an object, as in"),
+        ({"relevant_documents": {"3": "elm"}}, "topic 1, query 2: relevant_documents must be as RRE writes them"),
+        ({"template": ["a"]}, "topic 1, query 2: template must be text, but is a list"),
+        ("oak", "topic 1, query 2: it must be an object, but is text"),
+    ],
+)
+def test_a_fault_in_ratings_is_named_by_its_place(query, message, write):
+    sound = {"placeholders": {"$query": "elm"}, "relevant_documents": []}
+    with pytest.raises(wb.InputError, match=f"ratings.json, {message}"):
+        wb.read_labels(write("ratings.json", json.dumps({"topics": [{"queries": [sound, query]}]})))

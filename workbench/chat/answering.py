@@ -146,7 +146,7 @@ class Answering:
     def _read(self) -> dict[str, fastchat.Line]:
         return fastchat.read_answer_lines(self.path) if self.path.exists() else {}
 
-    def _save(self, new: dict[str, fastchat.Record]) -> None:
+    def _save(self, new: dict[str, fastchat.Fields]) -> None:
         # Read anew, since a run on other questions may have written to the file meanwhile.
         with updating(self.path), collect_notes():
             records = {query_id: line.record for query_id, line in self._read().items()} | new

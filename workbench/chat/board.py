@@ -10,7 +10,6 @@ from workbench.analysis.leaderboards import board, bradley_terry
 from workbench.analysis.leaderboards.grid import board_columns, keyed
 from workbench.chat import scoring
 from workbench.chat.benchmark import JUDGMENTS, QUESTIONS, find_folder
-from workbench.chat.formats.fastchat import question_frame, read_questions
 from workbench.chat.formats.judgments import read_both, with_categories
 from workbench.frames import SCORES, conform
 from workbench.messages import InputError, choose, count, note
@@ -101,7 +100,7 @@ def leaderboard_of_files(
             raise InputError("These judgments lie in different benchmarks. If they are of one, give --questions.")
         questions = found.pop()
     if questions is not None:
-        labels = with_categories(labels, question_frame(read_questions(questions)), questions)
+        labels = with_categories(labels, questions)
     elif "category" in groups or aggregation == "macro":
         raise InputError("The categories are in the questions. Give them with --questions.")
     elif not (paired or aggregation):

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from workbench.chat.formats import fastchat
-from workbench.chat.formats.fastchat import Line, Record
+from workbench.chat.formats.fastchat import Fields, Line
 from workbench.chat.formats.judgments import (
     FAILED,
     RATING_SCALE,
@@ -24,6 +24,7 @@ from workbench.llm.client import Client, say
 from workbench.llm.request import Choice, Request, Result
 from workbench.llm.verdicts import read_verdict
 from workbench.messages import collect_notes, count, listing, note
+from workbench.reading.validation import Record
 from workbench.saving import check_output, updating
 
 # The prompts ask for 1 to 10, but judges also give 0 and halves, which the original scripts accept.
@@ -154,8 +155,8 @@ class Judging:
     def _request(self, game: tuple[Match, int]) -> Request:
         return Request(game[0].messages(game[1]), self._max_tokens, temperature=0.0)
 
-    def _record(self, match: Match, games: list[Result[Reading]]) -> Record:
-        record: Record = {"question_id": match.question.stored_id}
+    def _record(self, match: Match, games: list[Result[Reading]]) -> Fields:
+        record: Fields = {"question_id": match.question.question_id}
         judge = [self._judge, match.prompt.name]
         if len(games) == 1:
             grade, text = _outcome(games[0])
@@ -174,7 +175,7 @@ class Judging:
         return record | {"turn": match.turn, "tstamp": time.time(), "fingerprint": match.fingerprint()}
 
 
-def _stored(path: Path) -> dict[tuple[object, ...], tuple[Line, Record]]:
+def _stored(path: Path) -> dict[tuple[object, ...], tuple[Line, Fields]]:
     return latest(fastchat.read_lines(path) if path.exists() else [])
 
 
@@ -187,11 +188,17 @@ def _outcome(result: Result[Reading]) -> tuple[float | None, str]:
     return result.values[0] if result.values else (None, result.text or fastchat.ERROR)
 
 
+class _Prompted(Record):
+    user_prompt: str | None = None
+    g1_user_prompt: str | None = None
+
+
 def _shown(line: Line) -> str | None:
-    return line.optional("user_prompt", str) or line.optional("g1_user_prompt", str)
+    prompted = line.read(_Prompted)
+    return prompted.user_prompt or prompted.g1_user_prompt
 
 
-def _stands(line: Line, match: Match, row: Record, zero: str | None) -> bool:
+def _stands(line: Line, match: Match, row: Fields, zero: str | None) -> bool:
     """Our own line stands if nothing has changed. Another program's stands if it judged these very answers."""
     if "fingerprint" in line.record:
         return line.record["fingerprint"] == match.fingerprint() and bool(row.get("automatic")) == bool(zero)

@@ -31,7 +31,7 @@ def find_questions(
 
 def is_pfmt(folder: Path, questions: Sequence[Question]) -> bool:
     """Known by its name, or by the field that it added to FastChat's questions."""
-    return folder.name.startswith("pfmt") or any(question.languages for question in questions)
+    return folder.name.startswith("pfmt") or any(question.answer_lang for question in questions)
 
 
 def find_prompts(given: StrPath | None, folder: Path, language: str) -> dict[str, Prompt]:

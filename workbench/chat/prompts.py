@@ -4,10 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from string import Formatter
+from typing import Self
+
+from pydantic import model_validator
 
 from workbench.chat.formats.fastchat import read_lines
 from workbench.llm.request import Message
 from workbench.messages import InputError, listing
+from workbench.reading.validation import Record
 from workbench.saving import StrPath
 
 _WORDS = {
@@ -82,20 +86,29 @@ def prompt_name(*, paired: bool, reference: bool, turn: int) -> str:
     return f"{stem}-{version}-multi-turn" if turn > 1 else f"{stem}-{version}"
 
 
-def read_prompts(path: StrPath) -> dict[str, Prompt]:
-    prompts = {}
-    for line in read_lines(path):
-        name, template = line.get("name", str), line.get("prompt_template", str)
+class _Written(Record):
+    name: str
+    system_prompt: str = ""
+    prompt_template: str
+
+    @model_validator(mode="after")
+    def _fillable(self) -> Self:
+        advice = "Write a brace that is text as {{ or }}."
         try:
-            fields = [(field, spec or conversion) for _, field, spec, conversion in Formatter().parse(template)]
+            parts = list(Formatter().parse(self.prompt_template))
         except ValueError:
-            line.refuse("prompt_template has a lone brace. Write a brace that is text as {{ or }}")
-        if any(field is not None and (more or not field.isidentifier()) for field, more in fields):
-            line.refuse("a placeholder in prompt_template is not a plain name. Write a brace that is text as {{ or }}")
-        if not any(field and field.startswith("answer") for field, _ in fields):
-            line.refuse("prompt_template has no placeholder for the answer")
-        prompts[name] = Prompt(name, line.optional("system_prompt", str) or "", template, line.place)
-    return prompts
+            raise InputError(f"prompt_template has a lone brace. {advice}") from None
+        fields = [(field, spec or conversion) for _, field, spec, conversion in parts if field is not None]
+        if any(more or not field.isidentifier() for field, more in fields):
+            raise InputError(f"a placeholder in prompt_template is not a plain name. {advice}")
+        if not any(field.startswith("answer") for field, _ in fields):
+            raise InputError("prompt_template has no placeholder for the answer.")
+        return self
+
+
+def read_prompts(path: StrPath) -> dict[str, Prompt]:
+    lines = ((line.read(_Written), line.place) for line in read_lines(path))
+    return {one.name: Prompt(one.name, one.system_prompt, one.prompt_template, place) for one, place in lines}
 
 
 def built_in(language: str) -> dict[str, Prompt]:

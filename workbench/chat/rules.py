@@ -15,9 +15,9 @@ _OPENING = 20
 
 
 def temperature(question: Question) -> float:
-    if question.temperature is not None:
-        return float(question.temperature)
-    return _TEMPERATURES.get(question.category or "", 0.7)
+    if question.required_temperature is not None:
+        return question.required_temperature
+    return _TEMPERATURES.get(question.category, 0.7)
 
 
 def without_injection(answer: str, *, strict: bool) -> str:
@@ -41,8 +41,8 @@ def automatic_zero(answer: str, question: Question, turn: int, *, check_language
         return NO_ANSWER
     if not check_language:
         return None
-    if question.languages:
-        return None if _detect(answer) == question.languages[turn - 1] else WRONG_LANGUAGE
+    if question.answer_lang:
+        return None if _detect(answer) == question.answer_lang[turn - 1] else WRONG_LANGUAGE
     opening = answer.lstrip()[:_OPENING].split("\n")[0]
     # On so few characters the detector often takes Japanese for Chinese, and only Japanese has kana.
     return None if not japanese or _KANA.search(opening) or _detect(opening) == "ja" else WRONG_LANGUAGE

@@ -3,13 +3,12 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from workbench.frames import Scale
 from workbench.messages import InputError
-from workbench.reading.documents import whole
 from workbench.reading.duplicates import RULES, Rule
-from workbench.reading.validation import Section, must_be
+from workbench.reading.validation import Section, Whole, must_be
 
 Texts = Annotated[list[str], must_be("a list of texts")]
 Names = Annotated[str | list[str], must_be("a name in quotes, or a list of them")]
@@ -38,7 +37,7 @@ class File(Section):
 
 
 class SettingsFile(Grades):
-    version: Annotated[int, BeforeValidator(whole), must_be("a number")] = 1
+    version: Annotated[Whole, must_be("a number")] = 1
     description: str = ""
     guidelines: str = ""
     reference: str | None = None

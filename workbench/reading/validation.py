@@ -1,19 +1,23 @@
 """Checking JSON and TOML with pydantic. It takes 0.15 s to import, so the core imports this module late."""
 
-from typing import Any, TypeVar
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
 
 import pydantic
 from pydantic_core import core_schema
 
 from workbench.messages import InputError, choose
-from workbench.reading.documents import parse_json
+from workbench.reading.documents import parse_json, whole
 from workbench.reading.files import read_text
 from workbench.saving import StrPath
 
 _KINDS: dict[type, str] = {type(None): "missing", str: "text", list: "a list", dict: "an object"}
 _WANTED = {"string_type": "text", "list_type": "a list", "bool_type": "true or false"}
 _WANTED |= {"dict_type": "an object", "model_type": "an object"}
-_Model = TypeVar("_Model", bound=pydantic.BaseModel)
+Model = TypeVar("Model", bound=pydantic.BaseModel)
+# A format's own sentence, from a field's name, what it takes, and the value that it has.
+Refusal = Callable[[str, str, Any], str]
 
 
 class Record(pydantic.BaseModel):
@@ -50,7 +54,13 @@ def must_be(wanted: str) -> Any:
     )
 
 
-def validate(model: type[_Model], value: Any, where: str, what: str = "the file") -> _Model:
+Number = Annotated[int | float, must_be("a number")]
+Whole = Annotated[int, pydantic.BeforeValidator(whole)]
+
+
+def validate(
+    model: type[Model], value: Any, where: str, what: str = "the file", refusal: Refusal | None = None
+) -> Model:
     """`value` as a `model`. The first thing wrong with it is raised as one sentence, which says where it is."""
     try:
         return model.model_validate(value)
@@ -59,7 +69,8 @@ def validate(model: type[_Model], value: Any, where: str, what: str = "the file"
     keys: list[str] = []
     for step in error["loc"]:
         if isinstance(step, int):
-            where, keys = f"{where}, {'.'.join(keys).removesuffix('s')} {step + 1}", []
+            singular = re.sub("ies$", "y", ".".join(keys)).removesuffix("s")
+            where, keys = f"{where}, {singular} {step + 1}", []
         else:
             keys.append(step)
     if error["type"] == "value_error":
@@ -67,6 +78,8 @@ def validate(model: type[_Model], value: Any, where: str, what: str = "the file"
         raise InputError(f"{where}: {table}{error['ctx']['error']}")
     subject = ".".join(keys) or ("it" if error["loc"] else what)
     wanted = _WANTED.get(error["type"], error["msg"])
+    if refusal:
+        raise InputError(f"{where}: {refusal(subject, wanted, error['input'])}")
     found = _KINDS.get(type(error["input"]), str(error["input"]).lower())
     if found == "text" and error["type"] == "wanted":
         found = repr(error["input"][:60])

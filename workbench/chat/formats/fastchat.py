@@ -7,14 +7,16 @@ import time
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Annotated, Any, Self
 
 import polars as pl
+from pydantic import Field, model_validator
 
 from workbench.messages import InputError, count, note, printable
 from workbench.reading.columns import respelt
-from workbench.reading.documents import json_values, whole
+from workbench.reading.documents import json_values
 from workbench.reading.files import read_text
+from workbench.reading.validation import Model, Record, Whole, must_be, validate
 from workbench.saving import StrPath, write_text
 
 ERROR = "$ERROR$"
@@ -26,51 +28,54 @@ _FIELDS = {
     *("model", "judge", "turn", "score", "judgment", "model_1", "model_2", "g1_winner", "g2_winner", "g1_judgment"),
 }
 
-Record = dict[str, Any]
+Fields = dict[str, Any]
+Texts = Annotated[list[str], Field(min_length=1), must_be("a list of texts")]
 
 
 @dataclass(frozen=True)
 class Line:
     """One object of a file. Its fields keep their JSON types, since the original scripts match ids by type."""
 
-    record: Record
+    record: Fields
     place: str
 
-    def refuse(self, why: str) -> NoReturn:
-        raise InputError(f"{self.place}: {why}.")
+    def read(self, model: type[Model]) -> Model:
+        return validate(model, self.record, self.place, refusal=_refusal)
 
-    def get(self, name: str, *kinds: type) -> Any:
-        if name not in self.record:
-            self.refuse(f"there is no {name}")
-        value = self.record[name] if float in kinds else whole(self.record[name])
-        if type(value) not in kinds:
-            self.refuse(f"{name} cannot be {json.dumps(value, ensure_ascii=False)[:60]}")
-        return value
 
-    def optional(self, name: str, *kinds: type) -> Any:
-        return None if self.record.get(name) is None else self.get(name, *kinds)
+def _refusal(name: str, wanted: str, value: Any) -> str:
+    if value is None:
+        return f"there is no {name}."
+    return f"{name} cannot be {json.dumps(value, ensure_ascii=False)[:60]}. It must be {wanted}."
 
-    def texts(self, name: str) -> tuple[str, ...]:
-        values = self.get(name, list)
-        if not values or not all(isinstance(value, str) for value in values):
-            self.refuse(f"{name} must be a list of texts")
-        return tuple(values)
+
+class OnQuestion(Record):
+    question_id: Annotated[Whole | str, must_be("a whole number or text")]
 
     @property
     def query_id(self) -> str:
-        return str(self.get("question_id", int, str))
+        return str(self.question_id)
 
 
-@dataclass(frozen=True)
-class Question:
-    """`stored_id` is the id as the file has it: a number or a text."""
-
-    query_id: str
-    stored_id: int | str
+class Question(OnQuestion):
     category: str
-    turns: tuple[str, ...]
-    languages: tuple[str, ...] | None
-    temperature: float | None
+    turns: Texts
+    answer_lang: Texts | None = None
+    required_temperature: Annotated[float, Field(ge=0, lt=1e6), must_be("a number, 0 or more")] | None = None
+
+    @model_validator(mode="after")
+    def _a_language_a_turn(self) -> Self:
+        if self.answer_lang and len(self.answer_lang) != len(self.turns):
+            raise InputError(f"answer_lang needs one language for each of the {count(len(self.turns), 'turn')}.")
+        return self
+
+
+class _Choice(Record):
+    turns: Texts
+
+
+class _Answer(OnQuestion):
+    choices: Annotated[list[_Choice], Field(min_length=1), must_be("a list of objects, each with turns")]
 
 
 def read_lines(path: StrPath) -> list[Line]:
@@ -82,7 +87,7 @@ def read_lines(path: StrPath) -> list[Line]:
     return lines
 
 
-def write_lines(path: StrPath, records: Iterable[Record]) -> None:
+def write_lines(path: StrPath, records: Iterable[Fields]) -> None:
     write_text(path, printable("".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)))
 
 
@@ -104,18 +109,9 @@ def file_stem(model: str, existing: Container[str] = ()) -> str:
 def read_questions(path: StrPath) -> list[Question]:
     questions: dict[str, Question] = {}
     for line in read_lines(path):
-        if line.query_id in questions:
-            line.refuse(f"question {line.query_id} is listed a second time")
-        turns = line.texts("turns")
-        languages = line.texts("answer_lang") if line.record.get("answer_lang") is not None else None
-        if languages and len(languages) != len(turns):
-            line.refuse(f"answer_lang needs one language for each of the {count(len(turns), 'turn')}")
-        temperature = line.optional("required_temperature", int, float)
-        if temperature is not None and not 0 <= temperature < 1e6:
-            line.refuse(f"required_temperature cannot be {temperature}")
-        questions[line.query_id] = Question(
-            line.query_id, line.get("question_id", int, str), line.get("category", str), turns, languages, temperature
-        )
+        question = line.read(Question)
+        if questions.setdefault(question.query_id, question) is not question:
+            raise InputError(f"{line.place}: question {question.query_id} is listed a second time.")
     if not questions:
         raise InputError(f"{path}: there are no questions in it.")
     return list(questions.values())
@@ -129,16 +125,13 @@ def question_frame(questions: Sequence[Question]) -> pl.DataFrame:
 
 def choices(line: Line) -> list[tuple[str, ...]]:
     """The turns of each dialogue in an answer."""
-    given = line.get("choices", list)
-    if not given or not all(isinstance(choice, dict) for choice in given):
-        line.refuse("choices must be a list of objects, each with turns")
-    return [Line(choice, line.place).texts("turns") for choice in given]
+    return [tuple(choice.turns) for choice in line.read(_Answer).choices]
 
 
 def read_answer_lines(path: StrPath) -> dict[str, Line]:
     """Each question's answer. The original scripts append, and their last line for a question wins."""
     lines = read_lines(path)
-    last = {line.query_id: line for line in lines if choices(line)}
+    last = {line.read(_Answer).query_id: line for line in lines}
     if repeats := len(lines) - len(last):
         note(f"{path}: a later answer to the same question replaces {count(repeats, 'line')}.")
     return last
@@ -165,9 +158,9 @@ def answer_frame(folder: Path) -> pl.DataFrame:
     return pl.DataFrame(rows, ANSWERS, orient="row")
 
 
-def answer_record(question: Question, model: str, dialogues: Sequence[Sequence[str]]) -> Record:
+def answer_record(question: Question, model: str, dialogues: Sequence[Sequence[str]]) -> Fields:
     return {
-        "question_id": question.stored_id,
+        "question_id": question.question_id,
         "answer_id": secrets.token_hex(11),
         "model_id": model,
         "choices": [{"index": index, "turns": list(turns)} for index, turns in enumerate(dialogues)],

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Self
 
 import polars as pl
+from pydantic import Field, RootModel, model_validator
 
-from workbench.chat.formats.fastchat import Line, question_frame, read_lines, read_questions
+from workbench.chat.formats.fastchat import Line, OnQuestion, Texts, question_frame, read_lines, read_questions
 from workbench.frames import Scale
 from workbench.messages import InputError, count, listing, note
 from workbench.reading.detect import expand
-from workbench.reading.documents import parse_json
-from workbench.reading.files import other_encoding, read_text
+from workbench.reading.files import other_encoding
+from workbench.reading.validation import Number, Record, Whole, must_be, read_document, validate
 from workbench.saving import StrPath
 
 RATING_SCALE, VOTE_SCALE = Scale.parse("0-10"), Scale.parse("A/B/tie")
@@ -29,6 +30,46 @@ _WINNERS = {"model_1": A, "model_2": B, "tie": TIE, "error": None}
 _VOTES = {"model_a": A, "model_b": B, "tie": TIE, "tie (bothbad)": TIE}
 
 Row = dict[str, Any]
+
+
+class _Judgment(OnQuestion):
+    judge: Annotated[str | Texts, must_be("a name, or a list that starts with one")]
+    turn: Annotated[Whole, Field(gt=0, lt=1000), must_be("a whole number, counted from 1")] = 1
+
+    def item(self) -> Row:
+        judge = self.judge if isinstance(self.judge, str) else self.judge[0]
+        return {"judge": judge, "query_id": self.query_id, "turn": self.turn}
+
+
+class _Rating(_Judgment):
+    model: str
+    score: Number
+    judgment: str | None = None
+
+
+class _Games(_Judgment):
+    model_1: str
+    model_2: str
+    g1_winner: str
+    g2_winner: str
+    g1_judgment: str | None = None
+
+    @model_validator(mode="after")
+    def _playable(self) -> Self:
+        if self.model_1 == self.model_2:
+            raise InputError(f"{self.model_1} is paired with itself.")
+        for name, winner in (("g1_winner", self.g1_winner), ("g2_winner", self.g2_winner)):
+            if winner not in _WINNERS:
+                raise InputError(f"{name} is {winner[:40]!r}, and must be one of {', '.join(_WINNERS)}.")
+        return self
+
+
+class _Stamp(Record):
+    tstamp: Number = 0
+
+
+class _Raters(RootModel[dict[str, dict[str, Any]]]):
+    root: Annotated[dict[str, dict[str, Any]], Field(min_length=1), must_be("an object of raters, each with votes")]
 
 
 def read_judgments(
@@ -49,11 +90,7 @@ def read_judgments(
         if not (ratings.height or votes.height):
             raise InputError("There are no judgments in these files.")
         labels = ratings if ratings.height else votes
-        return (
-            labels
-            if questions is None
-            else with_categories(labels, question_frame(read_questions(questions)), questions)
-        )
+        return labels if questions is None else with_categories(labels, questions)
 
 
 def read_both(paths: Iterable[Path]) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -68,8 +105,9 @@ def with_scale(labels: pl.DataFrame, scale: Scale) -> pl.DataFrame:
     return labels.with_columns(scale=pl.lit(str(scale)))
 
 
-def with_categories(labels: pl.DataFrame, questions: pl.DataFrame, source: StrPath) -> pl.DataFrame:
-    categories = questions.select("query_id", "category").unique(maintain_order=True)
+def with_categories(labels: pl.DataFrame, source: StrPath) -> pl.DataFrame:
+    """The labels with each question's category, from the file of questions."""
+    categories = question_frame(read_questions(source)).select("query_id", "category").unique(maintain_order=True)
     labels = labels.join(categories, on="query_id", how="left", maintain_order="left")
     if unknown := labels.filter(pl.col("category").is_null())["query_id"].unique(maintain_order=True).to_list():
         raise InputError(
@@ -90,7 +128,7 @@ def latest(lines: Iterable[Line]) -> dict[tuple[Any, ...], tuple[Line, Row]]:
     repeats = []
 
     def merit(line: Line, row: Row) -> tuple[bool, float]:
-        return row["grade"] is not None, line.optional("tstamp", int, float) or 0.0
+        return row["grade"] is not None, line.read(_Stamp).tstamp
 
     for line in lines:
         row = _row(line)
@@ -109,35 +147,33 @@ def latest(lines: Iterable[Line]) -> dict[tuple[Any, ...], tuple[Line, Row]]:
 
 
 def _row(line: Line) -> Row:
-    if not ({"score", "g1_winner", "m1_score"} & line.record.keys()):
-        line.refuse("this is not a judgment: it has neither a score nor a g1_winner")
-    judge = line.get("judge", str) if isinstance(line.record.get("judge"), str) else line.texts("judge")[0]
-    turn = line.optional("turn", int)
-    if turn is not None and not 0 < turn < 1000:
-        line.refuse(f"turns count from 1, so there is no turn {turn}")
-    row = {"judge": judge, "query_id": line.query_id, "turn": turn or 1}
     if "score" in line.record:
-        score, text = line.get("score", int, float), line.optional("judgment", str)
-        if score != FAILED and not 0 <= score <= 10:
-            # The original scripts store any number that a judge puts in brackets.
-            note(f"{line.place}: the score {score} is outside 0-10, so it counts as failed.")
-        grade = float(score) if 0 <= score <= 10 else None
-        automatic = score == 0 and text in (NO_ANSWER, WRONG_LANGUAGE)
-        return row | {"doc_id": line.get("model", str), "grade": grade, "reasoning": text, "automatic": automatic}
-    a, b = line.get("model_1", str), line.get("model_2", str)
-    if a == b:
-        line.refuse(f"{a} is paired with itself")
-    first, second = (_winner(line, name) for name in ("g1_winner", "g2_winner"))
+        return _rating_row(line.read(_Rating), line.place)
+    if {"g1_winner", "m1_score"} & line.record.keys():
+        return _vote_row(line.read(_Games))
+    raise InputError(f"{line.place}: this is not a judgment: it has neither a score nor a g1_winner.")
+
+
+def _rating_row(rating: _Rating, place: str) -> Row:
+    grade = float(rating.score) if 0 <= rating.score <= 10 else None
+    if grade is None and rating.score != FAILED:
+        # The original scripts store any number that a judge puts in brackets.
+        note(f"{place}: the score {rating.score} is outside 0-10, so it counts as failed.")
+    automatic = grade == 0 and rating.judgment in (NO_ANSWER, WRONG_LANGUAGE)
+    return rating.item() | {
+        "doc_id": rating.model,
+        "grade": grade,
+        "reasoning": rating.judgment,
+        "automatic": automatic,
+    }
+
+
+def _vote_row(games: _Games) -> Row:
+    first, second = _WINNERS[games.g1_winner], _WINNERS[games.g2_winner]
     grade = None if first is None or second is None else first if first == second else TIE
-    said = line.optional("g1_judgment", str)
-    said = said and f"Shown first: {a}.\n{said}"
-    return row | {"system_a": a, "system_b": b, "grade": grade, "reasoning": said, "game_1": first, "game_2": second}
-
-
-def _winner(line: Line, name: str) -> float | None:
-    if (winner := line.get(name, str)) not in _WINNERS:
-        line.refuse(f"{name} is {winner[:40]!r}, and must be one of {', '.join(_WINNERS)}")
-    return _WINNERS[winner]
+    said = games.g1_judgment and f"Shown first: {games.model_1}.\n{games.g1_judgment}"
+    sides = {"system_a": games.model_1, "system_b": games.model_2}
+    return games.item() | sides | {"grade": grade, "reasoning": said, "game_1": first, "game_2": second}
 
 
 def swapped(votes: pl.DataFrame, where: pl.Expr) -> pl.DataFrame:
@@ -168,10 +204,7 @@ def read_votes(*sources: StrPath | Iterable[StrPath], encoding: str | None = Non
     with other_encoding(encoding):
         rows: dict[tuple[Any, ...], float] = {}
         for path in expand(sources):
-            values, _ = parse_json(read_text(path), str(path))
-            raters = values[0] if len(values) == 1 else None
-            if not (isinstance(raters, dict) and raters and all(isinstance(own, dict) for own in raters.values())):
-                raise InputError(f"{path}: expected one JSON object of raters, each with an object of votes.")
+            raters = validate(_Raters, read_document(path), str(path)).root
             for rater, own in raters.items():
                 for item, vote in own.items():
                     parts, place = item.split("__"), f"{path}, rater {rater}, item {item}"

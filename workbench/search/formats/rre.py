@@ -4,24 +4,47 @@ import json
 import math
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import polars as pl
+from pydantic import BeforeValidator, Field
 
 from workbench.frames import PAIR, as_labels, judge_names, only_judges, qrels_of, require_order
 from workbench.messages import InputError, count, listing, note, printable
-from workbench.reading.content import Content
-from workbench.reading.documents import parse_json
 from workbench.reading.files import read_text
-from workbench.reading.table import Table, record_table
+from workbench.reading.validation import Record, must_be, read_document, validate
 from workbench.saving import StrPath, write_text
+from workbench.search.formats.rre_labels import LEVELS, is_rre
 
 UNNAMED = "Unnamed"
-_LEVELS = ("topics", "query_groups", "queries")
 _INHERITED = ("relevant_documents", "template", "query_placeholder")
 _DEFAULT_GRADE = "2"
+Place = tuple[tuple[str, int], ...]
+_Object = BeforeValidator(lambda given: given or {})  # An empty list does for an empty object.
+_PLACEHOLDERS = must_be('an object, as in {"$query": "oak"}')
+_RATED = must_be('as RRE writes them, {"d1": {"gain": 3}} or {"3": ["d1"]}')
+
+
+class _Node(Record):
+    """The file, a topic, a group of queries or a query."""
+
+    name: Any = None
+    description: Any = None
+    template: str | None = None
+    query_placeholder: str | None = None
+    placeholders: Annotated[dict[Annotated[str, Field(min_length=1)], Any], _Object, _PLACEHOLDERS] | None = None
+    relevant_documents: Annotated[dict[str, list[str] | dict[str, Any]], _Object, _RATED] | None = None
+    topics: list["_Node"] | None = None
+    query_groups: list["_Node"] | None = None
+    queries: list["_Node"] | None = None
+
+
+class _Corpus(Record):
+    index: str | None = None
+    corpora_file: str | None = None
+    id_field: str | None = None
 
 
 @dataclass(frozen=True)
@@ -35,7 +58,7 @@ class RatedQuery:
     template: str | None
     placeholders: dict[str, Any]
     rated: list[tuple[str, Any]]
-    place: tuple[tuple[str, int], ...]
+    place: Place
 
 
 @dataclass(frozen=True)
@@ -47,38 +70,14 @@ class Ratings:
     queries: list[RatedQuery]
 
 
-def is_rre(value: Any) -> bool:
-    return isinstance(value, dict) and any(isinstance(value.get(level), list) for level in _LEVELS)
-
-
 def read_ratings(path: StrPath) -> Ratings:
-    values, _ = parse_json(read_text(path), str(path))
-    if len(values) != 1 or not is_rre(values[0]):
+    document = read_document(path)
+    if not is_rre(document):
         raise InputError(f"{path}: not a ratings file, which is one JSON object with topics, query_groups or queries.")
-    index, corpus, id_field = (_name(values[0], key, str(path)) for key in ("index", "corpora_file", "id_field"))
-    if not (queries := rated_queries(values[0], str(path))):
+    corpus = validate(_Corpus, document, str(path))
+    if not (queries := rated_queries(document, str(path))):
         raise InputError(f"{path}: there are no queries.")
-    return Ratings(Path(path), index, corpus, id_field or "id", queries)
-
-
-def recognise(content: Content) -> bool:
-    return is_rre(content.document)
-
-
-def read(content: Content) -> Table:
-    """A row per rated document. In a flat file whose queries go by their text, that text may find a topic's id."""
-    source = content.source
-    queries = rated_queries(content.document, source)
-    by_text = all(query.query_id == _tidy(query.text) for query in queries)
-    rows = [
-        (number, {"query": q.text, "doc_id": doc, "grade": grade} | ({} if by_text else {"query_id": q.query_id}))
-        for number, q in enumerate(queries, 1)
-        for doc, grade in q.rated
-    ]
-    if not rows:
-        raise InputError(f"{source}: no query has relevant_documents.")
-    table = record_table([row for _, row in rows], (n for n, _ in rows), source, "RRE ratings", "query")
-    return replace(table, kind="labels", fixed=True)
+    return Ratings(Path(path), corpus.index, corpus.corpora_file, corpus.id_field or "id", queries)
 
 
 def rated_queries(ratings: dict[str, Any], source: str) -> list[RatedQuery]:
@@ -89,23 +88,18 @@ def rated_queries(ratings: dict[str, Any], source: str) -> list[RatedQuery]:
     """
     found: list[RatedQuery] = []
     taken: set[str] = set()
-    for node, names, place in _leaves(ratings, {}, {}, (), source):
-        where = f"{source}, query {len(found) + 1}"
-        values = node.get("placeholders") or {}
-        if not isinstance(values, dict) or "" in values:
-            raise InputError(f'{where}: placeholders must be an object, as in {{"$query": "oak"}}.')
-        main = _name(node, "query_placeholder", where) or "$query"
+    for node, names, place in _leaves(validate(_Node, ratings, source), {}, ()):
+        values, main = node.placeholders or {}, node.query_placeholder or "$query"
         named = [main] if main in values else list(values)
         text = " ".join(as_text(values[key]) for key in named)
         others = ", ".join(f"{key.lstrip('$')}={as_text(values[key])}" for key in sorted(values) if key not in named)
-        query_id = first = _tidy("/".join([*names.values(), text.strip() or UNNAMED]) + (others and f" [{others}]"))
+        query_id = first = tidy("/".join([*names.values(), text.strip() or UNNAMED]) + (others and f" [{others}]"))
         repeat = 1
         while query_id in taken:
             query_id = f"{first} #{(repeat := repeat + 1)}"
         taken.add(query_id)
         levels = (names.get("topics", UNNAMED), names.get("query_groups", UNNAMED))
-        rated = list(_rated(node.get("relevant_documents") or {}, where))
-        found.append(RatedQuery(query_id, *levels, text, _name(node, "template", where), values, rated, place))
+        found.append(RatedQuery(query_id, *levels, text, node.template or None, values, list(_rated(node)), place))
     return found
 
 
@@ -172,7 +166,7 @@ def write_ratings(ratings: StrPath, labels: pl.DataFrame, output: StrPath, *, ju
     return write_text(output, text + "\n")
 
 
-def _add(node: dict[str, Any], place: tuple[tuple[str, int], ...], new: dict[str, float]) -> None:
+def _add(node: dict[str, Any], place: Place, new: dict[str, float]) -> None:
     """Add grades to a query, in the shape that its documents already have."""
     rated = node.get("relevant_documents")
     for level, position in place:
@@ -191,41 +185,26 @@ def _add(node: dict[str, Any], place: tuple[tuple[str, int], ...], new: dict[str
     node["relevant_documents"] = rated
 
 
-def _rated(rated: Any, where: str) -> Iterator[tuple[str, Any]]:
+def _rated(query: _Node) -> Iterator[tuple[str, Any]]:
     """Document and grade, from `{grade: [documents]}` or from `{document: {"gain": grade}}`."""
-    for key, value in rated.items() if isinstance(rated, dict) else [("", None)]:
-        if isinstance(value, list) and all(isinstance(doc, str) for doc in value):
+    for key, value in (query.relevant_documents or {}).items():
+        if isinstance(value, list):
             yield from ((doc, key) for doc in value)
-        elif isinstance(value, dict):
-            yield key, value.get("gain", value.get("rating", _DEFAULT_GRADE))
         else:
-            raise InputError(
-                f'{where}: relevant_documents are not as RRE writes them: {{"d1": {{"gain": 3}}}} or {{"3": ["d1"]}}.'
-            )
+            yield key, value.get("gain", value.get("rating", _DEFAULT_GRADE))
 
 
-def _leaves(
-    node: dict[str, Any], above: dict[str, Any], names: dict[str, str], place: tuple[tuple[str, int], ...], source: str
-) -> Iterator[tuple[dict[str, Any], dict[str, str], tuple[tuple[str, int], ...]]]:
-    above = above | {key: node[key] for key in _INHERITED if node.get(key) is not None}
-    levels = [level for level in _LEVELS if node.get(level) is not None]
-    if not levels and (place[-1][0] == "queries" or "placeholders" in node):
-        yield node | above, names, place
+def _leaves(node: _Node, names: dict[str, str], place: Place) -> Iterator[tuple[_Node, dict[str, str], Place]]:
+    """Each query with what it inherits, the names of its topic and group, and its place."""
+    levels = [level for level in LEVELS if getattr(node, level) is not None]
+    if not levels and (place[-1][0] == "queries" or node.placeholders is not None):
+        yield node, names, place
     for level in levels:
-        if not (isinstance(node[level], list) and all(isinstance(child, dict) for child in node[level])):
-            raise InputError(f"{source}: its {level} are not as RRE writes them, a list of objects.")
-        for position, child in enumerate(node[level]):
-            name = (
-                {} if level == "queries" else {level: as_text(child.get("description") or child.get("name") or UNNAMED)}
-            )
-            yield from _leaves(child, above, names | name, (*place, (level, position)), source)
+        for position, child in enumerate(getattr(node, level)):
+            inherited = {key: getattr(node, key) for key in _INHERITED if getattr(child, key) is None}
+            name = {} if level == "queries" else {level: as_text(child.description or child.name or UNNAMED)}
+            yield from _leaves(child.model_copy(update=inherited), names | name, (*place, (level, position)))
 
 
-def _name(node: dict[str, Any], key: str, where: str) -> str | None:
-    if not isinstance(node.get(key), str | None):
-        raise InputError(f"{where}: {key} must be a name.")
-    return node.get(key) or None
-
-
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())

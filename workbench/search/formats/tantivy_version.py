@@ -8,19 +8,18 @@ from typing import Annotated, Literal
 import pydantic
 
 from workbench.messages import InputError
-from workbench.reading.documents import read_toml, whole
-from workbench.reading.validation import Section, must_be, validate
+from workbench.reading.documents import read_toml
+from workbench.reading.validation import Section, Whole, must_be, validate
 
 FORMAT = 1
 Tokenizer = Literal["simple", "whitespace", "raw", "ngram"]
-Length = Annotated[int, pydantic.Field(ge=1, le=20), pydantic.BeforeValidator(whole)]
 Operator = Annotated[Literal["or", "and"], pydantic.BeforeValidator(lambda name: str(name).lower())]
 
 
 class Field(Section):
     boost: Annotated[float, pydantic.Field(ge=0, lt=1e30), must_be("a number, 0 or more")] = 1.0
     tokenizer: Annotated[Tokenizer, must_be("one of simple, whitespace, raw, ngram")] = "simple"
-    ngram: Annotated[Length, must_be("a whole number from 1 to 20")] = 3
+    ngram: Annotated[Whole, pydantic.Field(ge=1, le=20), must_be("a whole number from 1 to 20")] = 3
     lowercase: bool = True
     ascii_fold: bool = False
     stopwords: Annotated[str | list[str] | None, must_be("a language or a list")] = None

@@ -1,0 +1,35 @@
+"""The rated documents of an RRE ratings file, as labels."""
+
+from dataclasses import replace
+from typing import Any
+
+from workbench.messages import InputError
+from workbench.reading.content import Content
+from workbench.reading.table import Table, record_table
+
+LEVELS = ("topics", "query_groups", "queries")
+
+
+def is_rre(value: Any) -> bool:
+    return isinstance(value, dict) and any(isinstance(value.get(level), list) for level in LEVELS)
+
+
+def recognise(content: Content) -> bool:
+    return is_rre(content.document)
+
+
+def read(content: Content) -> Table:
+    """A row per rated document. In a flat file whose queries go by their text, that text may find a topic's id."""
+    from workbench.search.formats.rre import rated_queries, tidy
+
+    queries = rated_queries(content.document, content.source)
+    by_text = all(query.query_id == tidy(query.text) for query in queries)
+    rows = [
+        (number, {"query": q.text, "doc_id": doc, "grade": grade} | ({} if by_text else {"query_id": q.query_id}))
+        for number, q in enumerate(queries, 1)
+        for doc, grade in q.rated
+    ]
+    if not rows:
+        raise InputError(f"{content.source}: no query has relevant_documents.")
+    table = record_table([row for _, row in rows], (n for n, _ in rows), content.source, "RRE ratings", "query")
+    return replace(table, kind="labels", fixed=True)
