@@ -18,12 +18,12 @@ def folder(write, monkeypatch):
 
 def test_a_widget_keeps_only_what_is_labelled_and_all_can_still_be_had(folder):
     found = wb.load(folder).without_copies()
-    assert "read when first needed" in repr(found) and "_all_passages" not in vars(found)
+    assert "read when first needed" in repr(found) and found._passages.kept is None
     assert wb.explore_confusion(found).selection["passage"].to_list() == [
         "The text of number 7",
         "The text of number 4999",
     ]
-    assert vars(found)["_kept"].height == 2 and "_all_passages" not in vars(found)
+    assert found._passages.kept.height == 2
     assert found.passages.height == 5000 and found.passages.row(7) == ("d7", "The text of number 7")
 
 
@@ -33,3 +33,11 @@ def test_a_fault_far_down_is_named_when_it_is_met(folder):
     found = wb.load(folder)
     with pytest.raises(wb.InputError, match=r"passages.tsv, line 5002.*the id is empty"):
         assert found.passages is None
+
+
+def test_judging_and_a_campaign_do_not_keep_the_whole_file(folder, write, project):
+    write("c/queries.tsv", "t1\tnumbers")
+    found = wb.load(folder)
+    assert wb.judge(found.labels, found, model="any-model", skip=False, dry_run=True)["items"].item() == 2
+    assert wb.create_campaign(found, "pilot", annotators="ann", folder="pilot").items().height == 2
+    assert found._passages.kept.height == 2

@@ -7,8 +7,9 @@ from typing import Any
 import polars as pl
 
 from workbench.annotation.ledger import key_schema
-from workbench.collection.loading import Collection, passages_for
-from workbench.frames import KEY_COLUMNS, Scale, item_key
+from workbench.collection import loading
+from workbench.collection.loading import Collection
+from workbench.frames import KEY_COLUMNS, PAIR, Scale, item_key
 from workbench.messages import InputError, choose, count, listing, note
 from workbench.reading.formats.annotation_log import Key
 
@@ -22,15 +23,8 @@ def with_texts(
 ) -> tuple[pl.DataFrame, list[str]]:
     """The items that have something to read, and the columns to show. Their own texts come first."""
     fields = _usual_fields(items) if show is None else list(show)
-    wanted = []
-    ids = items["doc_id"] if "doc_id" in items.columns else pl.Series(dtype=pl.String)
-    for texts in (collection.queries, passages_for(collection, ids.cast(pl.String))):
-        key, text = texts.columns[:2]
-        if text in fields and key in items.columns:
-            own = pl.col(text).cast(pl.String) if text in items.columns else pl.lit(None, pl.String)
-            found = pl.col(key).replace_strict(texts[key], texts[text], default=None, return_dtype=pl.String)
-            items = items.with_columns(pl.coalesce(own, found).alias(text))
-            wanted.append(text)
+    wanted = [text for key, text in zip(PAIR, ("query", "passage"), strict=True) if text in fields and key in items]
+    items = loading.with_texts(collection, items, wanted)
     if not fields or (show is None and not set(fields) <= set(items.columns)):
         raise InputError(f"Name the columns to read with show=[...]. The items have {listing(items.columns, 12)}.")
     for name in fields:

@@ -1,10 +1,9 @@
 """Large files of passages, which are read when their texts are first needed."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -62,20 +61,26 @@ class Corpus:
 
 
 class Passages:
-    """A collection's `passages`: a frame, or one that is made of the large files too when it is first asked for."""
+    """A collection's passages: those that were read with it, and those of its large files."""
 
-    def __get__(self, collection: Any, owner: Any = None) -> pl.DataFrame:
-        if collection is None:
-            return pl.DataFrame(schema=PASSAGES)
-        state = vars(collection)
-        if state["_corpora"] and "_all_passages" not in state:
-            state["_all_passages"] = read_with(state["_passages"], state["_corpora"], None)
-        return state.get("_all_passages", state["_passages"])
+    def __init__(self, small: pl.DataFrame, corpora: Sequence[Corpus] = ()) -> None:
+        self.corpora, self._small = corpora, small
+        self.kept = None if corpora else small
+        self._kept_ids: pl.Series | None = None
+        """The ids that `kept` was read for. None if it has all."""
 
-    def __set__(self, collection: Any, passages: pl.DataFrame) -> None:
-        vars(collection)["_passages"] = passages
+    def every(self) -> pl.DataFrame:
+        if self.kept is None or self._kept_ids is not None:
+            self.kept, self._kept_ids = self._read(None), None
+        return self.kept
 
+    def covering(self, ids: pl.Series, likely: Sequence[pl.Series]) -> pl.DataFrame:
+        """Passages that take in `ids`. Reading is slow, so it also keeps those that are `likely` to be asked for."""
+        if self.kept is None or not (self._kept_ids is None or ids.is_in(self._kept_ids.implode()).all()):
+            wanted = pl.concat([ids, *(likely if self._kept_ids is None else [self._kept_ids])]).unique()
+            self.kept, self._kept_ids = self._read(wanted), wanted
+        return self.kept
 
-def read_with(passages: pl.DataFrame, corpora: tuple[Corpus, ...], wanted: pl.Series | None) -> pl.DataFrame:
-    parts = [*(corpus.read(wanted) for corpus in corpora), passages]
-    return pl.concat(parts, how="diagonal").drop_nulls("passage").unique("doc_id", keep="first", maintain_order=True)
+    def _read(self, wanted: pl.Series | None) -> pl.DataFrame:
+        rows = pl.concat([*(corpus.read(wanted) for corpus in self.corpora), self._small], how="diagonal")
+        return rows.drop_nulls("passage").unique("doc_id", keep="first", maintain_order=True)

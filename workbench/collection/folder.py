@@ -35,6 +35,7 @@ class Reading:
         with advising({str(path): shown for shown, path in paths.items()}):
             self._read_all()
             self._note_guesses()
+        self._note_stray_logs()
 
     def _read_all(self) -> None:
         settings = self._settings
@@ -103,6 +104,16 @@ class Reading:
                 taken, other = ("labels", "run") if kind == "labels" else ("a run", "labels")
                 advice = in_settings("files", read[0], "kind", other)
                 note(f"{listing(read, 3)}: taken for {taken}, because {why}. If that is wrong, put {advice}")
+
+    def _note_stray_logs(self) -> None:
+        """Logs go by the folder's name, which another folder may have too."""
+        logged = pl.col("source").cast(pl.String).is_in(self.logs())
+        for (source,), log in self.labels.filter(logged).group_by("source", maintain_order=True):
+            known = pl.concat(frame["doc_id"] for frame in (self.labels.filter(~logged), self.runs, self.passages))
+            if known.len() and not self.corpora and not log["doc_id"].is_in(known.implode()).any():
+                note(
+                    f"{source}: none of its documents is in this collection. Was it made for another of the same name?"
+                )
 
     def _columns(self, shown: str) -> Columns | None:
         return next((own for pattern, own in self._settings.columns.items() if matches(shown, pattern)), None)

@@ -1,22 +1,23 @@
 """A collection's folders as frames."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from pathlib import Path
 
 import polars as pl
 
-from workbench.collection.corpus import Corpus, Passages, read_with
+from workbench.collection.corpus import Passages
 from workbench.collection.folder import Reading
+from workbench.collection.judges import people_among, usual_reference
+from workbench.collection.places import locate
 from workbench.collection.settings import FILE_NAME, Settings, read_settings
 from workbench.frames import PASSAGES, QUERIES, RUNS, Scale, item_key, judge_names, judge_scales
 from workbench.markup import macros
 from workbench.messages import InputError, count, listing, note
-from workbench.project import ANNOTATIONS, DATA, project_root, starter_root
-from workbench.reading.columns import words_of
+from workbench.project import ANNOTATIONS, DATA
 from workbench.reading.duplicates import Rule
-from workbench.reading.files import data_files, named_encoding, other_encoding
-from workbench.reading.judge_columns import names_a_person
+from workbench.reading.files import named_encoding, other_encoding
 from workbench.reading.labels import ScaleSpec, as_label_frame
 from workbench.reading.preferences import PREFERENCES
 from workbench.saving import StrPath
@@ -31,7 +32,6 @@ class Collection:
     labels: pl.DataFrame
     runs: pl.DataFrame
     queries: pl.DataFrame
-    passages: pl.DataFrame
     files: pl.DataFrame
     """`file, kind, format, rows, detail`: what each file was taken for, or why it was left out."""
     reference: str | None
@@ -44,10 +44,14 @@ class Collection:
     annotations: Path
     """The folder that new human labels go to."""
     _paths: dict[str, Path]
+    _passages: Passages
     preferences: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=PREFERENCES))
     """`judge, query_id, doc_a, doc_b, winner`, as from `wb.read_preferences`."""
 
-    _corpora: tuple[Corpus, ...] = ()
+    @property
+    def passages(self) -> pl.DataFrame:
+        """`doc_id, passage`. A large file of them is read when this is first asked for."""
+        return self._passages.every()
 
     @property
     def judges(self) -> list[str]:
@@ -92,12 +96,11 @@ class Collection:
         if copies:
             note(f"Left out {listing(copies)}, which only repeats labels of {self.reference}.")
         labels, people = self.labels.filter(~pl.col("judge").is_in(copies)), [p for p in self.people if p not in copies]
-        return replace(self, labels=labels, people=people, passages=vars(self)["_passages"])
+        return replace(self, labels=labels, people=people)
 
     def _summary(self) -> str:
-        texts = (
-            "passage texts, read when first needed" if self._corpora else count(self.passages.height, "passage text")
-        )
+        later = self._passages.corpora
+        texts = "passage texts, read when first needed" if later else count(self.passages.height, "passage text")
         return (
             f"{count(self.labels.height, 'label')} from {count(len(self.judges), 'judge')} on "
             f"{count(self.labels['query_id'].n_unique(), 'topic')}; {count(len(self.systems), 'run')}; "
@@ -122,9 +125,6 @@ class Collection:
         return macros("collection/summary.html.j2").summary(self, self._summary(), self._listing())
 
 
-Collection.passages = Passages()  # type: ignore[assignment]
-
-
 def load(
     collection: StrPath = "sample",
     *,
@@ -140,7 +140,7 @@ def load(
     >>> load("sample").reference
     'author-model'
     """
-    name, folder, annotations, paths = _locate(collection)
+    name, folder, annotations, paths = locate(collection)
     settings = read_settings(folder)
     settings = replace(
         settings,
@@ -162,8 +162,7 @@ def load(
     named += [*settings.judge_scales, *settings.judge_relevant_from]
     if unknown := [judge for judge in dict.fromkeys(named) if judge and judge not in judges]:
         note(f"{FILE_NAME} names {listing(unknown)}, but the judges are {listing(judges, 12) or 'none'}.")
-    _note_stray_logs(rows, reading)
-    people = _people(rows, reading, settings)
+    people = people_among(rows, reading.logs(), settings)
     declared = {judge: settings.judge_scales.get(judge, settings.scale) for judge in judges}
     return Collection(
         name=name,
@@ -171,9 +170,8 @@ def load(
         labels=labels,
         runs=reading.runs,
         queries=reading.queries,
-        passages=reading.passages,
         files=reading.files(),
-        reference=settings.reference if settings.reference in judges else _busiest(labels, people),
+        reference=settings.reference if settings.reference in judges else usual_reference(labels, people),
         people=people,
         scale=settings.scale,
         # The declared scale has names, which the frame's short form lacks.
@@ -185,7 +183,7 @@ def load(
         annotations=annotations,
         _paths=paths,
         preferences=reading.preferences,
-        _corpora=tuple(reading.corpora),
+        _passages=Passages(reading.passages, reading.corpora),
     )
 
 
@@ -199,7 +197,7 @@ def bare_collection(
         labels=labels,
         runs=pl.DataFrame(schema=RUNS),
         queries=pl.DataFrame(schema=QUERIES),
-        passages=pl.DataFrame(schema=PASSAGES),
+        _passages=Passages(pl.DataFrame(schema=PASSAGES)),
         files=pl.DataFrame(schema={"file": pl.String}),
         reference=None,
         people=[],
@@ -226,71 +224,27 @@ def settings_of_file(file: Path) -> tuple[str, Settings] | None:
 
 def passages_for(collection: Collection, ids: pl.Series) -> pl.DataFrame:
     """Passages that take in these ids. Of a large file, only those and the labelled or retrieved ones are kept."""
-    state = vars(collection)
-    if not collection._corpora or "_all_passages" in state:
-        return collection.passages
-    if "_kept_ids" not in state or not ids.is_in(state["_kept_ids"].implode()).all():
-        known = state.get("_kept_ids", pl.concat([collection.labels["doc_id"], collection.runs["doc_id"]]))
-        wanted = pl.concat([known, ids]).unique()
-        state.update(_kept=read_with(state["_passages"], collection._corpora, wanted), _kept_ids=wanted)
-    return state["_kept"]
+    return collection._passages.covering(ids, [collection.labels["doc_id"], collection.runs["doc_id"]])
+
+
+def with_texts(
+    collection: Collection, items: pl.DataFrame, names: Sequence[str] = ("query", "passage")
+) -> pl.DataFrame:
+    """The items with these texts, such as `narrative`, as far as the collection has them. Their own come first."""
+    for name in names:
+        key = "doc_id" if name == "passage" else "query_id"
+        if key in items.columns:
+            ids = items[key].cast(pl.String)
+            texts = passages_for(collection, ids) if name == "passage" else collection.queries
+            found = ids.replace_strict(texts[key], texts[name], default=None, return_dtype=pl.String)
+            own = [pl.col(name).cast(pl.String)] if name in items.columns else []
+            items = items.with_columns(pl.coalesce(*own, found).alias(name))
+    return items
 
 
 def file_path(collection: Collection, file: str) -> Path:
     """Where one of a collection's `files` is."""
     return collection._paths.get(file, collection.path / file)
-
-
-def _locate(collection: StrPath) -> tuple[str, Path, Path, dict[str, Path]]:
-    """The collection's name, folder and annotations folder, and its files by the names they are shown under."""
-    root, given = project_root(), Path(collection).expanduser()
-    is_name = isinstance(collection, str) and given.name == collection and collection != ".."
-    if is_name and (root / DATA / given).is_dir():
-        folder = root / DATA / given
-    elif given.is_dir():
-        folder = given.resolve()
-    elif collection == "sample":
-        folder = starter_root() / DATA / "sample"
-    elif is_name and (root / ANNOTATIONS / given).is_dir():
-        folder = root / DATA / given
-    elif given.exists():
-        raise InputError(f"{collection} is a file, and a collection is a folder. wb.read_labels reads one file.")
-    else:
-        known = sorted(path.name for path in (root / DATA).glob("*") if path.is_dir())
-        raise InputError(
-            f"There is no collection or folder {str(collection)!r}. This project has: {listing(known, 12) or 'none'}. "
-            "`workbench fetch` downloads public ones."
-        )
-    name = folder.name
-    annotations = root / ANNOTATIONS / name
-    paths = {file.relative_to(folder).as_posix(): file for file in data_files(folder)} if folder.is_dir() else {}
-    # A folder under some project's data/ brings that project's annotations; ours may add logs to any folder.
-    own = folder.parent.parent / ANNOTATIONS / name if folder.parent.name == DATA else None
-    for source in (own, annotations):
-        if source is not None and source.is_dir() and not source.is_relative_to(folder):
-            for file in data_files(source):
-                if source == own or file.suffix == ".jsonl":
-                    paths[f"{ANNOTATIONS}/{name}/{file.relative_to(source).as_posix()}"] = file
-    return name, folder, annotations, paths
-
-
-def _note_stray_logs(rows: pl.DataFrame, reading: Reading) -> None:
-    """Logs go by the folder's name, which another folder may have too."""
-    logged = pl.col("source").cast(pl.String).is_in(reading.logs())
-    for (source,), log in rows.filter(logged).group_by("source", maintain_order=True):
-        known = pl.concat(frame["doc_id"] for frame in (rows.filter(~logged), reading.runs, reading.passages))
-        if known.len() and not reading.corpora and not log["doc_id"].is_in(known.implode()).any():
-            note(f"{source}: none of its documents is in this collection. Was it made for another of the same name?")
-
-
-def _busiest(labels: pl.DataFrame, people: list[str]) -> str | None:
-    sizes = labels.group_by("judge", maintain_order=True).len()
-    favoured = pl.col("judge").is_in(people) & (2 * pl.col("len") >= pl.col("len").max())
-    # A judge called human or gold is meant as the reference, however few items it covers.
-    called = pl.col("judge").is_in(
-        [judge for judge in people if {"human", "gold", "expert", "nist"} & set(words_of(judge))]
-    )
-    return next(iter(sizes.sort(favoured, called, "len", descending=True, maintain_order=True)["judge"]), None)
 
 
 def with_thresholds(labels: pl.DataFrame, settings: Settings) -> pl.DataFrame:
@@ -303,19 +257,3 @@ def with_thresholds(labels: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     )
     own = [pl.col("relevant_from")] if "relevant_from" in labels.columns else []
     return labels.with_columns(relevant_from=pl.coalesce(declared, *own))
-
-
-def _people(rows: pl.DataFrame, reading: Reading, settings: Settings) -> list[str]:
-    """Whoever keeps an annotation log or is filed under human_annotations/, and whoever is declared.
-
-    With no declaration, any folder whose name starts with `human` holds people, and so does a judge called `human`,
-    `gold`, `annotator_1` or the like.
-    """
-    folder = rf"^{ANNOTATIONS}/" if settings.people is not None else r"(?i)(^|/)human[^/]*/"
-    source = pl.col("source").cast(pl.String)
-    is_person = (
-        source.str.contains(folder) | source.is_in(reading.logs()) | pl.col("judge").is_in(settings.people or [])
-    )
-    if settings.people is None:
-        is_person |= pl.col("judge").is_in([judge for judge in judge_names(rows) if names_a_person(judge)])
-    return judge_names(rows.filter(is_person))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from workbench.analysis.pools.depth import pool
-from workbench.collection.loading import Collection
+from workbench.collection.loading import Collection, with_texts
 from workbench.frames import LABELS, PAIR, conform
 from workbench.messages import InputError, count, listing, note
 
@@ -47,17 +47,17 @@ def choose_pairs(
     return rest
 
 
-def with_texts(frame: pl.DataFrame, collection: Collection | None, what: str) -> pl.DataFrame:
-    """The frame with its `query` and `passage`, and whatever else the collection has on them that it lacks."""
+def filled(frame: pl.DataFrame, collection: Collection | None, what: str) -> pl.DataFrame:
+    """The frame with its `query` and `passage`, and whatever else the collection has for a prompt that it lacks."""
     for key, text in (("query_id", "query"), ("doc_id", "passage")):
         if collection is None or key not in frame.columns:
             if text not in frame.columns:
                 raise InputError(f"The {what} have no {text} column. Add one, or give a {key} and a collection.")
             continue
-        source = collection.queries if text == "query" else collection.passages
-        source = source.select(key, pl.exclude(frame.columns))
-        frame = frame.cast({key: pl.String}).join(source, on=key, how="left", maintain_order="left")
-        if text in source.columns and frame.height and not frame[text].count():
+        offered = collection.queries.columns if text == "query" else [text]
+        lacking = [name for name in offered if name not in frame.columns]
+        frame = with_texts(collection, frame.cast({key: pl.String}), lacking)
+        if text in lacking and frame.height and not frame[text].count():
             raise InputError(
                 f"{collection.name} has no {text} text for {listing(frame[key].unique(maintain_order=True), 3)}."
             )

@@ -9,7 +9,7 @@ import polars as pl
 from workbench.collection.loading import Collection, load
 from workbench.frames import Scale
 from workbench.judging.grading import Grading
-from workbench.judging.pairs import choose_pairs, with_texts, without_examples
+from workbench.judging.pairs import choose_pairs, filled, without_examples
 from workbench.judging.prompts import make_prompt
 from workbench.judging.saved import judge_file, save_labels, setup_of
 from workbench.llm.client import Client
@@ -75,9 +75,9 @@ def judge(
         collection = load(collection)
     name = name or model
     if isinstance(examples, pl.DataFrame):
-        examples = with_texts(examples, collection, "examples")
+        examples = filled(examples, collection, "examples")
     made = make_prompt(prompt, scale=scale, examples=examples, result_regex=result_regex)
-    texts = with_texts(choose_pairs(pairs, collection, depth, skip, made.slots), collection, "pairs")
+    texts = filled(choose_pairs(pairs, collection, depth, skip, made.slots), collection, "pairs")
     if isinstance(examples, pl.DataFrame) and (shown := texts.height - without_examples(texts, examples).height):
         note(f"The examples give away the grade of {count(shown, 'pair')} to judge. Leave those out of any agreement.")
     grading = Grading(texts, made, completions, logprobs, max_tokens)
@@ -100,7 +100,7 @@ def judge(
     path = judge_file(collection, name, setup_of(grading, client)) if save else None
     if batch and budget is not None and texts.height and skip is not False:
         # The pairs that an earlier call saved are skipped now, but were paid for from the same budget.
-        every = with_texts(choose_pairs(pairs, collection, depth, False, made.slots), collection, "pairs")
+        every = filled(choose_pairs(pairs, collection, depth, False, made.slots), collection, "pairs")
         replace(grading, texts=every).cover(client)
     report = grading.run(client)
     labels = grading.labels(report, name)

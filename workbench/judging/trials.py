@@ -12,7 +12,7 @@ from workbench.analysis.measures.evaluation import evaluate
 from workbench.collection.loading import Collection, load
 from workbench.frames import PAIR, Scale, qrels_of
 from workbench.judging.grading import Grading
-from workbench.judging.pairs import with_texts, without_examples
+from workbench.judging.pairs import filled, without_examples
 from workbench.judging.prompts import Prompt, is_text, make_prompt
 from workbench.judging.saved import setup_of
 from workbench.judging.splits import PARTS, record_tried, split_topics
@@ -86,7 +86,7 @@ def try_prompts(
     for name, variant in variants.items():
         examples = variant.get("examples")
         if not (examples is None or isinstance(examples, str | os.PathLike)):
-            examples = with_texts(labels_frame(examples), collection, "examples")
+            examples = filled(labels_frame(examples), collection, "examples")
             _refuse_held_out(examples, split)
             texts = without_examples(texts, examples)
         regex = variant.get("result_regex")
@@ -149,7 +149,7 @@ def _named(prompts: StrPath | Sequence[StrPath] | Mapping[str, Any]) -> dict[str
 
 def _pairs(labels: pl.DataFrame, collection: Collection) -> pl.DataFrame:
     """The labelled pairs that have both texts, with the grade as `reference`."""
-    texts = with_texts(labels.select(*PAIR, reference="grade").sort(PAIR), collection, "labels")
+    texts = filled(labels.select(*PAIR, reference="grade").sort(PAIR), collection, "labels")
     whole = texts.filter(pl.all_horizontal(pl.col("query", "passage").str.contains(r"\S")))
     if lacking := texts.height - whole.height:
         note(f"Left out {count(lacking, 'labelled pair')} with no query or passage text.")

@@ -10,6 +10,7 @@ from workbench.annotation.campaigns import drawing
 from workbench.annotation.campaigns.design import ASSIGNMENT, Design
 from workbench.annotation.deck import with_texts
 from workbench.annotation.ledger import Ledger, open_ledger
+from workbench.collection import loading
 from workbench.collection.loading import Collection
 from workbench.frames import Scale, as_labels, item_key, judge_names, judge_scales, only_judges
 from workbench.messages import InputError, count, listing, note
@@ -38,11 +39,9 @@ def readable(queue: pl.DataFrame, collection: Collection, show: Sequence[str] | 
     if taken := [name for name in fields if name in ASSIGNMENT]:
         raise InputError(f"A campaign has a column {listing(taken)} of its own. Rename the one to show.")
     items = queues.each_once(items, fields).select(*key, pl.col(f for f in fields if f not in key).cast(pl.String))
-    for texts in (collection.queries, collection.passages):
-        column, text = texts.columns[:2]
-        if text in fields and column in key:
-            usual = pl.col(column).replace_strict(texts[column], texts[text], default=None, return_dtype=pl.String)
-            items = items.with_columns(pl.when(pl.col(text).ne_missing(usual)).then(text).alias(text))
+    usual = loading.with_texts(collection, items.select(key), [name for name in ("query", "passage") if name in fields])
+    for text in usual.drop(key):
+        items = items.with_columns(pl.when(pl.col(text.name).ne_missing(text)).then(text.name).alias(text.name))
     return items, fields
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from workbench.collection.loading import Collection, passages_for
+from workbench.collection.loading import Collection
+from workbench.collection.loading import with_texts as with_texts
 from workbench.frames import Scale, item_key, natural_order
 from workbench.paper.figures.theme import INK, grade_colours
 from workbench.widgets.exploring.view import HTML
@@ -27,12 +28,6 @@ class Page:
         pages = max(1, -(-frame.height // PAGE_SIZE))
         own = min(max(int(number), 0), pages - 1)
         return cls(frame.slice(own * PAGE_SIZE, PAGE_SIZE), own, pages, own * PAGE_SIZE, frame.height)
-
-
-def with_texts(collection: Collection, items: pl.DataFrame) -> pl.DataFrame:
-    items = items.join(collection.queries.select("query_id", "query"), on="query_id", how="left", maintain_order="left")
-    passages = passages_for(collection, items["doc_id"])
-    return items.join(passages.select("doc_id", "passage"), on="doc_id", how="left", maintain_order="left")
 
 
 def passage_list(
