@@ -210,7 +210,8 @@ class Client:
             yield job, keys
 
     async def _send(self, job: Job[T]) -> None:
-        from workbench.llm.batches import Batches, lines
+        from workbench.llm.batch_records import lines
+        from workbench.llm.batches import Batches
         from workbench.llm.direct import Sender
 
         async with self.endpoint.connect(self.timeout) as sdk:
