@@ -155,6 +155,17 @@ def test_odd_inputs_give_numbers(llm, runs):
     assert estimate(labels=llm, runs=runs, differences=True).height == found.height * (found.height - 1) // 2
 
 
+def test_a_pair_with_no_text_is_chosen_last():
+    best = select(passages=SAMPLE.passages)["doc_id"].implode()
+    with collect_notes() as notes:
+        chosen = select(passages=SAMPLE.passages.filter(~pl.col("doc_id").is_in(best)))
+    assert chosen.height == 20 and not chosen["doc_id"].is_in(best).any() and "for want of text" in notes[-1]
+    one = SAMPLE.passages.filter(doc_id=LLM["doc_id"][0])
+    with collect_notes() as notes:
+        chosen = select(passages=one)
+    assert chosen.n_unique() == 20 and chosen["doc_id"][0] == one["doc_id"][0] and "chosen have none" in notes[-1]
+
+
 def test_what_is_left_out_is_said():
     deep = pl.DataFrame({"doc_id": [f"deep{n}" for n in range(120)], "score": -np.arange(120.0)})
     deep = deep.with_columns(system=pl.lit("deep"), query_id=pl.lit(RUNS["query_id"][0]))

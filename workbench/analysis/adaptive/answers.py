@@ -6,7 +6,7 @@ import polars as pl
 
 from workbench.analysis.adaptive.aims import Aim
 from workbench.analysis.adaptive.judges import Judges
-from workbench.analysis.adaptive.rounds import Study
+from workbench.analysis.adaptive.rounds import Round, Study
 from workbench.analysis.adaptive.scoring import adaptive_measure
 from workbench.messages import InputError, count, held_notes, note
 
@@ -17,7 +17,7 @@ def next_pairs(
     if budget < 1 or budget != int(budget):
         raise InputError(f"The budget must be a whole number, 1 or more, not {budget}.")
     fitted = Study(runs, judges, measure, passages, aim).fit(judges.human, seed=seed)
-    pairs, (open_, total) = fitted.next_pairs(int(budget)), fitted.tally()
+    pairs, (open_, total) = _readable_first(fitted, int(budget)), fitted.tally()
     if pairs.is_empty():
         note("Every pair has a human label, so there is none left to grade.")
     elif pairs.height < budget:
@@ -25,6 +25,21 @@ def next_pairs(
     if total and not open_ and pairs.height:
         note(f"Every comparison is decided ({aim}), so you can stop. More labels only sharpen the values.")
     return pairs
+
+
+def _readable_first(fitted: Round, budget: int) -> pl.DataFrame:
+    """Where passages were given, a pair that has none comes only after all that do: nobody could read it."""
+    has_text = fitted.study.has_text
+    lacking = int((~has_text & (fitted.labels < 0)).sum())
+    if not (lacking and has_text.any()):
+        return fitted.next_pairs(budget)
+    pairs = fitted.next_pairs(budget, has_text)
+    if pairs.height == budget:
+        note(f"Passed over for want of text: {count(lacking, 'pair')}. Their grades stay predicted.")
+        return pairs
+    rest = fitted.next_pairs(budget - pairs.height, ~has_text)
+    note(f"No other pair with a text is left, so the last {count(rest.height, 'pair')} chosen have none.")
+    return pl.concat([pairs, rest])
 
 
 def estimates(

@@ -32,6 +32,7 @@ class Study:
         aim.check(candidates.systems)
         texts = pl.DataFrame(schema=PASSAGES) if passages is None else conform(passages, PASSAGES, "passages")
         self.texts, counts = Texts.of(candidates, texts), counted(candidates, self.measure)
+        self.has_text = candidates.pairs["doc_id"].is_in(texts.drop_nulls("passage")["doc_id"].implode()).to_numpy()
         if texts.height and np.isnan(self.texts.lengths).all():
             note("None of the passages is among the pairs to judge, so no text is used.")
         self.prior = Prior.of(candidates, judges.positions(candidates), self.texts, counts, len(judges.scale))

@@ -48,7 +48,8 @@ def select(
         judge: the LLM, if `labels` has several judges.
         human, person: the human labels so far, and whose, if they are of several people.
         predictors: further LLMs in `labels`, whose grades help to predict the person's.
-        passages: `doc_id, passage`. Like passages get like grades, so texts make labels go further.
+        passages: `doc_id, passage`. Like passages get like grades, so texts make labels go further. A pair that has
+            no text in it is chosen only when no other is left.
         top: decide only which systems are the best so many, and in what order.
         baseline, system: decide only each system, or that one, against this one.
 
