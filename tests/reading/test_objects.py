@@ -84,6 +84,11 @@ def test_a_name_stands_for_a_file_too(write):
     assert wb.read_labels({"nist": write("q.txt", "t1 0 elm 1")})["judge"].to_list() == ["nist"]
 
 
+def test_json_of_bare_lists_is_refused_with_what_to_write(write):
+    with pytest.raises(wb.InputError, match="a.json: 't1' has a list of documents with no grades or scores"):
+        wb.read_runs(write("a.json", '{"t1": ["elm", "oak"]}'))
+
+
 @pytest.mark.parametrize(
     ("given", "cause"),
     [

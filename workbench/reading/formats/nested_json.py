@@ -34,6 +34,12 @@ def read(content: Content) -> Table:
 def nested_table(topics: Mapping[Any, Any], source: str) -> Table:
     rows: list[tuple[Any, ...]] = []
     for topic, docs in topics.items():
+        if isinstance(docs, list) and not any(isinstance(doc, Mapping | list) for doc in docs):
+            raise InputError(
+                f"{source}: {str(topic)[:60]!r} has a list of documents with no grades or scores, which could be the "
+                'relevant ones or a ranking. Give each a number, as in {"t1": {"elm": 2, "oak": 1}}: its grade, or a '
+                "score that is highest for the first."
+            )
         if not isinstance(docs, Mapping) or any(isinstance(value, Mapping | list) for value in docs.values()):
             raise InputError(
                 f"{source}: {str(topic)[:60]!r} holds more than a number for each document, so it is not known which "
