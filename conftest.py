@@ -7,7 +7,11 @@ import pytest
 from nbval.plugin import IPyNbCell
 
 import workbench as wb
+from workbench.benchmarks import BENCHMARKS
 from workbench.project import init_project
+
+# BioASQ's baseline runs on the engines of the search benchmark.
+collect_ignore = [] if "workbench.search" in BENCHMARKS else ["workbench/bioasq/baseline"]
 
 _sanitize = IPyNbCell.sanitize
 

@@ -36,3 +36,9 @@ def test_a_refused_key_keeps_the_earlier_submission(project, cli):
         server.reply = lambda body: error(401, "Wrong key.")
         assert cli(*command, "--model", "m", "--base_url", server.url).code == 2
     assert (project / "mine.json").read_bytes() == before
+
+
+def test_without_the_search_benchmark_the_baseline_says_so(project, cli, monkeypatch):
+    monkeypatch.setattr("workbench.bioasq.baseline.running.BENCHMARKS", ["workbench.bioasq"])
+    done = cli("bioasq", "run", "data/sample/bioasq/gold.json", "--given-snippets", "--output", "mine.json")
+    assert done.code == 2 and "the engines of the search benchmark" in done.err

@@ -26,3 +26,13 @@ def test_a_chat_benchmark_goes_by_its_name(project, cli):
 def test_a_fault_in_an_answer_is_named(line, message, write):
     with pytest.raises(wb.InputError, match=f"a.jsonl, {message}"):
         fastchat.read_answers(write("a.jsonl", line))
+
+
+def test_the_functions_that_call_a_model_take_an_encoding(project, write):
+    folder = write(
+        "b/question.jsonl", '{"question_id": 1, "category": "数学", "turns": ["何"]}', encoding="cp932"
+    ).parent
+    write("b/model_answer/m.jsonl", '{"question_id": 1, "choices": [{"turns": ["はい"]}]}', encoding="cp932")
+    assert wb.chat.answer(folder, model="m", encoding="cp932")["answer"].to_list() == ["はい"]
+    plan = wb.chat.judge(folder, model="j", reference_categories=["数学"], dry_run=True, encoding="cp932")
+    assert plan["calls"].item() == 1

@@ -48,3 +48,18 @@ def test_a_fault_in_ratings_is_named_by_its_place(query, message, write):
     sound = {"placeholders": {"$query": "elm"}, "relevant_documents": []}
     with pytest.raises(wb.InputError, match=f"ratings.json, {message}"):
         wb.read_labels(write("ratings.json", json.dumps({"topics": [{"queries": [sound, query]}]})))
+
+
+def test_a_suite_in_another_encoding(write):
+    ratings = {
+        "corpora_file": "c.tsv",
+        "queries": [{"placeholders": {"$query": "楡"}, "relevant_documents": {1: ["a"]}}],
+    }
+    write("c.tsv", "id\ttext", "a\t楡", "b\t樫", encoding="cp932")
+    path = write("ratings.json", json.dumps(ratings, ensure_ascii=False), encoding="cp932")
+    results = wb.search.run(path, encoding="cp932")
+    assert results.runs.select("query_id", "passage").rows() == [("楡", "楡")]
+    labels = wb.read_labels({"楡": {"b": 0}})
+    assert (
+        wb.read_labels(wb.search.write_ratings(path, labels, path.with_name("more.json"), encoding="cp932")).height == 2
+    )

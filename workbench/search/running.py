@@ -11,7 +11,7 @@ import polars as pl
 
 from workbench.frames import LABELS
 from workbench.messages import InputError, choose, count, listing, note
-from workbench.reading.files import data_files, name_files
+from workbench.reading.files import data_files, name_files, other_encoding
 from workbench.saving import StrPath
 from workbench.search.engine import Engine, Found, Query, SearchError
 from workbench.search.engines import embedded, opensearch, solr
@@ -43,6 +43,7 @@ def run(
     parallel: int = 8,
     timeout: float = 30.0,
     query_syntax: bool = False,
+    encoding: str | None = None,
 ) -> Results:
     """Run ratings files, or folders of them, against each version of an engine, and score every query.
 
@@ -55,6 +56,7 @@ def run(
         depth: the hits to fetch. By default 10, or the measures' largest cut-off.
         timeout: the longest wait for one search, in seconds.
         query_syntax: the placeholders are written in Lucene's syntax, so leave its operators working.
+        encoding: that of the suite's files that are not UTF-8, UTF-16 or UTF-32. By default, Windows-1252.
 
     >>> wb.search.run("data/sample/search").versions
     ['v1-plain', 'v2-stemmed', 'v3-stopwords']
@@ -66,39 +68,54 @@ def run(
         raise InputError("The depth must be 1 or more, parallel from 1 to 100, and the timeout above 0.")
     if depth < deepest:
         note(f"Only {count(depth, 'hit')} are fetched, and a measure looks at {deepest}.")
-    suites, options = _suites(ratings), Options(url, timeout, query_syntax)
-    if isinstance(engine, str):
-        check, opener = _ENGINES[choose(engine, _ENGINES, "engine")]
-        chosen = _versions(suites, versions)
-    else:
-        check, opener = (lambda *_: None), (lambda _, version, __: nullcontext(engine[version]))
-        chosen = [choose(name, engine, "version") for name in dict.fromkeys(versions or engine)]
-    if not chosen:
-        raise InputError("There is no version to run.")
-    ids = _query_ids(suites)
-    tree, labels = _tree(suites, ids)
-    # Whatever is wrong with a template is said before any index is made.
+    with other_encoding(encoding):
+        suites = _suites(ratings)
+        if isinstance(engine, str):
+            choose(engine, _ENGINES, "engine")
+            chosen = _versions(suites, versions)
+        else:
+            chosen = [choose(name, engine, "version") for name in dict.fromkeys(versions or engine)]
+        if not chosen:
+            raise InputError("There is no version to run.")
+        ids = _query_ids(suites)
+        tree, labels = _tree(suites, ids)
+        outcomes = _search(suites, ids, chosen, engine, Options(url, timeout, query_syntax), depth, parallel)
+    return _results(tree, labels, chosen, outcomes, wanted)
+
+
+def _search(
+    suites: list[Suite],
+    ids: list[list[str]],
+    versions: list[str],
+    engine: str | Mapping[str, Engine],
+    options: Options,
+    depth: int,
+    parallel: int,
+) -> dict[tuple[str, str], Found | str]:
+    """What each version found for each query, or why it failed."""
     ask = partial(Suite.query, needs_template=isinstance(engine, str))
     plan = [
         (suite, version, dict(zip(own, (ask(suite, q, version) for q in suite.ratings.queries), strict=True)))
-        for version in chosen
+        for version in versions
         for suite, own in zip(suites, ids, strict=True)
     ]
-    for _, _, queries in plan:
-        for query in queries.values():
+    if isinstance(engine, str):
+        check, opener = _ENGINES[engine]
+        # Whatever is wrong with a template is said before any index is made.
+        for query in (query for _, _, queries in plan for query in queries.values()):
             check(query, options)
 
     outcomes: dict[tuple[str, str], Found | str] = {}
     for suite, version, queries in plan:
         try:
-            with opener(suite, version, options) as opened:
+            with opener(suite, version, options) if isinstance(engine, str) else nullcontext(engine[version]) as opened:
                 found = in_threads(partial(_attempt, opened, depth), list(queries.values()), parallel)
         except SearchError as error:
             if not outcomes:
                 raise InputError(f"Version {version}: {error}.") from None
             found = [str(error)] * len(queries)
         outcomes |= {(version, query_id): one for query_id, one in zip(queries, found, strict=True)}
-    return _results(tree, labels, chosen, outcomes, wanted)
+    return outcomes
 
 
 def _attempt(engine: Engine, depth: int, query: Query) -> Found | str:

@@ -1,10 +1,13 @@
 """One question's entry in a submission."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from workbench.bioasq.baseline import documents, linked_data
+from workbench.bioasq.baseline import documents, linked_data, pubmed
 from workbench.bioasq.baseline.extractor import frequent_terms
+from workbench.saving import StrPath
 from workbench.search.engine import Engine, Query, SearchError
 from workbench.search.engines.http import Service
 
@@ -15,9 +18,35 @@ MOST, MOST_FACTOIDS = 10, 5
 @dataclass(frozen=True)
 class Sources:
     engine: Engine | None
-    mesh: Service | None = None
-    sparql: Service | None = None
-    concept_url: str = linked_data.CONCEPT_URL
+    mesh: Service | None
+    sparql: Service | None
+    concept_url: str
+
+
+@contextmanager
+def opened(
+    corpus: StrPath | None,
+    given_snippets: bool,
+    mesh: bool,
+    timeout: float,
+    *,
+    eutils_url: str | None,
+    mesh_url: str | None,
+    sparql: str | None,
+    concept_url: str | None,
+) -> Iterator[Sources]:
+    """The sources that these arguments of `wb.bioasq.run` ask for."""
+    with ExitStack() as stack:
+
+        def service(url: str | None) -> Service | None:
+            return stack.enter_context(closing(Service(url, timeout=timeout, per_second=10))) if url else None
+
+        engine: Any = documents.local_engine(corpus) if corpus else None
+        if not (corpus or given_snippets):
+            engine = pubmed.PubMed(eutils_url or pubmed.EUTILS, timeout=timeout)
+            stack.callback(engine.service.close)
+        lookup = service(mesh_url or (linked_data.MESH if mesh else None))
+        yield Sources(engine, lookup, service(sparql), concept_url or linked_data.CONCEPT_URL)
 
 
 def retrieve(sources: Sources, question: str) -> tuple[dict[str, Any], dict[str, str]]:

@@ -1,20 +1,19 @@
 """`wb.bioasq.run`: retrieval from `search` and answers from `llm`, joined into a submission."""
 
 import json
-from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from workbench.bioasq.baseline import documents, linked_data, pubmed, retrieval
+from workbench.benchmarks import BENCHMARKS
 from workbench.bioasq.baseline.answering import Asked, answer
 from workbench.bioasq.questions import Question, read_questions
 from workbench.llm.client import Client, say
 from workbench.messages import InputError, count, listing, note
 from workbench.reading.documents import read_json
+from workbench.reading.files import other_encoding
 from workbench.saving import StrPath, check_output, write_text
-from workbench.search.engines.http import Service
 from workbench.threads import in_threads
 
 
@@ -32,6 +31,7 @@ def run(
     model: str | None = "gpt-4o-mini",
     max_tokens: int = 1000,
     timeout: float = 120.0,
+    encoding: str | None = None,
     **options: Any,
 ) -> pl.DataFrame:
     """Write a baseline submission to `output`, and return `query_id, kind, status, error` for each question.
@@ -43,13 +43,20 @@ def run(
     >>> wb.bioasq.run(gold, "baseline.json", corpus=gold, model=None)["status"].unique().to_list()
     ['answered']
     """
+    if "workbench.search" not in BENCHMARKS:
+        raise InputError(
+            "BioASQ's baseline runs on the engines of the search benchmark, which this installation lacks."
+        )
+    from workbench.bioasq.baseline import retrieval
+
     output = Path(output).expanduser()
     if sum(map(bool, (corpus, given_snippets, eutils_url))) > 1:
         raise InputError("The snippets have one source: give only one of --corpus, --given-snippets and --eutils-url.")
     check_output(output, [questions, corpus])
     if concept_url and "{}" not in concept_url:
         raise InputError("--concept-url needs {} where the MeSH id goes.")
-    asked = read_questions(questions)
+    with other_encoding(encoding):
+        asked = read_questions(questions)
     if lacking := [question.id for question in asked if not (question.type and question.body.strip())]:
         raise InputError(f"{questions}, question {lacking[0]}: a question needs a type and a body.")
     client = None if model is None else Client(model, timeout=timeout, **options)
@@ -57,17 +64,8 @@ def run(
         note(f"{client.endpoint.key_name} is not set, so answers come from term frequency, and yes/no is always yes.")
         client = None
 
-    with ExitStack() as opened:
-
-        def service(url: str | None) -> Service | None:
-            return opened.enter_context(closing(Service(url, timeout=timeout, per_second=10))) if url else None
-
-        engine: Any = documents.local_engine(corpus) if corpus else None
-        if not (corpus or given_snippets):
-            engine = pubmed.PubMed(eutils_url or pubmed.EUTILS, timeout=timeout)
-            opened.callback(engine.service.close)
-        lookup = service(mesh_url or (linked_data.MESH if mesh else None))
-        sources = retrieval.Sources(engine, lookup, service(sparql), concept_url or linked_data.CONCEPT_URL)
+    addresses = {"eutils_url": eutils_url, "mesh_url": mesh_url, "sparql": sparql, "concept_url": concept_url}
+    with other_encoding(encoding), retrieval.opened(corpus, given_snippets, mesh, timeout, **addresses) as sources:
         retrieved = in_threads(lambda question: retrieval.retrieve(sources, question.body), asked, 3)
 
     entries, answerable = [], []

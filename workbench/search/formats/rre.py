@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field
 
 from workbench.frames import PAIR, as_labels, judge_names, only_judges, qrels_of, require_order
 from workbench.messages import InputError, count, listing, note, printable
-from workbench.reading.files import read_text
+from workbench.reading.files import other_encoding, read_text
 from workbench.reading.validation import Record, must_be, read_document, validate
 from workbench.saving import StrPath, write_text
 from workbench.search.formats.rre_labels import LEVELS, is_rre
@@ -126,7 +126,9 @@ def _number(written: Any) -> float:
         return math.nan
 
 
-def write_ratings(ratings: StrPath, labels: pl.DataFrame, output: StrPath, *, judge: str | None = None) -> Path:
+def write_ratings(
+    ratings: StrPath, labels: pl.DataFrame, output: StrPath, *, judge: str | None = None, encoding: str | None = None
+) -> Path:
     """Write a copy of a ratings file, with one judge's labels added for the documents that it does not rate.
 
     Its own ratings and everything else in it stay. A query that gains a label gets its own `relevant_documents`,
@@ -143,13 +145,14 @@ def write_ratings(ratings: StrPath, labels: pl.DataFrame, output: StrPath, *, ju
         raise InputError(
             f"A ratings file holds one grade per document. Pick one judge of {listing(judges)} with judge= or --judge."
         )
-    queries = {query.query_id: query for query in read_ratings(ratings).queries}
+    with other_encoding(encoding):
+        queries, original = {query.query_id: query for query in read_ratings(ratings).queries}, read_text(ratings)
     if unknown := [name for name in labels["query_id"].unique(maintain_order=True) if name not in queries]:
         if len(unknown) == labels["query_id"].n_unique():
             raise InputError(f"{ratings} has none of the labels' queries, such as {unknown[0]!r}.")
         note(f"{ratings} lacks {count(len(unknown), 'query')} of the labels: {listing(unknown, 3)}.")
     try:
-        whole, differing = json.loads(read_text(ratings)), 0
+        whole, differing = json.loads(original), 0
     except ValueError as error:
         raise InputError(f"{ratings}: cannot be copied ({error}).") from None
     for (query_id,), part in labels.group_by("query_id", maintain_order=True):
