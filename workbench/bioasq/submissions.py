@@ -46,19 +46,18 @@ def answers(gold: StrPath, *submissions: StrPath, encoding: str | None = None) -
     ['gold', 'prediction']
     """
     with other_encoding(encoding):
+        asked, submitted = [q for q in read_questions(gold) if q.exact_answer], _read(submissions)
+    rows = []
+    for system, questions in submitted.items():
+        given = {question.id: _shown(question) for question in questions}
+        rows += [(system, q.id, q.type, q.body, _shown(q), given.get(q.id)) for q in asked]
+    texts, lists = ("system", "query_id", "kind", "question"), ("gold", "prediction")
+    schema = pl.Schema({**dict.fromkeys(texts, pl.String()), **dict.fromkeys(lists, pl.List(pl.String))})
+    return pl.DataFrame(rows, schema, orient="row")
 
-        def shown(question: Question | None) -> list[str] | None:
-            return None if question is None else [" / ".join(entry) for entry in question.exact_answer]
 
-        asked, rows = read_questions(gold), []
-        for system, questions in _read(submissions).items():
-            answers = {question.id: question for question in questions}
-            rows += [
-                (system, q.id, q.type, q.body, shown(q), shown(answers.get(q.id))) for q in asked if q.exact_answer
-            ]
-        texts, lists = ("system", "query_id", "kind", "question"), ("gold", "prediction")
-        schema = pl.Schema({**dict.fromkeys(texts, pl.String()), **dict.fromkeys(lists, pl.List(pl.String))})
-        return pl.DataFrame(rows, schema, orient="row")
+def _shown(question: Question) -> list[str]:
+    return [" / ".join(entry) for entry in question.exact_answer]
 
 
 def _read(submissions: tuple[StrPath, ...]) -> dict[str, list[Question]]:

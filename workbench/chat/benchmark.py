@@ -60,6 +60,8 @@ class Benchmark:
 def load(benchmark: StrPath = "sample", *, encoding: str | None = None) -> Benchmark:
     """Load a chat benchmark by its name under `data/`, or by its folder, with what people have graded of it.
 
+    Returns a `Benchmark`, whose `questions`, `answers`, `references`, `ratings` and `votes` are frames.
+
     >>> load("sample").questions.columns
     ['query_id', 'category', 'turn', 'question']
     """

@@ -7,7 +7,7 @@ import polars as pl
 
 from workbench.chat.bias import judged_lengths
 from workbench.messages import InputError
-from workbench.paper.figures.layout import distinct, finish, needs, new_figure, one_of, series
+from workbench.paper.figures.layout import distinct, finish, needs, new_figure, one_of, repeats, series
 from workbench.paper.figures.text import hover, plain, shorten, with_interval
 from workbench.paper.figures.theme import DASHES, FAINT, MARKERS, MUTED, PALETTE, RULE, judge_colour
 
@@ -24,7 +24,7 @@ def radar(board: pl.DataFrame, *, judge: str | None = None) -> go.Figure:
     board, judge = one_of(board, "judge", judge)
     board, measure = one_of(board, "measure")
     categories = distinct(board, "category")
-    if len(categories) < 3 or board.select(pl.struct("system", "category").is_duplicated().any()).item():
+    if len(categories) < 3 or repeats(board, "system", "category"):
         raise InputError("A radar needs three categories or more, and one row per system and category.")
     board = board.with_columns(pl.lit(None).alias(name) for name in ("low", "high") if name not in board)
     means = board.group_by("system", maintain_order=True).agg(pl.col("value").mean().round(12))

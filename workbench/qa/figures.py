@@ -9,7 +9,7 @@ import polars as pl
 from workbench.analysis.leaderboards.board import leaderboard
 from workbench.messages import InputError, note
 from workbench.paper.export import save_pictures
-from workbench.paper.figures.layout import distinct, finish, needs, new_figure, one_of, series
+from workbench.paper.figures.layout import distinct, finish, needs, new_figure, one_of, repeats, series
 from workbench.paper.figures.marks import cells, dots
 from workbench.paper.figures.text import hover, with_interval
 from workbench.paper.figures.theme import MARKERS, MUTED, PALETTE
@@ -23,7 +23,7 @@ _NAMES = {"f1": "F1", "exact_match": "Exact match"}
 def _one_measure(board: pl.DataFrame, measure: str | None) -> tuple[pl.DataFrame, str]:
     needs(board, _SOURCE, "system", "context_language", "question_language", "value", "low", "high")
     board, measure = one_of(one_of(board, "judge")[0], "measure", measure)
-    if board.select(pl.struct("system", "context_language", "question_language").is_duplicated().any()).item():
+    if repeats(board, "system", "context_language", "question_language"):
         raise InputError(
             "This figure takes one row per system and pair of languages. Filter the leaderboard to one split."
         )

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
+from workbench.messages import InputError, listing
+
 
 @dataclass(frozen=True)
 class _Place:
@@ -45,6 +47,17 @@ def how_to_name(source: str, role: str, names: str | list[str] = "NAME", of: str
         f"{flag} {shlex.quote(f'{role}={name}')}" for name in ([names] if isinstance(names, str) else names)
     )
     return f"{flags}, or wb.read_{of}(..., columns={_toml({role: names})})."
+
+
+def grade_field(source: str, what: str, fields: list[str], named: list[str]) -> str:
+    """Which of an annotation tool's fields holds the grade: the one that the user named, or the only one."""
+    chosen = named or fields
+    if len(chosen) > 1 or chosen[0] not in fields:
+        raise InputError(
+            f"{source}: which {what} holds the grade? It has {listing(fields, 30)}. "
+            f"Name one with {how_to_name(source, 'grade', fields[0])}"
+        )
+    return chosen[0]
 
 
 def how_to_decode(source: str) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from workbench.analysis.adaptive.candidates import Candidates
-from workbench.analysis.correction.pool import one_judge
-from workbench.frames import LABELS, PAIR, Scale, as_labels, judge_scales, only_judges, qrels_of, relevant_from
+from workbench.analysis.correction.pool import one_judge, threshold_of
+from workbench.frames import LABELS, PAIR, Scale, as_labels, judge_scales, only_judges, qrels_of
 from workbench.messages import InputError, count, listing, note
 from workbench.resampling import Floats
 
@@ -51,8 +51,7 @@ class Judges:
                 raise InputError("The person's own labels cannot be among the predictors.")
             scale = scale or _declared(human)
             human = _on_topics_of(llm, human)
-        declaring = human if "relevant_from" in human.columns and human["relevant_from"].count() else llm
-        return cls(llm, others, human, _grades(scale, human, llm), _threshold(declaring), _threshold(llm))
+        return cls(llm, others, human, _grades(scale, human, llm), threshold_of(human, llm), threshold_of(llm))
 
     def labelled(self) -> pl.DataFrame:
         return pl.concat(frame.select(PAIR) for frame in (self.human, *self.others))
@@ -71,10 +70,6 @@ class Judges:
 
 def _declared(labels: pl.DataFrame) -> Scale | None:
     return next(iter(judge_scales(labels).values()))
-
-
-def _threshold(labels: pl.DataFrame) -> float:
-    return labels.select(relevant_from(labels)).to_series()[0]
 
 
 def _position(grades: Floats, scale: Scale | None) -> Floats:

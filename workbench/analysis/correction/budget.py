@@ -8,9 +8,9 @@ import polars as pl
 from workbench.analysis.correction.calibration import predict
 from workbench.analysis.correction.difference import half_width
 from workbench.analysis.correction.plans import probabilities
-from workbench.analysis.correction.pool import Pool, correctable, gains, one_judge
+from workbench.analysis.correction.pool import Pool, correctable, gains, one_judge, threshold_of
 from workbench.analysis.correction.predictors import pair_features
-from workbench.frames import PAIR, as_labels, relevant_from
+from workbench.frames import PAIR, as_labels
 from workbench.messages import InputError, note
 from workbench.reading.exchange import Labels, Runs, labels_frame, runs_frame
 from workbench.resampling import check_options, ratio
@@ -41,7 +41,7 @@ def label_budget(
     wanted, pool = correctable(measure), Pool.of(runs, labels, judge)
     if wanted.name == "nDCG":
         raise InputError("nDCG gets no interval, and so has no width. Ask for DCG, P or RBP.")
-    squares, threshold = pool.weights(wanted) ** 2, pool.labels.select(relevant_from(pool.labels)).to_series()[0]
+    squares, threshold = pool.weights(wanted) ** 2, threshold_of(pool.labels)
     counts = pool.counting(wanted)
     if human is None:
         note("With no human labels yet, the LLM is assumed to tell nothing, so the real widths are likely smaller.")

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from workbench.analysis.measures.names import Measure
-from workbench.frames import PAIR, as_labels, judge_names, only_judges, qrels_of, require_order
+from workbench.frames import PAIR, as_labels, judge_names, only_judges, qrels_of, relevant_from, require_order
 from workbench.messages import InputError, count, listing, note
 from workbench.ranking import Rankings, as_runs
 from workbench.resampling import Bools, Floats, Ints
@@ -105,6 +105,14 @@ class Pool:
                 f"({missing.height / counted.height:.1%} of the runs' {f'top {cutoff}' if cutoff else 'documents'}, in "
                 f"{count(missing['run'].n_unique(), 'run')}). They count as not relevant, in the intervals too."
             )
+
+
+def threshold_of(*judges: pl.DataFrame) -> float:
+    """The lowest relevant grade: that of the first of these judges who declares one, else 1."""
+    for labels in judges:
+        if "relevant_from" in labels.columns and labels["relevant_from"].count():
+            return labels.select(relevant_from(labels)).to_series()[0]
+    return 1.0
 
 
 def gains(grades: Floats, measure: Measure, threshold: float) -> Floats:

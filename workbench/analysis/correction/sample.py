@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from workbench.analysis.correction.plans import FEW_LABELS
-from workbench.analysis.correction.pool import Pool, one_judge
+from workbench.analysis.correction.pool import Pool, one_judge, threshold_of
 from workbench.analysis.measures.names import Measure
-from workbench.frames import PAIR, as_labels, qrels_of, relevant_from
+from workbench.frames import PAIR, as_labels, qrels_of
 from workbench.messages import InputError, count, listing, note
 from workbench.resampling import Bools, Floats, Ints
 
@@ -28,8 +28,6 @@ class Sample:
     @classmethod
     def of(cls, pool: Pool, human: pl.DataFrame, plan: pl.DataFrame | None, person: str | None) -> "Sample":
         human = one_judge(qrels_of(as_labels(human)), person, "human labels", "person")
-        declared = human if "relevant_from" in human.columns and human["relevant_from"].count() else pool.labels
-        threshold = declared.select(relevant_from(declared)).to_series()[0]
         numbered, in_frame = pool.labels.select(PAIR).with_row_index("pair"), np.zeros(pool.labels.height, bool)
         if plan is None:
             note("No intervals: these labels were picked without a plan, so nothing shows that they are a fair sample.")
@@ -46,13 +44,8 @@ class Sample:
             raise InputError(
                 f"{human['judge'][0]} labelled none of the {'plan' if plan is not None else 'LLM'}'s pairs."
             )
-        return cls(
-            rows["pair"].to_numpy().astype(np.intp),
-            rows["grade"].to_numpy(),
-            inclusion_probability,
-            threshold,
-            in_frame,
-        )
+        pairs, grades = rows["pair"].to_numpy().astype(np.intp), rows["grade"].to_numpy()
+        return cls(pairs, grades, inclusion_probability, threshold_of(human, pool.labels), in_frame)
 
     def in_frame_for(self, measure: Measure, pool: Pool, plan: pl.DataFrame | None) -> Bools:
         """A plan for RBP gives deep pairs next to no chance. That is fair only to a measure that fades as fast."""

@@ -24,8 +24,7 @@ def pool_depth(labels: Labels, *, relevant_from: float | None = None) -> pl.Data
     >>> pool_depth(labels).to_dicts()
     [{'judge': 'j', 'query_id': 't1', 'judged': 2, 'relevant': 1, 'grade_0': 1, 'grade_2': 1}]
     """
-    labels = labels_frame(labels)
-    labels, grade = as_labels(labels), pl.col("grade")
+    labels, grade = as_labels(labels_frame(labels)), pl.col("grade")
     frames.require_order(labels, "Counting relevant documents")
     grades = labels["grade"].unique().sort()
     mix = {f"grade_{value:g}": (grade == value).sum() for value in grades} if len(grades) <= _MOST_GRADE_COLUMNS else {}
@@ -43,8 +42,7 @@ def pool(runs: Runs, *, depth: int = 10) -> pl.DataFrame:
     >>> wb.pool(sample.runs, depth=5).select("systems", "best_rank").row(0)
     (6, 1)
     """
-    runs = runs_frame(runs)
-    top = ranked(runs).filter(check_depth(depth) >= _RANK)
+    top = ranked(runs_frame(runs)).filter(check_depth(depth) >= _RANK)
     pooled = top.group_by(PAIR).agg(
         systems=pl.len().cast(pl.Int64),
         best_rank=_RANK.min(),
@@ -62,8 +60,7 @@ def unjudged(runs: Runs, labels: Labels, *, depth: int = 10, new_topics: bool = 
     >>> wb.unjudged(sample.runs, sample.labels).height
     284
     """
-    runs, labels = runs_frame(runs), labels_frame(labels)
-    labels, pooled = qrels_of(as_labels(labels)), pool(runs, depth=depth)
+    labels, pooled = qrels_of(as_labels(labels_frame(labels))), pool(runs, depth=depth)
     if labels.height and not new_topics:
         pooled = pooled.join(labels, on="query_id", how="semi", maintain_order="left")
     return pooled.join(labels, on=PAIR, how="anti", maintain_order="left")
@@ -138,8 +135,7 @@ def coverage(runs: Runs, labels: Labels, *, depth: int = 10) -> pl.DataFrame:
     >>> wb.coverage(sample.runs, sample.labels).select("judge", "labels", "pool_share").row(0)
     ('author-model', 339, 1.0)
     """
-    runs, labels = runs_frame(runs), labels_frame(labels)
-    labels = qrels_of(as_labels(labels))
+    runs, labels = runs_frame(runs), qrels_of(as_labels(labels_frame(labels)))
     topics = (
         labels.with_columns(pool=pl.col("doc_id").n_unique().over("query_id"))
         .group_by("judge", "query_id", maintain_order=True)

@@ -33,8 +33,7 @@ def leave_one_out(runs: Runs, labels: Labels, measure: Measures = "nDCG@10", *, 
     >>> round(wb.leave_one_out(sample.runs, sample.labels, "AP", depth=3)["change"].min(), 3)
     -0.078
     """
-    runs, labels = runs_frame(runs), labels_frame(labels)
-    runs, labels = ranked(runs), as_labels(labels)
+    runs, labels = ranked(runs_frame(runs)), as_labels(labels_frame(labels))
     if len(wanted := as_measures(measure)) != 1:
         raise InputError("Leaving one out takes one measure.")
     labels = labels_for(wanted, labels)

@@ -5,7 +5,7 @@ import polars as pl
 
 from workbench.frames import Scale
 from workbench.messages import InputError, choose, count, listing, note
-from workbench.paper.figures.layout import distinct, finish, needs, new_figure, series
+from workbench.paper.figures.layout import distinct, finish, needs, new_figure, repeats, series
 from workbench.paper.figures.marks import cells, dots, few_grades, grade_bars, grade_name
 from workbench.paper.figures.text import hover, with_interval
 from workbench.paper.figures.theme import INK, MARKERS, RULE, SEQUENTIAL, judge_colour
@@ -58,7 +58,7 @@ def _statistic(table: pl.DataFrame, statistic: str, by_query: bool = False) -> s
     name = STATISTIC_NAMES[choose(statistic, STATISTIC_NAMES, "statistic")]
     source = 'wb.agreement(..., by="query")' if by_query else "wb.agreement"
     needs(table, source, "judge_a", "judge_b", statistic, *(["query_id"] if by_query else []))
-    if not by_query and table.select(pl.struct("judge_a", "judge_b").is_duplicated().any()).item():
+    if not by_query and repeats(table, "judge_a", "judge_b"):
         raise InputError("This figure takes one row per pair of judges. Call wb.agreement without by=.")
     return name
 
@@ -133,7 +133,7 @@ def topic_agreement(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Figu
 
     def points(rows: pl.DataFrame, label: str, marker: dict[str, object]) -> go.Scatter:
         shown = rows.select("query_id", "name", "value").rows()
-        tips = [hover(f"Topic {q}", who, f"{name} {with_interval(v, None, None)}") for q, who, v in shown]
+        tips = [hover(f"Topic {q}", who, f"{name} {with_interval(v)}") for q, who, v in shown]
         x, y = rows["place"].to_list(), rows["value"].to_list()
         return go.Scatter(x=x, y=y, mode="markers", marker=marker, hovertext=tips, hoverinfo="text", **series(label))
 

@@ -217,5 +217,10 @@ def needs(frame: pl.DataFrame, source: str, *columns: str) -> None:
         raise InputError("There is nothing to draw: the frame is empty.")
 
 
+def repeats(frame: pl.DataFrame, *columns: str) -> bool:
+    """Whether two rows are alike in those of these columns that the frame has."""
+    return frame.select(name for name in columns if name in frame.columns).is_duplicated().any()
+
+
 def distinct(frame: pl.DataFrame, column: str) -> list[Any]:
     return frame[column].unique(maintain_order=True).to_list()

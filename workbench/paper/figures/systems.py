@@ -4,7 +4,7 @@ import plotly.graph_objects as go
 import polars as pl
 
 from workbench.messages import InputError, choose
-from workbench.paper.figures.layout import distinct, finish, needs, new_figure, one_of, series
+from workbench.paper.figures.layout import distinct, finish, needs, new_figure, one_of, repeats, series
 from workbench.paper.figures.marks import cells, dots
 from workbench.paper.figures.text import hover, with_interval
 from workbench.paper.figures.theme import BLUE, INK, MARKERS, MUTED, ORANGE, RULE, SEQUENTIAL, judge_colour
@@ -13,7 +13,7 @@ from workbench.paper.figures.theme import BLUE, INK, MARKERS, MUTED, ORANGE, RUL
 def _board(board: pl.DataFrame, measure: str | None, *columns: str) -> tuple[pl.DataFrame, str]:
     needs(board, "wb.leaderboard", "system", "value", *columns)
     board, measure = one_of(board, "measure", measure)
-    if board.select(pl.struct(c for c in ("judge", "system") if c in board.columns).is_duplicated().any()).item():
+    if repeats(board, "judge", "system"):
         raise InputError("This figure takes one row per judge and system. Filter the leaderboard to one group.")
     return board, measure or "Score"
 
@@ -157,9 +157,7 @@ def significance(pairs: pl.DataFrame, *, measure: str | None = None, judge: str 
         rows = pairs.filter(significant=significant).select("system_a", "system_b", "difference", "p_holm").rows()
         if rows:
             tips = [
-                hover(
-                    f"{a} over {b}", f"by {with_interval(gap, None, None)}", f"Holm’s p {with_interval(p, None, None)}"
-                )
+                hover(f"{a} over {b}", f"by {with_interval(gap)}", f"Holm’s p {with_interval(p)}")
                 for a, b, gap, p in rows
             ]
             trace = cells([systems.index(r[1]) for r in rows], [systems.index(r[0]) for r in rows], [], tips, [])
@@ -188,11 +186,7 @@ def topic_scores(
         "x": list(range(topics.height)),
         "customdata": topics["query_id"].to_list(),
         "hovertext": [
-            hover(
-                f"Topic {q}",
-                f"{system}: {with_interval(own, None, None)}",
-                f"Median: {with_interval(median, None, None)}",
-            )
+            hover(f"Topic {q}", f"{system}: {with_interval(own)}", f"Median: {with_interval(median)}")
             for q, own, median in topics.rows()
         ],
     }

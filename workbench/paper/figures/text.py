@@ -21,7 +21,7 @@ def hover(*lines: object) -> str:
     return "<br>".join([f"<b>{first}</b>", *rest])
 
 
-def with_interval(value: float | None, low: float | None, high: float | None) -> str:
+def with_interval(value: float | None, low: float | None = None, high: float | None = None) -> str:
     if value is None:
         return "undefined"
     return f"{value:.4f}" + ("" if low is None or high is None else f" ({low:.4f} to {high:.4f})")

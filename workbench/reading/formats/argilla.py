@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from workbench.messages import InputError, count, listing, note
-from workbench.reading.advice import how_to_name
+from workbench.messages import InputError, count, note
+from workbench.reading.advice import grade_field
 from workbench.reading.columns import TIERS, fold, names_given
 from workbench.reading.content import Content
 from workbench.reading.table import Table, record_table
@@ -29,16 +29,12 @@ def read(content: Content) -> Table:
     questions = list(dict.fromkeys(question for _, _, question, _ in answers))
     if not questions:
         raise InputError(f"{source}: no record has a response.")
-    if len(chosen := wanted or questions) > 1 or chosen[0] not in questions:
-        raise InputError(
-            f"{source}: which Argilla question holds the grade? It has {listing(questions, 30)}. "
-            f"Name one with {how_to_name(source, 'grade', questions[0])}"
-        )
-    given = [(number, item, one) for number, item, question, one in answers if question == chosen[0]]
+    chosen = grade_field(source, "Argilla question", questions, wanted)
+    given = [(number, item, one) for number, item, question, one in answers if question == chosen]
     kept = [(number, item, one) for number, item, one in given if one["status"] in (None, "submitted")]
     if len(kept) < len(given):
         note(f"{source}: left out {count(len(given) - len(kept), 'response')} marked as draft or discarded.")
-    name = chosen[0] if wanted else "grade"
+    name = chosen if wanted else "grade"
     rows = [item | {"judge": one["user_id"], name: one["value"]} for _, item, one in kept]
     return record_table(rows, (number for number, _, _ in kept), source, "Argilla export", "record")
 

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from workbench.messages import InputError, listing
-from workbench.reading.advice import how_to_name
+from workbench.messages import InputError
+from workbench.reading.advice import grade_field
 from workbench.reading.columns import TIERS, Columns, fold, names_given
 from workbench.reading.content import Content
 from workbench.reading.table import Table, record_table
@@ -32,16 +32,12 @@ def read(content: Content) -> Table:
         except (KeyError, TypeError, AttributeError):
             raise InputError(f"{source}, task {number}: its annotations are not as Label Studio writes them.") from None
     fields = list(dict.fromkeys(field for _, _, given in answers for field in given))
-    wanted = names_given(columns, "grade") or fields
     if not fields:
         raise InputError(f"{source}: no task has a choice, a rating or a number.")
-    if len(wanted) > 1 or wanted[0] not in fields:
-        raise InputError(
-            f"{source}: which Label Studio field holds the grade? It has {listing(fields, 30)}. "
-            f"Name one with {how_to_name(source, 'grade', fields[0])}"
-        )
-    name = wanted[0] if names_given(columns, "grade") else "grade"
-    rows = [(number, item | {name: given[wanted[0]]}) for number, item, given in answers if wanted[0] in given]
+    wanted = names_given(columns, "grade")
+    chosen = grade_field(source, "Label Studio field", fields, wanted)
+    name = chosen if wanted else "grade"
+    rows = [(number, item | {name: given[chosen]}) for number, item, given in answers if chosen in given]
     return record_table([row for _, row in rows], (n for n, _ in rows), source, "Label Studio export", "task")
 
 
