@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import workbench as wb
 from workbench.qa import squad
 
 
@@ -17,3 +18,8 @@ def test_only_an_empty_prediction_is_right_for_an_unanswerable_question(cli):
     folder = Path(__file__).parent / "squad2-unanswerable"
     done = cli("qa", folder / "dev.json", folder / "predictions.json", "en")
     assert json.loads(done.out) == pytest.approx({"exact_match": 50, "f1": 61.111111})
+
+
+def test_a_dataset_that_is_not_there_is_not_said_to_lack_predictions(project):
+    with pytest.raises(wb.InputError, match="There is no dataset, file or folder 'xquad'"):
+        wb.qa.load("xquad")

@@ -37,7 +37,8 @@ def load(
     ['de', 'en', 'es']
     """
     with other_encoding(encoding):
-        path = next((place for place in places_of(dataset) if place.exists()), Path(dataset))
+        if (path := next((place for place in places_of(dataset) if place.exists()), None)) is None:
+            raise InputError(f"There is no dataset, file or folder {str(dataset)!r}. `workbench fetch xquad` gets one.")
         path = path / "qa" if (path / "qa").is_dir() else path
         if predictions is None and not (path / "predictions").is_dir():
             raise InputError(f"{path} has no folder predictions. Make one, or name the predictions too.")
