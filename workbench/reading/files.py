@@ -79,9 +79,6 @@ def byte_blocks(path: StrPath, size: int = 1 << 24) -> Iterator[bytes]:
 def _unpacked(file: BinaryIO, size: int, path: StrPath) -> Iterator[bytes]:
     with xopen(file, "rb", threads=0) as stream:
         if stream is file:
-            # Room is made for all that is asked for, and a small file should not pay for that.
-            size = min(size, max(file.seek(0, io.SEEK_END), io.DEFAULT_BUFFER_SIZE))
-            file.seek(0)
             yield from iter(lambda: file.read(size), b"")
             return
         unpacked = 0

@@ -120,7 +120,7 @@ def _regular_table(data: bytes, source: str, name: str, first: str) -> Table | N
     # Each line has its last field, and there are no separators to spare, so each has just the right number.
     if cells.height != lines or any(column.has_nulls() for column in cells):
         return None
-    cells = pl.DataFrame([cells.to_series(i).alias(role) for i, role in enumerate(fields)])
+    cells = pl.DataFrame([cells.to_series(i).rechunk().alias(role) for i, role in enumerate(fields)])
     if name == RUN and np.isnan(cells["score"].to_numpy()).any():
         return None
     numbers = pl.Series(np.arange(1, lines + 1, dtype=np.uint32))
