@@ -103,9 +103,7 @@ def _percentiles(draws: Floats, tail: float) -> tuple[Floats, Floats]:
 
     def quantile(share: float) -> Floats:
         position = share * np.maximum(defined - 1, 0)
-        below, above = (
-            np.take_along_axis(ordered, np.asarray(f(position), int)[None], 0)[0] for f in (np.floor, np.ceil)
-        )
+        below, above = np.take_along_axis(ordered, np.array([np.floor(position), np.ceil(position)], int), 0)
         return np.where(2 * defined > len(draws), below + (above - below) * (position % 1), np.nan)
 
     return quantile(tail), quantile(1 - tail)

@@ -207,3 +207,22 @@ def test_a_row_does_not_depend_on_the_rows_beside_it(by):
     options = {"by": by, "intervals": list(STATISTICS), "resamples": 50}
     for (a, b), rows in wb.agreement(labels, **options).group_by("judge_a", "judge_b"):
         assert_frame_equal(rows, wb.agreement(labels.filter(pl.col("judge").is_in([a, b])), **options))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_kappas_of_few_items_on_a_wide_scale_have_the_intervals_that_the_counts_give(seed):
+    rng = np.random.default_rng(seed)
+    topic = np.repeat(np.arange(12), rng.integers(1, 30, 12))
+    truth = rng.integers(101, size=len(topic))
+    labels = pl.concat(
+        pl.DataFrame({"query_id": topic, "doc_id": np.arange(len(topic))})
+        .cast(pl.String)
+        .with_columns(judge=pl.lit(judge), grade=np.where(rng.random(len(topic)) < 0.6, truth, truth // 10))
+        for judge in "abc"
+    )
+    kappas = ["kappa", "kappa_linear", "kappa_quadratic"]
+    by_items = wb.agreement(labels, by="query", intervals=kappas, resamples=200)
+    # Raw agreement needs the counts of grade pairs, and then all statistics come from those.
+    by_counts = wb.agreement(labels, by="query", intervals=[*kappas, "agreement"], resamples=200)
+    assert by_items["kappa_linear_low"].count() > 20
+    assert_frame_equal(by_items, by_counts[by_items.columns], abs_tol=1e-12)

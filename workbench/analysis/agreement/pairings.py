@@ -1,15 +1,15 @@
 """The items that pairs of judges share, cut into the rows of a result, so that many rows are computed at once."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from workbench.analysis.agreement.grid import MIN_TOPICS, Grid, totals, worth
-from workbench.analysis.agreement.statistics import Tally
-from workbench.resampling import Floats, Ints, draw_counts
+from workbench.analysis.agreement.statistics import Statistic, Tally, kappa_of_items
+from workbench.resampling import Floats, Ints, data_and_draws, draw_counts
 
 _BLOCK = 1 << 20
 # The counts that are worked on at once fit the processor's cache.
@@ -64,14 +64,32 @@ class Pairings:
         row, code = np.divmod(distinct(np.concatenate([first + self.a, first + self.b]))[0], width)
         return code, np.searchsorted(row, np.arange(len(self.n) + 1))
 
-    def parts(self, rows: Ints, resamples: int) -> Iterator[Ints]:
+    def parts(self, rows: Ints, resamples: int, statistics: Sequence[Statistic] = ()) -> Iterator[Ints]:
         """The rows, a few at a time. If they are resampled, each part's have equally many units."""
         units = self.units[rows] if resamples else np.zeros(len(rows), np.intp)
         for size in np.unique(units):
             alike, room = rows[units == size], _COUNTS // (resamples + 1)
             step = max(1, room // len(self.grid.values) ** 2, math.isqrt(room // self.n[alike].max()))
             step = min(step, max(1, _BLOCK // max(size * len(self.grid.values) ** 2, 1)))
+            if resamples and self._by_item(alike, statistics):
+                step = max(1, room // size)
             yield from (alike[start : start + step] for start in range(0, len(alike), step))
+
+    def _by_item(self, rows: Ints, statistics: Sequence[Statistic]) -> bool:
+        """Whether only kappas are wanted, of rows that are resampled by item and have fewer items than grades."""
+        n = self.n[rows]
+        few = (n == self.units[rows]) & (n < min(len(self.grid.values), _FEW_ITEMS))
+        return bool(few.all()) and all(statistic.distance for statistic in statistics)
+
+    def resampled(self, rows: Ints, statistics: Sequence[Statistic], resamples: int, seed: int) -> list[Floats]:
+        """Each statistic, for each row of a part: its value in the data, and then in each resample."""
+        if not self._by_item(rows, statistics):
+            counted = self.tally(rows, resamples, seed)
+            return [statistic.compute(counted).reshape(len(rows), -1) for statistic in statistics]
+        counted, weights = self.tally(rows, 0, seed), data_and_draws(int(self.n[rows[0]]), resamples, seed)
+        at = self.starts[rows, None] + np.arange(weights.shape[1])
+        a, b = (np.searchsorted(counted.values, self.grid.values[side[at]]) for side in (self.a, self.b))
+        return [kappa_of_items(one.distance(counted), a, b, weights) for one in statistics if one.distance]
 
     def tally(self, rows: Ints, resamples: int, seed: int) -> Tally:
         """For each of these rows, the counts in its data and then in each resample. The rows' scales are alike."""

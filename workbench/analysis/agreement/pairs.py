@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from workbench.analysis.agreement.grid import MIN_TOPICS, Grid, by_columns, note_resampling
 from workbench.analysis.agreement.pairings import Pairings, pairings
@@ -95,21 +95,21 @@ def _compare(
             numbers[name][rows] = STATISTICS[name].compute(counted)
 
     def resample(names: list[str], rows: Ints) -> None:
-        counted = block.tally(rows, resamples, seed)
-        for name in names:
-            values = STATISTICS[name].compute(counted).reshape(len(rows), -1).T
-            low, high = stretched_interval(values, block.worth[rows], confidence)
+        found = block.resampled(rows, [STATISTICS[name] for name in names], resamples, seed)
+        for name, values in zip(names, found, strict=True):
+            low, high = stretched_interval(values.T, block.worth[rows], confidence)
             numbers[f"{name}_low"][rows] = np.maximum(low, STATISTICS[name].least)
             numbers[f"{name}_high"][rows] = np.minimum(high, 1)
 
+    blas = ThreadpoolController().select(user_api="blas")
     for blocked, rows in _alike(block):
         names = [name for name, statistic in STATISTICS.items() if statistic.needs.isdisjoint(blocked)]
-        for part in block.parts(rows, 0):
-            observe(names, part)
-        if resamples and (wanted := [name for name in names if name in bounded]):
-            # Each part has a thread already, and BLAS's own would only wait on each other.
-            with threadpool_limits(1, "blas"):
-                list(parallel_map(partial(resample, wanted), block.parts(rows, resamples)))
+        # Each part has a thread already, and BLAS's own would only wait on each other.
+        with blas.limit(limits=1):
+            list(parallel_map(partial(observe, names), block.parts(rows, 0)))
+            if resamples and (wanted := [name for name in names if name in bounded]):
+                parts = block.parts(rows, resamples, [STATISTICS[name] for name in wanted])
+                list(parallel_map(partial(resample, wanted), parts))
         for row in rows.tolist() if blocked else []:
             notes[row] = [*blocked.values(), *notes.get(row, [])]
     resampled = np.where(block.topics >= MIN_TOPICS, "topics", "items")

@@ -61,6 +61,16 @@ def _kappa(t: Tally, distance: Floats) -> Floats:
     return 1 - ratio(t.n * (t.counts @ distance[t.a, t.b]), ((distance @ t.of_a.T) * t.of_b.T).sum(axis=0))
 
 
+def kappa_of_items(distance: Floats, a: Ints, b: Ints, weights: Floats) -> Floats:
+    """`_kappa` for each row of `a` and `b`, under each row of weights for its items.
+
+    Chance pairs every item with every other. With fewer items than grades, that is less work than the grade shares.
+    """
+    apart, times = distance[a[:, :, None], b[:, None, :]], np.ascontiguousarray(weights.T)
+    expected = np.einsum("riw,iw->rw", apart @ times, times)
+    return 1 - ratio(a.shape[1] * (distance[a, b] @ times), expected)
+
+
 def _kappa_binary(t: Tally) -> Floats:
     a, b = ((t.values[side] >= at).astype(np.intp) for side, at in zip((t.a, t.b), t.thresholds, strict=True))
     return _kappa(Tally(np.array([0.0, 1.0]), a, b, t.counts), 1 - np.eye(2))
@@ -119,16 +129,22 @@ class Statistic:
     needs: frozenset[str]
     """Of `scale` (both judges use the same), `whole` (no fractional grades) and `order`."""
     least: float = -1
+    distance: Callable[[Tally], Floats] | None = None
+    """Between the grades, if this is a kappa."""
 
 
 def _statistic(compute: Callable[[Tally], Floats], needs: str, least: float = -1) -> Statistic:
     return Statistic(compute, frozenset(needs.split()), least)
 
 
+def _kappa_by(distance: Callable[[Tally], Floats], needs: str) -> Statistic:
+    return Statistic(lambda t: _kappa(t, distance(t)), frozenset(needs.split()), distance=distance)
+
+
 STATISTICS = {
-    "kappa": _statistic(lambda t: _kappa(t, 1 - np.eye(len(t.values))), "scale whole"),
-    "kappa_linear": _statistic(lambda t: _kappa(t, t.steps()), "scale whole order"),
-    "kappa_quadratic": _statistic(lambda t: _kappa(t, t.steps() ** 2), "scale whole order"),
+    "kappa": _kappa_by(lambda t: 1 - np.eye(len(t.values)), "scale whole"),
+    "kappa_linear": _kappa_by(Tally.steps, "scale whole order"),
+    "kappa_quadratic": _kappa_by(lambda t: t.steps() ** 2, "scale whole order"),
     "alpha_ordinal": _statistic(lambda t: _alpha_squared(t, _midranks(t.of_a + t.of_b)), "scale order"),
     "spearman": _statistic(lambda t: _correlation(t, _midranks(t.of_a), _midranks(t.of_b)), "order"),
     "pearson": _statistic(lambda t: _correlation(t, t.values, t.values), "order"),
