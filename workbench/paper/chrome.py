@@ -9,10 +9,13 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from plotly.io.json import to_json_plotly
+
 from workbench.markup import macros
 from workbench.messages import InputError
 
 _turn = threading.Lock()
+_PATIENCE = 90
 _PAINT = """(async () => {{
   const image = new Image(), canvas = document.createElement("canvas");
   const svg = new XMLSerializer().serializeToString(document.querySelector("svg"));
@@ -33,17 +36,28 @@ def render(figure: dict[str, Any], formats: list[str], scale: float = 1) -> dict
     with _turn:
         browser = _browser()
         size = {side: figure["layout"][side] for side in ("width", "height")}
-        svg = _run(browser.calc_fig(figure, opts={"format": "svg", **size}))
-        found = {"svg": svg}
+        svg = _run(_draw(_tabs(browser)[0], figure, size))
+        found = {"svg": svg.encode()}
         if formats != ["svg"]:
-            found |= _run(_convert(_tab(browser), svg.decode(), formats, scale, **size))
+            found |= _run(_convert(_tabs(browser)[1], svg, formats, scale, **size))
     return {format: found[format] for format in formats}
 
 
 def warm_up() -> None:
     """Start Chrome, if there is one, before the first figure is ready."""
     with _turn, suppress(NoChromeError):
-        _tab(_browser())
+        _tabs(_browser())
+
+
+async def _draw(tab: Any, figure: dict[str, Any], size: dict[str, float]) -> str:
+    """Call plotly.js on kaleido's page. kaleido's own call then loads it anew, which takes longer than the drawing."""
+    arguments = to_json_plotly([figure, {"format": "svg", "imageDataOnly": True, **size}])
+    call = {"expression": f"Plotly.toImage(...{arguments})", "awaitPromise": True}
+    reply = await asyncio.wait_for(tab.send_command("Runtime.evaluate", params=call), _PATIENCE)
+    result = reply.get("result", {}).get("result") or reply["error"]
+    if "value" not in result:
+        raise InputError(f"Chrome could not draw the figure: {result.get('description') or result.get('message')}.")
+    return result["value"]
 
 
 async def _convert(
@@ -70,9 +84,9 @@ async def _convert(
 
 
 @cache
-def _tab(browser: Any) -> Any:
-    """One tab serves all figures, as opening it takes longer than printing one."""
-    return _run(browser.create_tab("about:blank"))
+def _tabs(browser: Any) -> tuple[Any, Any]:
+    """One draws all figures and one prints them, as opening a tab takes longer than either."""
+    return browser.get_tab(), _run(browser.create_tab("about:blank"))
 
 
 @cache
