@@ -1,9 +1,13 @@
 """A large file of passages is read when its texts are first needed."""
 
+from dataclasses import replace
+
+import polars as pl
 import pytest
 
 import workbench as wb
 from workbench.collection import corpus
+from workbench.collection.loading import with_texts
 from workbench.reading import blocks
 
 
@@ -41,3 +45,10 @@ def test_judging_and_a_campaign_do_not_keep_the_whole_file(folder, write, projec
     assert wb.judge(found.labels, found, model="any-model", skip=False, dry_run=True)["items"].item() == 2
     assert wb.create_campaign(found, "pilot", annotators="ann", folder="pilot").items().height == 2
     assert found._passages.kept.height == 2
+
+
+def test_a_copy_can_be_given_other_passages(folder):
+    found, own = wb.load(folder), pl.DataFrame({"doc_id": ["d7"], "passage": ["Seven"]})
+    copy = replace(found, passages=own)
+    assert copy.passages.equals(own) and set(with_texts(copy, copy.labels)["passage"]) == {"Seven", None}
+    assert found._passages.kept is None and replace(found, name="other").passages.height == 5000

@@ -1,11 +1,9 @@
 """Which scale a person grades on, and which each other judge is shown on."""
 
-from dataclasses import replace
-
 import polars as pl
 
 from workbench.annotation.ledger import USUAL_SCALE, Ledger
-from workbench.collection.loading import Collection, load
+from workbench.collection.loading import Collection, changed, load
 from workbench.frames import Scale, judge_names, judge_scales
 from workbench.messages import InputError, collect_notes, note
 from workbench.saving import StrPath
@@ -31,7 +29,7 @@ def load_for(collection: Collection | StrPath, given: Scale | str | None) -> Col
         if named:
             theirs = pl.col("judge").is_in(named)
             labels = pl.concat([loaded.labels.filter(~theirs), again.labels.filter(theirs)], how="diagonal_relaxed")
-            loaded = replace(loaded, labels=labels, scales=loaded.scales | {own: again.scales[own] for own in named})
+            loaded = changed(loaded, labels=labels, scales=loaded.scales | {own: again.scales[own] for own in named})
             notes = [text for text in notes if text in notes_on_scale]
     for text in notes:
         note(text)

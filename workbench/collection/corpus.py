@@ -4,6 +4,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -84,3 +85,15 @@ class Passages:
     def _read(self, wanted: pl.Series | None) -> pl.DataFrame:
         rows = pl.concat([*(corpus.read(wanted) for corpus in self.corpora), self._small], how="diagonal")
         return rows.drop_nulls("passage").unique("doc_id", keep="first", maintain_order=True)
+
+
+class PassagesField:
+    """Lets `Collection.passages` be given a frame, as by `dataclasses.replace`, and yet be read late."""
+
+    def __get__(self, collection: Any, owner: Any = None) -> pl.DataFrame:
+        if collection is None:
+            raise AttributeError("passages")  # So a dataclass learns that the field has no default.
+        return collection._passages.every()
+
+    def __set__(self, collection: Any, given: pl.DataFrame | Passages) -> None:
+        object.__setattr__(collection, "_passages", given if isinstance(given, Passages) else Passages(given))

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from workbench.collection.corpus import Passages
+from workbench.collection.corpus import Passages, PassagesField
 from workbench.collection.folder import Reading
 from workbench.collection.judges import people_among, usual_reference
 from workbench.collection.places import locate
@@ -44,14 +45,11 @@ class Collection:
     annotations: Path
     """The folder that new human labels go to."""
     _paths: dict[str, Path]
-    _passages: Passages
+    passages: PassagesField = PassagesField()  # noqa: RUF009
+    """`doc_id, passage`. A large file of them is read when this is first asked for."""
     preferences: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=PREFERENCES))
     """`judge, query_id, doc_a, doc_b, winner`, as from `wb.read_preferences`."""
-
-    @property
-    def passages(self) -> pl.DataFrame:
-        """`doc_id, passage`. A large file of them is read when this is first asked for."""
-        return self._passages.every()
+    _passages: Passages = field(init=False)
 
     @property
     def judges(self) -> list[str]:
@@ -96,7 +94,7 @@ class Collection:
         if copies:
             note(f"Left out {listing(copies)}, which only repeats labels of {self.reference}.")
         labels, people = self.labels.filter(~pl.col("judge").is_in(copies)), [p for p in self.people if p not in copies]
-        return replace(self, labels=labels, people=people)
+        return changed(self, labels=labels, people=people)
 
     def _summary(self) -> str:
         later = self._passages.corpora
@@ -123,6 +121,11 @@ class Collection:
 
     def _repr_html_(self) -> str:
         return macros("collection/summary.html.j2").summary(self, self._summary(), self._listing())
+
+
+def changed(collection: Collection, **fields: Any) -> Collection:
+    """As `dataclasses.replace`, but large files of passages stay unread."""
+    return replace(collection, passages=collection._passages, **fields)
 
 
 def load(
@@ -183,7 +186,7 @@ def load(
         annotations=annotations,
         _paths=paths,
         preferences=reading.preferences,
-        _passages=Passages(reading.passages, reading.corpora),
+        passages=Passages(reading.passages, reading.corpora),
     )
 
 
@@ -197,7 +200,7 @@ def bare_collection(
         labels=labels,
         runs=pl.DataFrame(schema=RUNS),
         queries=pl.DataFrame(schema=QUERIES),
-        _passages=Passages(pl.DataFrame(schema=PASSAGES)),
+        passages=pl.DataFrame(schema=PASSAGES),
         files=pl.DataFrame(schema={"file": pl.String}),
         reference=None,
         people=[],

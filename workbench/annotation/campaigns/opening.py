@@ -1,7 +1,6 @@
 """Making a campaign, and finding one again."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -18,7 +17,7 @@ from workbench.annotation.campaigns.design import (
     read_design,
     write_design,
 )
-from workbench.collection.loading import Collection
+from workbench.collection.loading import Collection, changed
 from workbench.frames import Scale, as_labels, item_key
 from workbench.messages import InputError, choose, count, note, printable
 from workbench.saving import StrPath, updating
@@ -115,7 +114,7 @@ def open_campaign(collection: Collection | StrPath, name: str, *, folder: StrPat
 
 
 def _at(collection: Collection, folder: StrPath | None) -> Collection:
-    return collection if folder is None else replace(collection, annotations=Path(folder).expanduser().resolve())
+    return collection if folder is None else changed(collection, annotations=Path(folder).expanduser().resolve())
 
 
 def _refuse_taken(collection: Collection, name: str, exist_ok: bool) -> None:
