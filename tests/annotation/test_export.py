@@ -105,3 +105,11 @@ def test_an_unclear_export_says_what_it_needs(cli, log, arguments, message):
     outcome = cli("export", "trees", *arguments)
     assert (outcome.code, outcome.out) == (2, "")
     assert message in outcome.err
+
+
+def test_the_file_beneath_is_never_mixed_with_a_judge_of_the_same_name(cli, write):
+    mine, namesake = write("a/mine.txt", "t1 0 elm 3"), write("a/qrels.txt", "t1 0 fir 1")
+    under = write("b/qrels.txt", "t1 0 elm 0", "t1 0 oak 2")
+    assert cli("export", mine, namesake, "--over", under).out.splitlines() == ["t1 1 elm 3", "t1 0 oak 2"]
+    refused = cli("export", namesake, "--over", under)
+    assert refused.code == 2 and "both called qrels" in refused.err

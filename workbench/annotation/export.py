@@ -40,14 +40,20 @@ def exported(
 def with_file_beneath(
     labels: pl.DataFrame, path: Path, scale: str | None, duplicates: Rule
 ) -> tuple[pl.DataFrame, str]:
-    """The labels with those of a file, and the name of its one judge. The file's collection may give their scale."""
+    """The labels with those of a file, and the name of its one judge, who takes the place of any other so called.
+
+    The file's collection may give their scale.
+    """
     under = read_labels(path, scale=scale, duplicates=duplicates)
     judge = _only(judge_names(under), f"{path} holds several judges. Give it as LABELS, and name one")
     if "scale" not in under.columns and (found := settings_of_file(path)):
         _, settings = found
         if declared := settings.judge_scales.get(judge, settings.scale):
             under = read_labels(path, scale=declared, duplicates=duplicates)
-    return pl.concat([labels, under], how="diagonal_relaxed"), judge
+    others = labels.filter(pl.col("judge") != judge)
+    if labels.height and others.is_empty():
+        raise InputError(f"{path}: its judge and the one to lay over it are both called {judge}. Rename one.")
+    return pl.concat([others, under], how="diagonal_relaxed"), judge
 
 
 def _format_for(output: Path | None, labels: pl.DataFrame) -> FormatName:
