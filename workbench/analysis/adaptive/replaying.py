@@ -36,9 +36,9 @@ def replay(
     """How near each method comes to a person's own leaderboard: `method, labels, tau, error, decided, wrong`.
 
     The methods are the LLM alone, a fixed plan (not for AP and RR) and adaptive judging. `human` answers for the
-    person, and a pair that it lacks is not relevant, for the LLM too. `tau` is Kendall's tau-b, and `error` the mean
-    absolute error of the values. `decided` is the share of the pairs of systems that are, and `wrong` the share of
-    those that are in the wrong order. The other arguments are those of `wb.select`.
+    person, and a pair that it lacks is not relevant, for the LLM too. `tau` is Kendall's tau-b (1945), and `error` the
+    mean absolute error of the values. `decided` is the share of the pairs of systems that are, and `wrong` the share
+    of those that are in the wrong order. The other arguments are those of `wb.select`.
 
     Args:
         budgets: the numbers of labels after each round. By default, from 1% to 20% of the person's.

@@ -53,11 +53,11 @@ class Scorer:
     def _ideal(self, levels: Levels) -> Floats:
         """The best ranking gains each step of the scale at as many top ranks as there are pairs that reach it."""
         depth = min(self.measure.cutoff or len(levels), len(levels))
-        reach = np.append(0, np.cumsum(1 / np.log2(np.arange(depth) + 2)))
+        summed_discounts = np.append(0, np.cumsum(1 / np.log2(np.arange(depth) + 2)))
         ideal = np.zeros(levels.shape[1])
         for level, step in enumerate(np.diff(self.gains, prepend=0)):
             if step:
-                ideal += step * reach[(levels >= level).sum(axis=0, dtype=np.int32).clip(max=depth)]
+                ideal += step * summed_discounts[(levels >= level).sum(axis=0, dtype=np.int32).clip(max=depth)]
         return ideal
 
     def _walk(self, ranks: Floats, relevant: Bools) -> Floats:

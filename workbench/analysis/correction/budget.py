@@ -30,7 +30,8 @@ def label_budget(
     """The expected full `width` of `wb.estimate`'s intervals at each `budget`, as a mean over systems.
 
     The width grows with the error of predicting the person. Give some `human` labels to measure that. Without any, it
-    is taken to be as large as the spread of the LLM's own gains, which is usually too cautious.
+    is taken to be as large as the spread of the LLM's own gains, which is usually too cautious. The variance is
+    the difference estimator's (Särndal, Swensson and Wretman, 1992).
 
     >>> round(wb.label_budget(sample.runs, sample.labels, budgets=[200], judge="sim-llm-generous")["width"][0], 1)
     0.7

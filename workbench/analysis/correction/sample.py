@@ -77,7 +77,7 @@ def _support(pool: Pool, plan: pl.DataFrame) -> Bools:
 
 
 def _reached(rows: pl.DataFrame, plan: pl.DataFrame, given: int) -> pl.DataFrame:
-    """The planned pairs that have a label, with their chances scaled down to the share that was done."""
+    """The planned pairs that have a label, with their probabilities scaled down to the share that was done."""
     done = rows.drop_nulls("grade")
     budget = max(plan["budget"][0] if "budget" in plan.columns else 0, rows.height)
     if given > done.height > 0:

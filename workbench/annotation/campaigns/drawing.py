@@ -58,12 +58,12 @@ def with_grades(items: pl.DataFrame, labels: pl.DataFrame, name: str) -> pl.Data
 
 def dealt(items: pl.DataFrame, design: Design) -> pl.DataFrame:
     """New items in grading order, with their annotators. Those with `everyone` set go to all."""
-    chance = np.random.default_rng([design.seed, len(design.history)])
-    items = items.sort(item_key(items))[chance.permutation(items.height)]
+    rng = np.random.default_rng([design.seed, len(design.history)])
+    items = items.sort(item_key(items))[rng.permutation(items.height)]
     usual = ~pl.col("everyone")
     common = usual.cum_sum() <= (usual.sum() * design.overlap).round()
     items = items.with_columns(everyone=~usual | common | (design.per_item >= len(design.annotators)))
-    items = _by_topic(items[chance.permutation(items.height)])
+    items = _by_topic(items[rng.permutation(items.height)])
 
     # Whoever has least goes first, and among equals whoever has shared least with those chosen.
     loads = Counter(design.items["annotators"].explode().drop_nulls())
@@ -71,7 +71,7 @@ def dealt(items: pl.DataFrame, design: Design) -> pl.DataFrame:
     teams = []
     for everyone in items["everyone"]:
         team: list[str] = []
-        free = [design.annotators[i] for i in chance.permutation(len(design.annotators))]
+        free = [design.annotators[i] for i in rng.permutation(len(design.annotators))]
         while free and (everyone or len(team) < design.per_item):
             team.append(min(free, key=lambda name: (loads[name], sum(shared[name, other] for other in team))))
             free.remove(team[-1])

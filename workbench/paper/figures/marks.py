@@ -44,7 +44,7 @@ def dots(
 ) -> go.Scatter:
     """Values with their intervals, each on a row."""
 
-    def reach(ends: Numbers) -> list[float | None]:
+    def arms(ends: Numbers) -> list[float | None]:
         return [None if v is None or end is None else abs(end - v) for v, end in zip(value, ends, strict=True)]
 
     return go.Scatter(
@@ -53,7 +53,7 @@ def dots(
             "y": list(row),
             "mode": "markers",
             "marker": {"color": colour, "size": 6.5},
-            "error_x": {"array": reach(high), "arrayminus": reach(low), "color": colour, "thickness": 1.2, "width": 0},
+            "error_x": {"array": arms(high), "arrayminus": arms(low), "color": colour, "thickness": 1.2, "width": 0},
             "hovertext": list(hovers),
             "hoverinfo": "text",
             "cliponaxis": False,
