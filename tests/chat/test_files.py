@@ -36,3 +36,10 @@ def test_the_functions_that_call_a_model_take_an_encoding(project, write):
     assert wb.chat.answer(folder, model="m", encoding="cp932")["answer"].to_list() == ["はい"]
     plan = wb.chat.judge(folder, model="j", reference_categories=["数学"], dry_run=True, encoding="cp932")
     assert plan["calls"].item() == 1
+
+
+def test_a_note_on_the_questions_comes_once(project, write):
+    path = write("b/question.jsonl", '{"question_id": 1, "category": "café", "turns": ["a"]}', encoding="cp1252")
+    with pytest.warns(wb.DataWarning, match="Windows-1252") as notes:
+        wb.chat.load(path.parent)
+    assert len(notes) == 1

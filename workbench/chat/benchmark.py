@@ -73,7 +73,7 @@ def load(benchmark: StrPath = "sample", *, encoding: str | None = None) -> Bench
         ratings, votes = judgments.read_both(data_files(folder / JUDGMENTS) if (folder / JUDGMENTS).is_dir() else [])
         ratings = _with_logs(ratings, annotations(name, pairs=False), judgments.RATING_SCALE)
         votes = judgments.aligned(_with_logs(votes, annotations(name, pairs=True), judgments.VOTE_SCALE))
-        ratings, votes = (judgments.with_categories(one, folder / QUESTIONS) for one in (ratings, votes))
+        ratings, votes = (judgments.with_categories(one, folder / QUESTIONS, questions) for one in (ratings, votes))
         lengths = answers.select("query_id", "turn", doc_id="system", length=pl.col("answer").str.len_chars().cast(int))
         ratings = ratings.join(lengths, on=["query_id", "turn", "doc_id"], how="left", maintain_order="left")
         ratings = ratings.with_columns(pl.col("automatic").fill_null(False))
