@@ -10,6 +10,7 @@ import workbench as wb
 from tests.llm.server import Server, error
 from tests.released import cached, record, results, signatures
 from tests.released.project import in_new_project
+from workbench.benchmarks import BENCHMARKS
 
 
 def each(name, areas=record.AREAS):
@@ -72,6 +73,8 @@ def test_results_keep_their_columns(release, area, server):
 
 @each("cache.sql")
 def test_cached_requests_are_not_sent_again(release, area, server):
+    if area == "bioasq" and "workbench.search" not in BENCHMARKS:
+        pytest.skip("BioASQ's baseline needs the search benchmark")
     cached.restore(release, area, server.url)
     server.reply = lambda body: error(401, "This request should have been served from the cache.")
     released = dict(map(json.loads, record.path_of(release, area, "outcomes.jsonl").read_text("utf-8").splitlines()))
