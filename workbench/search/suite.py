@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.messages import InputError
-from workbench.reading.documents import parse_json
+from workbench.reading.documents import read_json
 from workbench.reading.files import read_text
 from workbench.search.engine import Query
 from workbench.search.formats.corpus import Document, read_corpus
@@ -63,10 +63,9 @@ class Suite:
     def settings(self, version: str, name: str) -> dict[str, Any] | None:
         if not (path := self.file(version, name)):
             return None
-        values, _ = parse_json(read_text(path), str(path), typed=True)
-        if len(values) != 1 or not isinstance(values[0], dict):
+        if not isinstance(settings := read_json(path), dict):
             raise InputError(f"{path}: expected one JSON object.")
-        return values[0]
+        return settings
 
     def refuse_foreign(self, version: str, wanted: str) -> None:
         """For a version with none of an engine's files: another engine's must not pass for the defaults."""
