@@ -106,7 +106,7 @@ class Deck:
         if blind:
             answers = any(systems) or any(name.startswith("answer") for name in self.fields)
             doc_id, systems = doc_id if "passage" in self.fields and not answers else None, []
-        return [part for part in (query_id, doc_id, turn and f"turn {turn}", *systems) if part]
+        return [part for part in (query_id, doc_id, f"turn {turn}" if turn else None, *systems) if part]
 
     def others(self, place: int) -> list[dict[str, Any]]:
         """Each other judge's grade of the item, with its name on that judge's scale and any reasoning."""

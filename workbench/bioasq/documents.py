@@ -6,7 +6,7 @@ from pathlib import Path
 
 from workbench.messages import InputError
 from workbench.reading.content import Content
-from workbench.reading.table import Kind, Table, record_table
+from workbench.reading.table import Kind, Table, rows_table
 
 _GOLD = "(gold|golden|qrels|training)"
 
@@ -20,13 +20,13 @@ def read(content: Content) -> Table:
     from workbench.bioasq.questions import document_id, parse_questions
 
     rows = [
-        (number, {"query_id": question.id, "query": question.body, "doc_id": doc, "grade": "1", "rank": str(rank)})
+        (number, question.id, question.body, doc, "1", str(rank))
         for number, question in enumerate(parse_questions(content.document, content.source), 1)
         for rank, doc in enumerate(dict.fromkeys(map(document_id, question.documents)), 1)
     ]
     if not rows:
         raise InputError(f"{content.source}: no question has documents.")
-    table = record_table([row for _, row in rows], (number for number, _ in rows), content.source, "BioASQ", "question")
+    table = rows_table(content.source, "BioASQ", ["query_id", "query", "doc_id", "grade", "rank"], rows, "question")
     if content.document.keys() & {"system", "username"}:
         return replace(table, kind="runs", fixed=True)  # Only a submission says who sent it.
     return replace(table, guess=_guess(content.path), fixed=True)

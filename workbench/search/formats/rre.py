@@ -93,7 +93,8 @@ def rated_queries(ratings: dict[str, Any], source: str) -> list[RatedQuery]:
         named = [main] if main in values else list(values)
         text = " ".join(as_text(values[key]) for key in named)
         others = ", ".join(f"{key.lstrip('$')}={as_text(values[key])}" for key in sorted(values) if key not in named)
-        query_id = first = tidy("/".join([*names.values(), text.strip() or UNNAMED]) + (others and f" [{others}]"))
+        path = "/".join([*names.values(), text.strip() or UNNAMED])
+        query_id = first = tidy(f"{path} [{others}]" if others else path)
         repeat = 1
         while query_id in taken:
             query_id = f"{first} #{(repeat := repeat + 1)}"
