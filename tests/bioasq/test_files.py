@@ -7,6 +7,7 @@ import pytest
 import workbench as wb
 from tests.bioasq.samples import BIO
 from tests.llm.server import Server, error
+from workbench.benchmarks import BENCHMARKS
 
 
 @pytest.mark.parametrize(
@@ -28,6 +29,7 @@ def test_gold_in_a_path_does_not_make_a_submission_the_labels(name, kind, write,
         assert wb.load(tmp_path / "bio").files.filter(file=name)["kind"].item() == kind
 
 
+@pytest.mark.skipif("workbench.search" not in BENCHMARKS, reason="the baseline needs the search benchmark")
 def test_a_refused_key_keeps_the_earlier_submission(project, cli):
     command = ["bioasq", "run", "data/sample/bioasq/gold.json", "--given-snippets", "--output", "mine.json"]
     assert cli(*command, "--no-llm").code == 0
