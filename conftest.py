@@ -1,6 +1,7 @@
 """How nbval compares the notebooks' figures, and where the docstrings' examples run."""
 
 import json
+import os
 
 import polars as pl
 import pytest
@@ -39,6 +40,8 @@ def _example_project(tmp_path_factory):
 def _examples(request, doctest_namespace, monkeypatch):
     """The docstrings' examples run in a project with the sample, and have `wb`, `pl`, `sample` and its `scores`."""
     if isinstance(request.node, pytest.DoctestItem):
+        if request.node.name.endswith(".fetch") and not os.environ.get("WORKBENCH_MIRROR"):
+            pytest.skip("WORKBENCH_MIRROR is not set, and the tests download nothing")
         root, names = request.getfixturevalue("_example_project")
         monkeypatch.chdir(root)
         doctest_namespace.update(names)

@@ -12,8 +12,8 @@ from workbench.messages import listing
 PAGE = Path(__file__).parent.parent / "docs/api.md"
 
 TASKS = {
-    "[Loading](loading.md)": "load Collection read_labels read_runs read_preferences write_qrels write_run "
-    "to_dict browse Scale InputError DataWarning",
+    "[Loading](loading.md)": "load fetch init_project Collection read_labels read_runs read_preferences "
+    "write_qrels write_run to_dict browse Scale InputError DataWarning",
     "[Agreement](agreement.md)": "agreement reliability agreement_difference human_parity confusion leniency grade_mix "
     "disputed consensus binarize shared_labels preference_agreement preference_levels explore_confusion",
     "[Pools](pools.md)": "pool_depth judged_depth judged_at coverage pool unjudged unique_relevant "

@@ -37,6 +37,7 @@ from .analysis.pools.reusability import unique_relevant as unique_relevant
 from .annotation.campaigns.campaign import Campaign as Campaign
 from .annotation.campaigns.opening import create_campaign as create_campaign
 from .annotation.campaigns.opening import open_campaign as open_campaign
+from .collection.fetching import fetch as fetch
 from .collection.loading import Collection as Collection
 from .collection.loading import load as load
 from .frames import Scale as Scale
@@ -51,6 +52,7 @@ from .paper.export import save as save
 from .paper.reports.writing import report as report
 from .paper.tables.results import table as table
 from .paper.tables.systems import results_table as results_table
+from .project import init_project as init_project
 from .reading.exchange import to_dict as to_dict
 from .reading.exchange import write_qrels as write_qrels
 from .reading.exchange import write_run as write_run

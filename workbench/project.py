@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from workbench.messages import InputError
-from workbench.saving import write_bytes
+from workbench.saving import StrPath, write_bytes
 
 DATA = "data"
 ANNOTATIONS = "human_annotations"
@@ -36,8 +36,13 @@ def places_of(given: str | os.PathLike[str]) -> list[Path]:
     return places
 
 
-def init_project(folder: Path) -> list[Path]:
-    """Copy the notebooks and the sample into `folder`. Files already there are kept. Returns the new ones."""
+def init_project(folder: StrPath) -> list[Path]:
+    """Copy the notebooks and the sample into `folder`. Files already there are kept. Returns the new ones.
+
+    >>> "01-tour.ipynb" in [file.name for file in wb.init_project("new-project")]
+    True
+    """
+    folder = Path(folder).expanduser()
     if folder.is_file():
         raise InputError(f"{folder} is a file. Name a folder for the project.")
     written = []

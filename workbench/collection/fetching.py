@@ -7,16 +7,15 @@ import csv
 import hashlib
 import io
 import os
-from collections.abc import Callable, Iterable
 from pathlib import Path
 from urllib.parse import quote
 
 from workbench.benchmarks import registered, resolve
 from workbench.collection.settings import FILE_NAME
 from workbench.messages import InputError, choose, count, listing, note
-from workbench.project import DATA
+from workbench.project import DATA, project_root
 from workbench.reading.files import read_bytes, read_text
-from workbench.saving import write_bytes, write_text
+from workbench.saving import StrPath, write_bytes, write_text
 
 CATALOGUE = Path(__file__).parent / "catalogue"
 UPSTREAM = "https://raw.githubusercontent.com"
@@ -32,11 +31,18 @@ def collections() -> dict[str, tuple[Path, str]]:
     return dict(sorted(found.items()))
 
 
-def fetch(name: str, root: Path, progress: Callable[[list[Entry]], Iterable[Entry]] = iter) -> list[Path]:
-    """Put a collection into the project at `root`, and return its files. Those already there are kept.
+def fetch(name: str, project: StrPath | None = None) -> list[Path]:
+    """Download a public collection into a project, by default this one, and return its files.
 
-    If `WORKBENCH_MIRROR` names a folder, the files are read from it instead of the network.
+    Those already there are kept. If `WORKBENCH_MIRROR` names a folder, they are read from it instead of the network.
+
+    >>> files = wb.fetch("llmjudge", "study")
+    >>> wb.load("study/data/llmjudge").labels["query_id"].n_unique()
+    25
     """
+    from tqdm import tqdm
+
+    root = project_root() if project is None else Path(project).expanduser()
     index = collections()[choose(name, collections(), "public collection")][0]
     entries = list(csv.DictReader(index.read_text("utf-8").splitlines(), delimiter="\t"))
     mirror = Path(folder) if (folder := os.environ.get("WORKBENCH_MIRROR")) else None
@@ -47,7 +53,7 @@ def fetch(name: str, root: Path, progress: Callable[[list[Entry]], Iterable[Entr
     _ignore_in_git(root, targets if settings.exists() else [*targets, settings])
     if not settings.exists() and index.with_suffix(".toml").exists():
         write_text(settings, index.with_suffix(".toml").read_text("utf-8"))
-    for entry in progress(entries):
+    for entry in tqdm(entries, desc=name, unit="file", disable=None, leave=False):
         target = root / entry["target"]
         if not target.exists():
             write_bytes(target, _checked(entry, mirror))

@@ -1,4 +1,3 @@
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -10,9 +9,7 @@ from workbench.project import project_root
 
 def command(name: Annotated[str, typer.Argument(metavar="NAME", help=f"One of {', '.join(collections())}.")]) -> None:
     """Download a public collection into this project. WORKBENCH_MIRROR names a folder to copy it from instead."""
-    from tqdm import tqdm
-
     root = project_root()
-    files = fetch(name, root, partial(tqdm, desc=name, unit="file", disable=None, leave=False))
+    files = fetch(name, root)
     loader = collections()[name][1]
     typer.echo(f'{name} has {count(len(files), "file")} in {root}. Open it with {loader}("{name}").', err=True)
