@@ -121,9 +121,9 @@ def as_runs(runs: pl.DataFrame) -> pl.DataFrame:
     return runs
 
 
-def ranked(runs: pl.DataFrame, precision: Precision = "float32") -> pl.DataFrame:
+def ranked(runs: pl.DataFrame) -> pl.DataFrame:
     """The runs in rank order, with `rank` counted afresh from 1. Any `rank` that they had is ignored."""
-    return Rankings(as_runs(runs)).ranked(precision).select(*RUNS, pl.exclude(*RUNS))
+    return Rankings(as_runs(runs)).ranked().select(*RUNS, pl.exclude(*RUNS))
 
 
 def check_depth(depth: int) -> int:

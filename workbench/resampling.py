@@ -57,7 +57,7 @@ def interval(draws: Floats, units: int, confidence: float) -> tuple[Floats, Floa
     Plain percentiles act like z with the variance divided by n, and so are too narrow for few units. Taking
     them further out, to where Student's t with n - 1 would put them, corrects both.
     """
-    return _percentiles(draws, NormalDist().cdf(-_reach(units, confidence)))
+    return _percentiles(draws, NormalDist().cdf(-_critical_value(units, confidence)))
 
 
 def stretched_interval(values: Floats, units: Ints, confidence: float) -> tuple[Floats, Floats]:
@@ -66,9 +66,9 @@ def stretched_interval(values: Floats, units: Ints, confidence: float) -> tuple[
     The correction is that of `interval`, made by stretching the plain percentiles away from the data's value. Resamples
     of five units or so have short tails, so neither side is let be shorter than that of Student's interval.
     """
-    tail, reach = (1 - confidence) / 2, np.array([_reach(int(own), confidence) for own in units])
+    tail, critical = (1 - confidence) / 2, np.array([_critical_value(int(own), confidence) for own in units])
     (low, high), z, spread = _percentiles(values[1:], tail), -NormalDist().inv_cdf(tail), np.sqrt(_variance(values[1:]))
-    below, above = (reach * np.maximum(side / z, spread) for side in (values[0] - low, high - values[0]))
+    below, above = (critical * np.maximum(side / z, spread) for side in (values[0] - low, high - values[0]))
     return values[0] - below, values[0] + above
 
 
@@ -81,7 +81,7 @@ def share_interval(values: Floats, units: Ints, confidence: float) -> tuple[Floa
     mean = np.clip(values[0], 0, 1)
     room, variance = mean * (1 - mean), _variance(values[1:])
     c = np.where(room > 1e-12, ratio(variance, room), ratio(np.maximum(units - 1, 0), units**2))
-    k = np.where(np.isnan(variance), np.nan, c) * [_reach(int(own), confidence) ** 2 for own in units]
+    k = np.where(np.isnan(variance), np.nan, c) * [_critical_value(int(own), confidence) ** 2 for own in units]
     centre, half = (mean + k / 2) / (1 + k), np.sqrt(k * room + k**2 / 4) / (1 + k)
     return np.clip(centre - half, 0, mean), np.clip(centre + half, mean, 1)
 
@@ -110,7 +110,7 @@ def _percentiles(draws: Floats, tail: float) -> tuple[Floats, Floats]:
 
 
 @lru_cache(maxsize=1024)
-def _reach(units: int, confidence: float) -> float:
+def _critical_value(units: int, confidence: float) -> float:
     """How many of the resamples' standard deviations an interval reaches to each side."""
     if units < 2:
         return math.nan

@@ -88,8 +88,8 @@ def figure_files(figure: go.Figure, width: str) -> dict[str, bytes]:
         return {"html": web_page("Figure", figure_html(sized, "figure", with_library=True)).encode()}
 
 
-def save_pictures(figure: go.Figure, stem: Path, width: str = "column") -> list[Path]:
-    return [write_bytes(f"{stem}.{suffix}", data) for suffix, data in figure_files(figure, width).items()]
+def save_pictures(figure: go.Figure, stem: Path) -> list[Path]:
+    return [write_bytes(f"{stem}.{suffix}", data) for suffix, data in figure_files(figure, "column").items()]
 
 
 def _pictures(figure: dict[str, Any], formats: list[str], dpi: int) -> dict[str, bytes]:

@@ -6,8 +6,7 @@ from typing import Any
 import polars as pl
 
 from workbench.analysis.measures.choosing import as_measures
-from workbench.analysis.measures.evaluation import evaluate
-from workbench.analysis.measures.names import Measure
+from workbench.analysis.measures.evaluation import evaluate, note_capped_grades
 from workbench.frames import RUNS, SCORES
 from workbench.messages import InputError, choose, collect_notes, count, listing, note
 from workbench.search.engine import Found
@@ -57,13 +56,7 @@ def score_queries(
         # Its notes on missing topics would be about failed searches and unrated queries, which have their own.
         with collect_notes():
             values = evaluate(pl.concat([hits.select(*RUNS), empty]), labels, measures)
-        for measure in measures:
-            if (
-                isinstance(measure, Measure)
-                and measure.name == "ERR"
-                and (labels["grade"] > (top := dict(measure.options).get("max", 4))).any()
-            ):
-                note(f"{measure}: grades above {top:g} count as {top:g}. Set the top grade with max=.")
+        note_capped_grades(labels, measures)
     searches = pl.DataFrame({"system": versions}).join(tree, how="cross", maintain_order="left_right")
     searches = searches.with_columns(failed=pl.Series([key not in answered for key in searches.select(_KEY).rows()]))
     names = pl.DataFrame({"measure": list(map(str, measures))})

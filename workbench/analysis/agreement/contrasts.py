@@ -40,6 +40,7 @@ def agreement_difference(
     """Does `judge_a` agree with `against` more than `judge_b` does, on the items that all three labelled?
 
     One row: `value_a`, `value_b`, their `difference` with its interval, and a `verdict` on `judge_a`.
+    The statistics are those of `wb.agreement`, and the interval is from a paired bootstrap (Efron, 1979).
 
     >>> llms = "sim-llm-generous", "sim-llm-keywords"
     >>> wb.agreement_difference(sample.labels, *llms, against="author-model")["verdict"][0]
@@ -75,7 +76,7 @@ def human_parity(
     For each pair of people, take the items that both and the judge labelled. `among_people` is their
     agreement there, and `with_people` is the judge's with each of them. Both are averaged over the pairs,
     weighted by items. The `verdict` on their `difference` is `lower`, `higher` or `no clear difference`. The last
-    does not show that they are equal: see how wide the interval is.
+    does not show that they are equal: see how wide the interval is, which is from a paired bootstrap (Efron, 1979).
 
     >>> wb.human_parity(sample.labels, sample.people).select("judge", "verdict").row(-1)
     ('sim-llm-keywords', 'lower')

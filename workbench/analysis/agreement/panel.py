@@ -29,7 +29,7 @@ def reliability(
 
     A missing label is not a grade. Krippendorff's alphas, raw `agreement` and Gwet's `ac1` use the `n` items
     with two labels or more. Fleiss' kappa uses those that every judge labelled. `left_out` counts the rest.
-    The sources are those of `wb.agreement`.
+    The sources are Krippendorff (2011), Fleiss (1971) and Gwet (2008).
 
     >>> round(wb.reliability(sample.labels).filter(statistic="alpha_ordinal")["value"][0], 2)
     0.64

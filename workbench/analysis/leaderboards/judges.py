@@ -100,6 +100,7 @@ def flips(
     """The pairs of systems that two judges put in opposite order, on their shared topics; the surest first.
 
     `judge_a` prefers `system_a`. Each judge has its `difference`, `p_holm` and `significant`, ending `_a` or `_b`.
+    The p-values are corrected as in Holm (1979).
 
     >>> wb.flips(scores, "author-model", "sim-llm-keywords").select("system_a", "system_b").row(0)
     ('sim-reranker', 'bm25')

@@ -168,15 +168,17 @@ def _note_labels(judged: Judged, measures: Sequence[AnyMeasure], judged_only: bo
         note(f"{listing(implicit)}: relevant from grade {grades}, as declared. Write rel= in the measure to choose.")
     if implicit:
         _note_below_threshold(labels, implicit)
-    for measure in measures:
-        if (
-            isinstance(measure, Measure)
-            and measure.name == "ERR"
-            and (labels["grade"] > (top := dict(measure.options).get("max", 4))).any()
-        ):
-            note(f"{measure}: grades above {top:g} count as {top:g}. Set the top grade with max=.")
+    note_capped_grades(labels, measures)
     if not judged_only:
         _note_partial_judges(judged)
+
+
+def note_capped_grades(labels: pl.DataFrame, measures: Sequence[AnyMeasure]) -> None:
+    for measure in measures:
+        if isinstance(measure, Measure) and measure.name == "ERR":
+            top = dict(measure.options).get("max", 4)
+            if (labels["grade"] > top).any():
+                note(f"{measure}: grades above {top:g} count as {top:g}. Set the top grade with max=.")
 
 
 def _note_partial_judges(judged: Judged) -> None:
