@@ -44,7 +44,7 @@ _COLUMNS: dict[str, type] = {
 def is_log(text: str) -> bool:
     """Whether this is an annotation log, even one whose only line is half-written."""
     start = text[:65536].strip("\0 \n")
-    return bool(start) and (_OPENING.startswith(start) or LOG_MARK.search(start) is not None)
+    return "{" in start and (_OPENING.startswith(start) or LOG_MARK.search(start) is not None)
 
 
 def recognise(content: Content) -> bool:
