@@ -54,8 +54,13 @@ class FrameView(View):
         for picker, name in self._pickers.items():
             values = self._picked(but=picker)[name].cast(pl.String).drop_nulls().unique(maintain_order=True)
             options = [("", "all"), *((value, value[:_LONGEST_OPTION]) for value in values)]
-            controls += HTML.menu(name.replace("_", " ").capitalize(), picker, options, self.chosen[picker])
+            controls += HTML.menu(_title(name), picker, options, self.chosen[picker])
         page = Page.of(self._picked(), self.chosen["page"])
         shown = plain_table(page.rows, self._digits)
-        rows = HTML.heading(count(page.total, "row"), page) + HTML.table(shown.header, shown.numeric, shown.rows)
-        return {"controls": controls, "rows": rows}
+        table = HTML.table([_title(name) for name in shown.header], shown.numeric, shown.rows)
+        return {"controls": controls, "rows": HTML.heading(count(page.total, "row"), page) + table}
+
+
+def _title(column: str) -> str:
+    words = column.replace("_", " ")
+    return words[:1].upper() + words[1:]

@@ -1,5 +1,6 @@
 """A confusion matrix whose cells list their passages."""
 
+from functools import cache
 from typing import Any, ClassVar
 
 import ipywidgets as widgets
@@ -9,6 +10,7 @@ import polars as pl
 from workbench import plot
 from workbench.analysis.agreement.grades import confusion, paired_grades
 from workbench.collection.loading import Collection
+from workbench.frames import item_key
 from workbench.messages import InputError, choose, count
 from workbench.paper.figures.marks import few_grades, grade_name
 from workbench.widgets.exploring.passages import Page, passage_list, shade, with_texts
@@ -43,7 +45,7 @@ class ConfusionView(View):
     clears: ClassVar = {"rows": ("cell", "page"), "columns": ("cell", "page"), "cell": ("page",)}
 
     def __init__(self, collection: Collection, judge_a: str, judge_b: str, annotator: str) -> None:
-        self._collection = collection
+        self._collection, self._counted = collection, cache(self._count)
         super().__init__(rows=judge_a, columns=judge_b, shares=False, cell="", page=0, annotator=annotator)
 
     def __repr__(self) -> str:
@@ -60,13 +62,17 @@ class ConfusionView(View):
         scale = scales.get(a) if scales.get(a) == scales.get(b) else None
         return plot.confusion(confusion(self._collection.labels, a, b), shares=self.chosen["shares"], scale=scale)
 
+    def _in_cells(self, judge: str) -> tuple[pl.DataFrame, bool]:
+        """A judge's labels with the grades of their cells, and whether that took rounding."""
+        return few_grades(self._collection.labels.filter(judge=judge), "grade")
+
     def _items(self) -> pl.DataFrame:
-        both = paired_grades(self._collection.labels, self.chosen["rows"], self.chosen["columns"])
-        if not self.chosen["cell"]:
-            return both
-        a, b = (few_grades(both, side)[0][side] for side in ("grade_a", "grade_b"))
-        grade_a, grade_b = map(float, self.chosen["cell"].split())
-        return both.filter((a == grade_a) & (b == grade_b))
+        labels, judges = self._collection.labels, (self.chosen["rows"], self.chosen["columns"])
+        items = paired_grades(labels, *judges)
+        for judge, grade in zip(judges, self.chosen["cell"].split(), strict=False):
+            given = self._in_cells(judge)[0].filter(grade=float(grade))
+            items = items.join(given, on=item_key(labels), how="semi", nulls_equal=True, maintain_order="left")
+        return items
 
     def _take(self, name: str, value: Any) -> None:
         if name != "rejudge":
@@ -84,34 +90,34 @@ class ConfusionView(View):
         a, b, judges = self.chosen["rows"], self.chosen["columns"], self._collection.judges
         controls = HTML.menu("Rows", "rows", judges, a) + HTML.menu("Columns", "columns", judges, b)
         parts = {"controls": controls + HTML.check("Row shares", "shares", self.chosen["shares"]), "matrix": ""}
-        both = paired_grades(self._collection.labels, a, b)
-        if both.is_empty():
+        counts, titles = self._counted(a, b)
+        if counts.is_empty():
             return parts | {"passages": HTML.sentences([f"No item has labels from both {a} and {b}."])}
-        return parts | {"matrix": self._matrix(both, a, b), "passages": self._passages(a, b)}
+        return parts | {"matrix": self._matrix(counts, titles, a, b), "passages": self._passages(a, b)}
 
-    def _matrix(self, both: pl.DataFrame, a: str, b: str) -> str:
-        scales, titles = self._collection.scales, []
-        for side, judge in (("grade_a", a), ("grade_b", b)):
-            both, rounded = few_grades(both, side)
-            titles.append(f"{judge} (rounded)" if rounded else judge)
-        counts = {(x, y): n for x, y, n in both.group_by("grade_a", "grade_b").len().rows()}
-        down, across = {x for x, _ in counts}, {y for _, y in counts}
-        if scales.get(a) == scales.get(b) and all(grade % 1 == 0 for grade in down | across):
-            down = across = down | across
-        rows, most = [], max(counts.values())
-        for x in sorted(down):
-            cells, total = [], sum(counts.get((x, y), 0) for y in across) or 1
-            for y in sorted(across):
-                n, value = counts.get((x, y), 0), f"{x} {y}"
-                text, share = (
-                    (f"{n / total:.0%}", n / total) if self.chosen["shares"] else (f"{n:,}", (n / most) ** 0.5)
-                )
-                colour, ink = shade(share)
+    def _count(self, a: str, b: str) -> tuple[pl.DataFrame, list[str]]:
+        """The confusion matrix, and the titles of its rows and its columns."""
+        sides = {judge: self._in_cells(judge) for judge in (a, b)}
+        counts = confusion(pl.concat(labels for labels, _ in sides.values()), a, b)
+        # A grade that neither gave is left out: a scale such as 0-100 would not fit.
+        filled = counts.filter(pl.col("count") > 0)
+        given = list({*filled["grade_a"], *filled["grade_b"]})
+        titles = [f"{judge} (rounded)" if sides[judge][1] else judge for judge in (a, b)]
+        return counts.filter(pl.col("grade_a").is_in(given), pl.col("grade_b").is_in(given)), titles
+
+    def _matrix(self, counts: pl.DataFrame, titles: list[str], a: str, b: str) -> str:
+        scales, rows, most = self._collection.scales, [], max(counts["count"])
+        for (x,), row in counts.group_by("grade_a", maintain_order=True):
+            cells = []
+            for y, n, share in row.select("grade_b", "count", pl.col("share").fill_null(0)).rows():
+                text, darkness = (f"{share:.0%}", share) if self.chosen["shares"] else (f"{n:,}", (n / most) ** 0.5)
+                (colour, ink), value = shade(darkness), f"{x} {y}"
                 cells.append(
                     {"value": value, "text": text, "shade": colour, "ink": ink, "chosen": value == self.chosen["cell"]}
                 )
             rows.append((grade_name(x, scales.get(a)), cells))
-        return HTML.matrix(*titles, [grade_name(y, scales.get(b)) for y in sorted(across)], rows)
+        columns = [grade_name(y, scales.get(b)) for y in counts["grade_b"].unique(maintain_order=True)]
+        return HTML.matrix(*titles, columns, rows)
 
     def _passages(self, a: str, b: str) -> str:
         if not self.chosen["cell"]:

@@ -1,5 +1,6 @@
 """Pool depth to click through: from topics to their unjudged documents."""
 
+from functools import lru_cache, partial
 from typing import ClassVar
 
 import ipywidgets as widgets
@@ -7,8 +8,9 @@ import plotly.graph_objects as go
 import polars as pl
 
 from workbench import plot
-from workbench.analysis.pools.depth import pool, pool_depth, unjudged
+from workbench.analysis.pools.depth import pool, pool_depth
 from workbench.collection.loading import Collection
+from workbench.frames import PAIR
 from workbench.messages import choose, count
 from workbench.ranking import check_depth
 from workbench.widgets.exploring.passages import Page, passage_list, topic_labels, with_texts
@@ -38,6 +40,7 @@ class PoolView(View):
     def __init__(self, collection: Collection, judge: str, depth: int) -> None:
         self._collection, self._topics = collection, topic_labels(collection)
         self._depths = [str(k) for k in sorted({*_DEPTHS, depth})]
+        self._pool = lru_cache(1)(partial(pool, collection.runs))
         super().__init__(judge=judge, depth=str(depth), topic="", page=0)
 
     def __repr__(self) -> str:
@@ -45,7 +48,7 @@ class PoolView(View):
 
     @property
     def selection(self) -> pl.DataFrame:
-        missing = self._unjudged()
+        _, missing = self._pooled_and_unjudged()
         if self.chosen["topic"] in self._labels()["query_id"]:
             missing = missing.filter(query_id=self.chosen["topic"])
         return with_texts(self._collection, missing)
@@ -57,13 +60,16 @@ class PoolView(View):
     def _labels(self) -> pl.DataFrame:
         return self._collection.labels.filter(judge=self.chosen["judge"])
 
-    def _unjudged(self) -> pl.DataFrame:
-        return unjudged(self._collection.runs, self._labels(), depth=int(self.chosen["depth"]))
+    def _pooled_and_unjudged(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The pool on the judge's topics, and its pairs without a label."""
+        labels, pooled = self._labels(), self._pool(depth=int(self.chosen["depth"]))
+        pooled = pooled.join(labels, on="query_id", how="semi", maintain_order="left")
+        return pooled, pooled.join(labels, on=PAIR, how="anti", maintain_order="left")
 
     def _draw(self) -> dict[str, str]:
         judge, depth, topic = self.chosen["judge"], self.chosen["depth"], self.chosen["topic"]
-        pooled = pool(self._collection.runs, depth=int(depth)).join(self._labels(), on="query_id", how="semi")
-        missing, sizes = self._unjudged(), dict(pooled.group_by("query_id").len().rows())
+        pooled, missing = self._pooled_and_unjudged()
+        sizes = dict(pooled.group_by("query_id").len().rows())
         gaps = dict.fromkeys(sizes, 0) | dict(missing.group_by("query_id").len().rows())
         most, rows = max(sizes.values(), default=1), []
         for own in sorted((own for own in self._topics if own in sizes), key=lambda own: -gaps[own]):
