@@ -1,10 +1,14 @@
-"""How nbval compares the notebooks' figures, and where the docstrings' examples run."""
+"""How nbval runs the notebooks and compares their figures, and where the docstrings' examples run."""
 
+import atexit
 import json
 import os
+from functools import cache
 
+import nbval.plugin
 import polars as pl
 import pytest
+from nbval.kernel import RunningKernel
 from nbval.plugin import IPyNbCell
 
 import workbench as wb
@@ -26,6 +30,21 @@ def _sanitize_figures_too(cell, output):
 
 
 IPyNbCell.sanitize = _sanitize_figures_too
+
+
+@cache
+class _SharedKernel(RunningKernel):
+    """One kernel for all notebooks, since imports are most of their time. Each starts without variables."""
+
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        atexit.register(super().stop)
+
+    def stop(self):
+        self.execute_cell_input("%reset -f", allow_stdin=False)
+
+
+nbval.plugin.RunningKernel = _SharedKernel
 
 
 @pytest.fixture(scope="session")

@@ -4,8 +4,10 @@ import subprocess
 
 import pytest
 
-from tests.widgets.conftest import browser, page  # noqa: F401
+from tests.widgets.conftest import launch_browser, page  # noqa: F401
 from tests.widgets.driving import find_chromium
+
+browser = pytest.fixture(launch_browser, scope="module", name="browser")
 
 
 def require(found, what):

@@ -1,11 +1,9 @@
 import json
 
 from bs4 import BeautifulSoup
-from playwright.sync_api import expect
 
 import workbench as wb
 from tests.search.made_up import make_suite, query
-from tests.widgets.conftest import browser, lab, lab_server, page  # noqa: F401
 from workbench.search import Found, Hit
 from workbench.search.widget import explore_search
 
@@ -44,15 +42,3 @@ def test_text_stays_text_and_long_lists_come_in_pages(write):
     click(tree, "▸ Unnamed", "▸ Unnamed", "2 more", "<i>51")
     assert part(tree, "passages").count("&lt;i&gt;") == 4 and "<i>" not in part(tree, "passages") + part(tree, "tree")
     assert "The search failed" in part(tree, "passages")
-
-
-def test_in_a_narrow_window_scores_stay_under_their_heading(lab):  # noqa: F811
-    lab.page.set_viewport_size({"width": 600, "height": 800})
-    shown = lab.run(
-        "import workbench as wb\nclass Empty:\n    def search(self, query, depth): return wb.search.Found([])",
-        'engines = {f"version-{n}": Empty() for n in range(8)}',
-        'wb.explore_search(wb.search.run("../data/sample/search/ratings.json", engine=engines))',
-    )
-    headings, scores = shown.locator("th.wb-version"), shown.locator(".wb-row").first.locator(".wb-version")
-    expect(headings).to_have_count(8)
-    assert [one.bounding_box()["x"] for one in headings.all()] == [one.bounding_box()["x"] for one in scores.all()]

@@ -28,6 +28,11 @@ _RUN = """async () => {
     const cells = jupyterapp.shell.currentWidget.model.toJSON().cells;
     return cells.flatMap((cell) => cell.outputs ?? []).flatMap((output) => output.traceback ?? []);
 }"""
+_WRITE = """(cells) => {
+    const notebook = jupyterapp.shell.currentWidget.model.sharedModel, old = notebook.cells.length;
+    notebook.insertCells(old, cells.map((source) => ({cell_type: "code", source, metadata: {trusted: true}})));
+    notebook.deleteCellRange(0, old);
+}"""
 _SETTINGS = {
     "apputils-extension/notification": '{"fetchNews": "false", "checkForUpdates": false}',
     # Every cell is in the page, also those that are scrolled out of sight.
@@ -130,9 +135,13 @@ class Lab:
     server: Server
     root: Path
     page: object
+    is_open: bool = False
 
     def run(self, *cells):
-        """Make a notebook of these code cells, open it and run it. Returns the page."""
+        """Run these code cells in place of the open notebook's, or else in a new one. Returns the page."""
+        if self.is_open:
+            self.page.evaluate(_WRITE, list(cells))
+            return self._run_all()
         notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
         notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
         name = f"notebooks/scratch-{secrets.token_hex(4)}.ipynb"
@@ -146,6 +155,10 @@ class Lab:
         self.page.goto(f"{self.server.url}/{workspace}/tree/{name}?token={self.server.token}")
         wait_until(lambda: self.page.evaluate(_OPENED), "the notebook has a kernel")
         self.page.evaluate("() => jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
+        self.is_open = True
+        return self._run_all()
+
+    def _run_all(self):
         traceback = self.page.evaluate(_RUN)
         assert not traceback, re.sub(r"\x1b\[[\d;]*m", "", "\n".join(traceback))
         return self.page
@@ -157,8 +170,14 @@ class Lab:
         self.page.wait_for_selector(f"body[data-jp-theme-name='{theme}']", state="attached")
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
+    def clear(self):
+        """Leave the open notebook without widgets or variables. What the kernel has imported stays."""
+        if self.is_open:
+            self.run("import ipywidgets\nipywidgets.Widget.close_all()\n%reset -f")
+
     def close(self):
         """Leave the page and end its kernels."""
+        self.is_open = False
         self.page.goto("about:blank")
         token = {"Authorization": f"token {self.server.token}"}
         for session in self.page.request.get(f"{self.server.url}/api/sessions", headers=token).json():

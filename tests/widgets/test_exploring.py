@@ -1,5 +1,7 @@
 """The exploring widgets, clicked through in JupyterLab."""
 
+import re
+
 import polars as pl
 import pytest
 from playwright.sync_api import expect
@@ -72,6 +74,19 @@ def test_a_confusion_cell_lists_its_passages_as_typed_and_goes_to_rejudging(lab)
     expect(page.locator(".wbr-root")).to_contain_text("plain")
 
 
+@pytest.mark.whole_product
+def test_in_a_narrow_window_the_search_tree_s_scores_stay_under_their_heading(lab):
+    lab.page.set_viewport_size({"width": 600, "height": 800})
+    shown = lab.run(
+        "import workbench as wb\nclass Empty:\n    def search(self, query, depth): return wb.search.Found([])",
+        'engines = {f"version-{n}": Empty() for n in range(8)}',
+        'wb.explore_search(wb.search.run("../data/sample/search/ratings.json", engine=engines))',
+    )
+    headings, scores = shown.locator("th.wb-version"), shown.locator(".wb-row").first.locator(".wb-version")
+    expect(headings).to_have_count(8)
+    assert [one.bounding_box()["x"] for one in headings.all()] == [one.bounding_box()["x"] for one in scores.all()]
+
+
 def shown(view, part):
     return dict(view._screen.parts)[part]
 
@@ -87,6 +102,23 @@ def test_a_cell_is_paged_to_its_end_with_the_reasoning(sample):
     assert view.selection.height == 157 and view.figure.data[0].text[0] == "157"
     view.choose("page", "6")
     assert "151 to 157 of 157" in shown(view, "passages") and shown(view, "passages").count("Simulated: the") == 7
+
+
+def test_fractional_grades_are_counted_rounded_and_listed_as_given(write):
+    rows = [f"t1,d{n},{judge},{grade}" for n in range(20) for judge, grade in (("ann", n // 10), ("mean", n / 20))]
+    rows.append("t2,elm,apart,1")
+    view = wb.explore_confusion(
+        wb.load(write("mixed/labels.csv", "query_id,doc_id,judge,grade", *rows).parent), "ann", "mean"
+    )
+    assert "mean (rounded)" in shown(view, "matrix")
+    assert re.findall(r">(\d+)</button>", shown(view, "matrix")) == ["10", "0", "0", "10"]
+    view.choose("cell", "1.0 1.0")
+    assert view.selection["grade_b"].to_list() == [n / 20 for n in range(10, 20)]
+    view.choose("columns", "ann")
+    view.choose("cell", "0.0 1.0")
+    assert view.selection.is_empty()
+    view.choose("columns", "apart")
+    assert "No item has labels from both ann and apart." in shown(view, "passages")
 
 
 def test_the_pools_and_the_board_give_what_is_open(sample):
@@ -109,3 +141,10 @@ def test_pickers_narrow_a_frame_and_each_other():
     view.choose("pick page", "1")
     assert view.selection["system"].to_list() == ["<a>", "b"]
     assert "&lt;a&gt;" in shown(view, "rows") and 'value="c"' not in shown(view, "controls")
+
+
+def test_a_column_too_long_for_a_menu_is_searched():
+    view = wb.browse(pl.DataFrame({"question": [f"Why (Oak) {n}?" for n in range(2000)]}), "question")
+    assert "<option" not in shown(view, "controls")
+    view.choose("pick question", "(oak) 199")
+    assert view.selection["question"].to_list() == [f"Why (Oak) {n}?" for n in (199, *range(1990, 2000))]

@@ -6,6 +6,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import nbformat
 import psutil
 import pytest
 from playwright.sync_api import expect
@@ -62,13 +63,17 @@ class Desk:
     def open(self):
         """In the served page nothing is clicked: the keys must work as they are."""
         if self.lab:
-            self.lab.close()
             self.lab.run(self.call())
         else:
             self.page.goto(f"{self.server.url}/?token={self.server.token}")
         expect(self.part("text")).to_be_in_viewport()
         self.part("query").click(trial=not self.lab)
         return self.page
+
+    def leave(self):
+        """So that the next `open` has a new page and kernel, as it always has in the served page."""
+        if self.lab:
+            self.lab.close()
 
     def part(self, name):
         return self.page.locator(f".wbr-{name}")
@@ -115,8 +120,7 @@ def in_voila(page, served, tmp_path):
     for used in ("data", "human_annotations"):
         if (root / used).exists():
             (root / used).rename(tmp_path / used)
-    yield Desk(page, root, "trees", None, server)
-    page.goto("about:blank")
+    return Desk(page, root, "trees", None, server)
 
 
 @pytest.fixture(params=["in_lab", "in_voila"])
@@ -166,6 +170,7 @@ def test_a_killed_kernel_loses_nothing_and_takes_no_more(desk):
     # As if the kill had come in the middle of a write.
     whole = desk.log.read_text()
     desk.log.write_text(whole + whole[:70])
+    desk.leave()
     desk.open()
     expect(desk.part("notes")).to_contain_text("rater.jsonl, line 4: half-written")
     desk.expect_at(2, saved=2)
@@ -287,6 +292,7 @@ def test_text_stays_text_and_nothing_comes_from_the_network(desk):
         passages=[HOSTILE, "تحتفظ الأشجار بأوراقها", "常緑樹は冬も葉を落とさない。"],
         query="leaf أشجار 葉 leaves <b>",
     )
+    desk.leave()
     requests = []
     desk.page.on("request", lambda request: requests.append(request.url))
     page = desk.open()
@@ -451,7 +457,8 @@ def test_a_page_whose_widget_is_not_found_loads_again(in_voila):
 
 
 def test_the_notebook_takes_grades_and_no_name_that_leaves_the_folder(lab):
-    page = lab.open("notebooks/05-rejudge.ipynb")
+    cells = nbformat.read(lab.root / "notebooks/05-rejudge.ipynb", 4).cells
+    page = lab.run(*(cell.source for cell in cells if cell.cell_type == "code"))
     expect(page.locator(".wbc")).to_contain_text("240 of 240 items have all their grades")
     own = page.locator(".wbr-root").first
     own.locator(".wbr-query").click()

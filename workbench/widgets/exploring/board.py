@@ -111,8 +111,8 @@ class BoardView(View):
             board = leaderboard(scores)
             if self._systems():
                 parts |= {"topics": self._by_topic(scores), "passages": self._rankings(scores)}
-        topic_count = count(scores["query_id"].n_unique(), "topic")
-        summary = f"{chosen['measure']} under {chosen['judge']}, over {topic_count}. Click a system."
+        systems, topic_count = count(board.height, "system"), count(scores["query_id"].n_unique(), "topic")
+        summary = f"{systems} by {chosen['measure']} under {chosen['judge']}, over {topic_count}. Click a system."
         return parts | {"notes": HTML.sentences([summary, *notes, *more]), "systems": self._board(board)}
 
     def _board(self, board: pl.DataFrame) -> str:

@@ -12,10 +12,13 @@ from workbench.widgets.exploring.passages import Page
 from workbench.widgets.exploring.view import HTML, View
 
 _LONGEST_OPTION = 90
+_MOST_OPTIONS = 300
 
 
 def browse(frame: pl.DataFrame, pick: str | Sequence[str] = (), *, digits: int = 3) -> widgets.Widget:
     """A widget that pages through a frame, with a picker for each column in `pick`. Its `selection` is the rows picked.
+
+    A column with over 300 different values gets a box to search it with.
 
     >>> wb.browse(scores, ["judge", "system"]).selection.equals(scores)
     True
@@ -30,6 +33,7 @@ class FrameView(View):
     def __init__(self, frame: pl.DataFrame, columns: list[str], digits: int) -> None:
         self._frame, self._digits = frame, digits
         self._pickers = {f"pick {name}": name for name in columns}
+        self._searched = {name for name in columns if frame[name].n_unique() > _MOST_OPTIONS}
         super().__init__(page=0, **dict.fromkeys(self._pickers, ""))
 
     def __repr__(self) -> str:
@@ -42,8 +46,13 @@ class FrameView(View):
     def _picked(self, but: str = "") -> pl.DataFrame:
         frame = self._frame
         for picker, name in self._pickers.items():
-            if self.chosen[picker] and picker != but:
-                frame = frame.filter(pl.col(name).cast(pl.String) == self.chosen[picker])
+            text, wanted = pl.col(name).cast(pl.String), self.chosen[picker]
+            if not wanted or picker == but:
+                continue
+            if name in self._searched:
+                frame = frame.filter(text.str.to_lowercase().str.contains(wanted.lower(), literal=True))
+            else:
+                frame = frame.filter(text == wanted)
         return frame
 
     def _take(self, name: str, value: Any) -> None:
@@ -52,6 +61,9 @@ class FrameView(View):
     def _draw(self) -> dict[str, str]:
         controls = HTML.sentences([])
         for picker, name in self._pickers.items():
+            if name in self._searched:
+                controls += HTML.search(_title(name), picker, self.chosen[picker])
+                continue
             values = self._picked(but=picker)[name].cast(pl.String).drop_nulls().unique(maintain_order=True)
             options = [("", "all"), *((value, value[:_LONGEST_OPTION]) for value in values)]
             controls += HTML.menu(_title(name), picker, options, self.chosen[picker])

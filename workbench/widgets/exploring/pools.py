@@ -80,7 +80,9 @@ class PoolView(View):
         parts = {
             "controls": HTML.menu("Judge", "judge", self._collection.judges, judge)
             + HTML.menu("Depth", "depth", self._depths, depth),
-            "notes": HTML.sentences([f"{summary} They are orange. Click a topic for them."]),
+            "notes": HTML.sentences(
+                [f"{summary} They are orange. {count(len(rows), 'topic')}: click one for them."]
+            ),
             "topics": HTML.chart("topic", "Topic", ["Judged", "Unjudged"], rows, topic, "passages"),
             "passages": "",
         }
