@@ -1,5 +1,6 @@
 """The exploring widgets, clicked through in JupyterLab."""
 
+import json
 import re
 
 import polars as pl
@@ -148,3 +149,9 @@ def test_a_column_too_long_for_a_menu_is_searched():
     assert "<option" not in shown(view, "controls")
     view.choose("pick question", "(oak) 199")
     assert view.selection["question"].to_list() == [f"Why (Oak) {n}?" for n in (199, *range(1990, 2000))]
+
+
+def test_a_widget_on_trec_dl_opens_with_under_500_kb(datasets):
+    data = wb.load(datasets / "trec-dl-2021")
+    for view in (wb.explore_leaderboard(data), wb.explore_confusion(data), wb.explore_pools(data)):
+        assert len(json.dumps(view._screen.get_state())) < 500_000

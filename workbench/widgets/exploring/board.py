@@ -47,7 +47,7 @@ class BoardView(View):
 
     def __init__(self, collection: Collection, measures: dict[str, AnyMeasure], judge: str) -> None:
         self._collection, self._measures, self._scored = collection, measures, cache(self._score)
-        self._topics = topic_labels(collection)
+        self._topics, self._judges = topic_labels(collection), collection.judges
         first = next(iter(measures))
         super().__init__(measure=first, judge=judge, judged_only=False, topics=[], system="", other="", topic="")
 
@@ -97,7 +97,7 @@ class BoardView(View):
         chosen = self.chosen
         controls = (
             HTML.menu("Measure", "measure", list(self._measures), chosen["measure"])
-            + HTML.menu("Judge", "judge", self._collection.judges, chosen["judge"])
+            + HTML.menu("Judge", "judge", self._judges, chosen["judge"])
             + HTML.check("Score judged documents only", "judged_only", chosen["judged_only"])
         )
         topics = HTML.menu("Topics", "topics", self._topics.items(), chosen["topics"], multiple=True)

@@ -76,13 +76,12 @@ class PoolView(View):
             judged, gap = sizes[own] - gaps[own], gaps[own]
             marks = [("wb-fill", 0, 100 * judged / most), ("wb-fill wb-other", 100 * judged / most, 100 * gap / most)]
             rows.append({"value": own, "label": self._topics[own], "marks": marks, "numbers": [judged, gap]})
-        summary = f"{missing.height:,} of the pool’s {count(pooled.height, 'pair')} have no label from {judge}."
+        size = f"{count(pooled.height, 'pair')} on {count(len(rows), 'topic')}"
+        summary = f"{missing.height:,} of the pool’s {size} have no label from {judge}."
         parts = {
             "controls": HTML.menu("Judge", "judge", self._collection.judges, judge)
             + HTML.menu("Depth", "depth", self._depths, depth),
-            "notes": HTML.sentences(
-                [f"{summary} They are orange. {count(len(rows), 'topic')}: click one for them."]
-            ),
+            "notes": HTML.sentences([f"{summary} They are orange. Click a topic for them."]),
             "topics": HTML.chart("topic", "Topic", ["Judged", "Unjudged"], rows, topic, "passages"),
             "passages": "",
         }

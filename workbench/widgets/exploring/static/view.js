@@ -1,15 +1,18 @@
 // Shows the parts that Python drew, and tells Python what was chosen. It keeps no state of its own.
 
-function fill(part, html) {
-  // What had the keyboard, and how far each list was scrolled, outlive the new markup.
-  const focused = part.contains(document.activeElement) ? document.activeElement : null;
-  const same = (other) => other.name === focused.name && (other.tagName !== "BUTTON" || other.value === focused.value);
-  const scrolled = [...part.querySelectorAll("[data-list]")].map((list) => [list.dataset.list, list.scrollTop]);
-  part.innerHTML = html;
-  for (const list of part.querySelectorAll("[data-list]")) {
-    list.scrollTop = scrolled.find(([name]) => name === list.dataset.list)?.[1] ?? 0;
+// What had the keyboard, and how far each list was scrolled, outlive the new markup. Reading or setting either
+// lays the page out, so that is done before and after all the parts are filled, and only where it is needed.
+function fill(el, changed) {
+  const lists = () => [...el.querySelectorAll("[data-list]")];
+  const scrolled = new Map(lists().map((list) => [list.dataset.list, list.scrollTop]));
+  const focused = el.contains(document.activeElement) ? document.activeElement : null;
+  for (const { part, html } of changed) part.innerHTML = html;
+  for (const list of lists()) {
+    if (scrolled.get(list.dataset.list)) list.scrollTop = scrolled.get(list.dataset.list);
   }
-  if (focused) [...part.querySelectorAll("[name]")].find(same)?.focus({ preventScroll: true });
+  if (!focused || focused.isConnected) return;
+  const same = (other) => other.name === focused.name && (other.tagName !== "BUTTON" || other.value === focused.value);
+  [...el.querySelectorAll("[name]")].find(same)?.focus({ preventScroll: true });
 }
 
 function valueOf(control) {
@@ -22,6 +25,7 @@ function render({ model, el }) {
   const shown = new Map();
   let reveal = null;
   const draw = () => {
+    const changed = [];
     for (const [name, html] of model.get("parts")) {
       if (!shown.has(name)) {
         const part = el.appendChild(document.createElement("div"));
@@ -29,8 +33,10 @@ function render({ model, el }) {
         shown.set(name, { part });
       }
       const entry = shown.get(name);
-      if (entry.html !== html) fill(entry.part, (entry.html = html));
+      if (entry.html !== html) changed.push(entry);
+      entry.html = html;
     }
+    fill(el, changed);
     shown.get(reveal)?.part.scrollIntoView({ block: "nearest" });
     reveal = null;
   };
