@@ -5,6 +5,7 @@ from pathlib import Path
 
 import nbformat
 import plotly.io
+import polars as pl
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
@@ -18,20 +19,24 @@ NOTEBOOKS = Path(__file__).parent.parent / "notebooks"
 
 @pytest.fixture
 def run(project, monkeypatch):
-    """Run a notebook's cells with its first line changed. Returns what it printed, and what it displayed."""
+    """Run a notebook's cells on a collection, or with other parameters. Returns what it printed and displayed."""
     shell = InteractiveShell.instance()
     # plotly picks its way to show figures when it is first imported, which may be before there is a shell.
     monkeypatch.setattr(plotly.io.renderers, "default", "plotly_mimetype")
 
     monkeypatch.chdir(project / "notebooks")
 
-    def run_cells(name, collection):
-        cells = [c.source for c in nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4).cells if c.cell_type == "code"]
-        assert "".join(cells).count('"sample"') == cells[0].count('"sample"') == 1
+    def run_cells(name, collection=None, **parameters):
+        first, *cells = [c for c in nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4).cells if c.cell_type == "code"]
+        assert first.metadata.tags == ["parameters"] and not any('"sample"' in cell.source for cell in cells)
+        parameters |= {"collection": collection} if collection else {}
         shell.reset()
+        shell.run_cell(first.source).raise_error()
+        assert parameters.keys() <= shell.user_ns.keys()
+        shell.push({key: str(value) for key, value in parameters.items()})
         with capture_output() as captured:
             for cell in cells:
-                shell.run_cell(cell.replace('"sample"', repr(str(collection)))).raise_error()
+                shell.run_cell(cell.source).raise_error()
         return captured.stdout, captured.outputs
 
     yield run_cells
@@ -72,11 +77,25 @@ def test_the_leaderboards_of_trec_dl(collection, tau, datasets, run):
     assert variable("alike").select("judge_b", "tau").row(0) == ("gpt-4o.umbrela", pytest.approx(tau, abs=5e-5))
 
 
+@pytest.mark.whole_product
 def test_the_paper_does_not_compare_quati_with_its_copy(datasets, project, run, monkeypatch):
     monkeypatch.setenv("WORKBENCH_MIRROR", str(datasets))
     fetch("quati", project)
-    run("07-paper-figures", "quati")
-    assert variable("judge") in variable("data").people
+    monkeypatch.setenv("PATH", "")  # As without LaTeX. Another test compiles the paper.
+    printed, _ = run("07-paper-figures", "quati")
+    assert variable("judge") in variable("data").people and "paper.tex" in printed and ".pdf" not in printed
+    assert "The shared items are 3% of the runs' top 10." in printed
+
+
+@pytest.mark.whole_product
+def test_a_campaign_and_a_trial_of_prompts_on_the_few_texts_of_quati(datasets, project, run, monkeypatch):
+    monkeypatch.setenv("WORKBENCH_MIRROR", str(datasets))
+    fetch("quati", project)
+    run("05-rejudge", "quati")
+    assert variable("campaign").status()["done"].to_list() == [240] * 3
+    run("06-llm-judge", "quati")
+    assert variable("split").height == 4889 and sorted(variable("shots")["grade"]) == [0, 1, 2, 3]
+    assert variable("trials")["n"].min() > 0 and variable("final")["prompts_tried"][0] == 4
 
 
 def test_the_paper_compiles_and_fits(datasets, project, run):
@@ -119,19 +138,58 @@ def test_correction_replays_trec_dl(datasets, run):
     assert tau["LLM alone"] == pytest.approx(0.9159, abs=5e-5) and tau["adaptive"] > 0.955
 
 
-def test_correction_needs_only_runs_and_one_llm(project, run):
-    shutil.copytree(project / "data/sample/runs", project / "data/bare/runs")
+def test_correction_needs_no_person_and_counts_every_grade(project, run):
+    sample, bare = project / "data/sample", project / "data/bare"
+    shutil.copytree(sample / "runs", bare / "runs")
     with pytest.raises(wb.InputError, match="This needs at least 1 LLM judge, and bare has none"):
         run("08-correction", "bare")
-    shutil.copy(project / "data/sample/llm/sim-llm-generous.txt", project / "data/bare")
+    shutil.copy(sample / "llm/sim-llm-generous.txt", bare)
+    with pytest.raises(wb.InputError, match="^bare lacks the texts of its queries or passages, so there is nothing"):
+        run("08-correction", "bare")
+    for name in ("topics.tsv", "passages.tsv"):
+        shutil.copy(sample / name, bare)
     printed, _ = run("08-correction", "bare")
     assert "nothing to replay" in printed and (project / "output/correction/leaderboard.csv").exists()
 
-
-def test_correction_counts_every_grade(project, run):
     for annotator, items in (("me", None), ("me-plan", "../output/correction/plan.tsv")):
-        hand = Hand(wb.rejudge("sample", items, annotator=annotator))
+        hand = Hand(wb.rejudge("bare", items, annotator=annotator))
         for place in range(5):
             hand.grade(place, place % 4)
-        printed, _ = run("08-correction", "sample")
+    printed, _ = run("08-correction", "bare")
     assert "me has graded 5 pairs" in printed and "graded 5 of the plan's 120" in printed
+
+
+@pytest.mark.whole_product
+def test_xquad_has_the_official_script_s_scores(datasets, run):
+    run("10-mlqa", dataset=datasets / "xquad")
+    official = pl.read_csv(datasets / "xquad/reference/scores.tsv", separator="\t").filter(language="en")
+    for measure in ("exact_match", "f1"):
+        values = variable("board").filter(measure=measure)["value"]
+        assert sorted(values) == pytest.approx(sorted(official[measure]), abs=1e-6)
+    explorer = variable("explorer")
+    explorer.choose("pick context_language", "zh")
+    assert explorer.selection.height == 1190
+
+
+@pytest.mark.whole_product
+def test_bioasq_has_the_official_evaluator_s_scores(datasets, run, tmp_path):
+    given = tmp_path / "given"
+    given.mkdir()
+    for name in ("11B2.phaseA.bm25-10docs.json", "11B2.phaseB.IISR-2.json"):
+        (given / name).symlink_to(datasets / "bioasq/submissions" / name)
+    run("11-bioasq", gold=datasets / "bioasq/gold/11B2_golden.json", submissions=given)
+    official = {"documents": 0.250736, "yesno": 1, "factoid": 0.681818, "list": 0.438806}
+    values = dict(variable("shown").select("kind", "value").rows())
+    assert {kind: values[kind] for kind in official} == pytest.approx(official, abs=1e-6)
+    explorer = variable("explorer")
+    explorer.choose("pick kind", "factoid")
+    assert explorer.selection["score"].mean() == pytest.approx(official["factoid"], abs=1e-6)
+
+
+@pytest.mark.whole_product
+def test_rre_s_example_gives_the_same_twice(datasets, run):
+    for _ in range(2):
+        printed, _ = run("12-search-suites", ratings=datasets / "rre/solr/ratings/ratings_example.json")
+        results = variable("results")
+        assert results.queries.height == 5 and "fuller.json" in printed
+        assert results.scores.filter(measure="nDCG@10")["value"].to_list() == [1] * 5
