@@ -22,8 +22,10 @@ def test_from_the_leaderboard_down_to_two_rankings_on_a_slow_machine_and_across_
     expect(names).to_have_text(order("author-model", "nDCG@10"))
     page.get_by_label("Judge", exact=True).select_option(label="sim-llm-keywords")
     expect(names).to_have_text(order("sim-llm-keywords", "nDCG@10"))
-    page.get_by_label("Measure").select_option(label="RR")
-    expect(page.get_by_text("RR under sim-llm-keywords")).to_be_visible()
+    page.get_by_label("Measure").focus()
+    for measure in ("AP", "P@10", "RR"):
+        page.keyboard.press("ArrowDown")
+        expect(page.get_by_text(f"{measure} under sim-llm-keywords")).to_be_visible()
     page.get_by_label("Topics", exact=True).select_option(index=[14, 15, 16])
     expect(page.get_by_text("over 3 topics")).to_be_visible()
     systems = order("sim-llm-keywords", "RR", pl.col("query_id").is_in(["q15", "q16", "q17"]))

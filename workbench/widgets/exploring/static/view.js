@@ -7,6 +7,8 @@ function fill(el, changed) {
   const scrolled = new Map(lists().map((list) => [list.dataset.list, list.scrollTop]));
   const focused = el.contains(document.activeElement) ? document.activeElement : null;
   for (const { part, html } of changed) part.innerHTML = html;
+  // Else JupyterLab takes the keys pressed in a menu for its shortcuts. It looks only at what has the focus.
+  for (const menu of el.querySelectorAll("select")) menu.dataset.lmSuppressShortcuts = "true";
   for (const list of lists()) {
     if (scrolled.get(list.dataset.list)) list.scrollTop = scrolled.get(list.dataset.list);
   }
