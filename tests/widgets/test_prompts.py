@@ -8,7 +8,7 @@ trials = wb.try_prompts("sample", prompts, model="simulated", base_url=wb.simula
 
 
 def test_what_a_prompt_fixed_the_other_broke(lab):
-    page = lab.run(TRIAL, "wb.explore_prompts(trials)")
+    page = lab.run(TRIAL, "view = wb.explore_prompts(trials)\nview")
     passages = page.locator(".wb-text")
     expect(page.locator(".wb-list tr").nth(1).get_by_text("Simulated:")).to_have_count(2)
     fixed = passages.all_text_contents()
@@ -18,3 +18,4 @@ def test_what_a_prompt_fixed_the_other_broke(lab):
     page.get_by_label("Show", exact=True).select_option(label="Broke")
     expect(page.get_by_text(f"Broke: {len(fixed)} pair")).to_be_visible()
     expect(passages).to_have_text(fixed)
+    lab.run(f"assert (view.selection['grade'] == view.selection['reference']).to_list() == [True] * {len(fixed)}")

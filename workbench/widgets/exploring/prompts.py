@@ -20,7 +20,7 @@ def explore_prompts(trials: pl.DataFrame, old: str | None = None, new: str | Non
     """A widget with the pairs that a new prompt fixed and broke, and both reasonings beside the reference grade.
 
     `trials` is from `wb.try_prompts`. A row goes by its prompt's name, or by `prompt, model` if there are several
-    models. By default `old` is the first row, and `new` the best of the others.
+    models. By default `old` is the first row, and `new` the best of the others. Its `selection` is the pairs on show.
 
     >>> wb.explore_prompts(wb.try_prompts(sample, ["en", "pt"], model="simulated", base_url=wb.simulated_llm()))
     Run this cell to see what one prompt fixed and broke against another.
@@ -49,14 +49,23 @@ class PromptsView(View):
     def __repr__(self) -> str:
         return "Run this cell to see what one prompt fixed and broke against another."
 
-    def _draw(self) -> dict[str, str]:
-        old, new, outcome = self.chosen["old"], self.chosen["new"], self.chosen["outcome"]
-        controls = HTML.menu("Old", "old", list(self._labels), old) + HTML.menu("New", "new", list(self._labels), new)
-        both = self._labels[old].join(self._labels[new], on=PAIR, suffix="_new", maintain_order="left")
+    @property
+    def selection(self) -> pl.DataFrame:
+        return self._compared()[1][self.chosen["outcome"]]
+
+    def _compared(self) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:
+        """The pairs that both were asked about, and those of each outcome."""
+        old, new = self._labels[self.chosen["old"]], self._labels[self.chosen["new"]]
+        both = old.join(new, on=PAIR, suffix="_new", maintain_order="left")
         both = both.filter(pl.col("status") != "unasked", pl.col("status_new") != "unasked")
         was, now = (pl.col(grade).eq_missing(pl.col("reference")) for grade in ("grade", "grade_new"))
         rules = (~was & now, was & ~now, ~was & ~now, was & now)
-        groups = {name: both.filter(rule) for name, rule in zip(_OUTCOMES, rules, strict=True)}
+        return both, {name: both.filter(rule) for name, rule in zip(_OUTCOMES, rules, strict=True)}
+
+    def _draw(self) -> dict[str, str]:
+        old, new, outcome = self.chosen["old"], self.chosen["new"], self.chosen["outcome"]
+        controls = HTML.menu("Old", "old", list(self._labels), old) + HTML.menu("New", "new", list(self._labels), new)
+        both, groups = self._compared()
         fixed, broke, wrong, right = (group.height for group in groups.values())
         summary = (
             f"Of {count(both.height, 'pair')}, {new} fixed {fixed:,} and broke {broke:,}. "
