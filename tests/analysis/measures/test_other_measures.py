@@ -144,3 +144,11 @@ def test_accuracy_where_it_is_defined_and_where_it_is_not():
     assert wb.evaluate({"t1": {"oak": 3, "elm": 2, "ash": 1}}, labels, "Accuracy")["value"].to_list() == [0.5]
     with pytest.raises(wb.InputError, match="Accuracy is undefined"):
         wb.evaluate({"t1": {"elm": 1}}, labels, "Accuracy")
+
+
+@pytest.mark.parametrize(
+    "name", ["AP(rel=0)", "RR(rel=0)@5", "SetAP(rel=0)", "RBP(p=1.0,rel=1)", "Compat(p=2.0)", "IPrec@1.5"]
+)
+def test_a_number_out_of_range_is_not_passed_on_to_ir_measures(name):
+    with pytest.raises(wb.InputError, match=r"must be a number|should be positive"):
+        wb.evaluate({"t": {"elm": 1.0}}, {"t": {"elm": 1}}, name)

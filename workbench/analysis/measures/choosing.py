@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Set
 from typing import Any, TypeAlias
 
-from workbench.analysis.measures.names import Measure
+from workbench.analysis.measures.names import Measure, OutOfRange
 from workbench.analysis.measures.outside import INSTALL, Delegated, Function
 from workbench.messages import InputError
 from workbench.ranking import DEEPEST
@@ -35,6 +35,8 @@ def _one(given: Any) -> AnyMeasure:
         return Function(getattr(given, "__name__", type(given).__name__), given)
     try:
         return Measure.parse(given)
+    except OutOfRange:
+        raise
     except InputError as error:
         try:
             delegated = Delegated.parse(given)

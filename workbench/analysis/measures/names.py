@@ -70,6 +70,10 @@ _SYNTAX = re.compile(
 _RANGES = {"rel": (0, math.inf), "beta": (0, 1e6), "max": (0, 50), "p": (0, 1)}
 
 
+class OutOfRange(InputError):
+    """A number for which the measure is not defined, whoever computes it."""
+
+
 @dataclass(frozen=True)
 class Measure:
     """
@@ -157,10 +161,10 @@ def _value(key: str, text: str, measure: str) -> Any:
         return tuple(sorted({float(pair[1]): float(pair[2]) for pair in pairs if pair}.items()))
     if key == "recall":
         if not (re.fullmatch(r"\d++|\d*+\.\d++", text) and float(text) <= 1):
-            raise InputError(f"{measure}: recall must be a number from 0 to 1.")
+            raise OutOfRange(f"{measure}: recall must be a number from 0 to 1.")
         return float(text)
     low, high = _RANGES[key]
     if not (re.fullmatch(r"\d++|\d*+\.\d++", text) and low < float(text) < high):
         limit = f" and below {high:g}" if high < 100 else ""
-        raise InputError(f"{measure}: {key} must be a number above {low}{limit}.")
+        raise OutOfRange(f"{measure}: {key} must be a number above {low}{limit}.")
     return float(text)

@@ -112,7 +112,7 @@ class Delegated:
         values = np.full(len(hits.retrieved), np.nan)
         try:
             evaluator = ir_measures.evaluator([measure], qrels)
-        except (ValueError, AssertionError) as error:
+        except (ValueError, TypeError, AssertionError) as error:
             raise InputError(f"{self}: ir_measures cannot compute this. {error}") from None
         for system, rankings in groupby(_rankings(hits, judged, labels, judged_only), lambda one: one[0] // topics):
             run = {
