@@ -5,6 +5,7 @@ import re
 import struct
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import plotly.graph_objects as go
 import pytest
@@ -13,6 +14,7 @@ from pytest import approx
 import workbench as wb
 from tests.made import scored
 from tests.paper.gallery import every_figure
+from workbench.paper.chrome import _browser, render
 
 # The height of a line of Liberation Sans or Arial, over its size.
 LINE = 1.117
@@ -113,3 +115,17 @@ def test_a_chrome_that_cannot_start_is_not_called_missing(write):
     environment = os.environ | {"BROWSER_PATH": str(chrome)}
     done = subprocess.run([sys.executable, "-c", code], env=environment, cwd=chrome.parent, capture_output=True)
     assert b"NoChromeError: Chrome is installed but cannot start" in done.stderr
+
+
+def test_a_control_character_in_a_label_spoils_no_picture(chrome, tmp_path):
+    odd = go.Figure(layout={"title": "elm\x0bfir"})
+    assert "elm fir" in ElementTree.parse(wb.save(odd, tmp_path / "a.svg")).getroot().itertext()
+    assert wb.save(odd, tmp_path / "a.png", dpi=30).read_bytes().startswith(b"\x89PNG")
+
+
+def test_saving_goes_on_after_a_refused_figure_and_after_chrome_has_ended(chrome, figure, tmp_path):
+    with pytest.raises(wb.InputError, match=r"should be pixel values\.$"):
+        render({"data": [], "layout": {"width": 0, "height": -1}}, ["svg"])
+    _browser().subprocess.terminate()
+    _browser().subprocess.wait()
+    assert "dense" in wb.save(figure, tmp_path / "a.svg").read_text("utf-8")

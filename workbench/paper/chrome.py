@@ -3,6 +3,7 @@
 import asyncio
 import atexit
 import base64
+import re
 import threading
 from collections.abc import Coroutine
 from contextlib import suppress
@@ -16,6 +17,8 @@ from workbench.messages import InputError
 
 _turn = threading.Lock()
 _PATIENCE = 90
+# What XML cannot hold, even escaped. One of these in a label would make the whole SVG unreadable.
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _PAINT = """(async () => {{
   const image = new Image(), canvas = document.createElement("canvas");
   const svg = new XMLSerializer().serializeToString(document.querySelector("svg"));
@@ -33,14 +36,30 @@ class NoChromeError(InputError):
 
 def render(figure: dict[str, Any], formats: list[str], scale: float = 1) -> dict[str, bytes]:
     """The figure in each of `svg`, `png` and `pdf` that is asked for. It is drawn once, as SVG."""
+    from choreographer.errors import BrowserClosedError, ChannelClosedError, MessageTooLargeError
+
     with _turn:
+        if _browser().subprocess.poll() is not None:
+            _discard()
         browser = _browser()
         size = {side: figure["layout"][side] for side in ("width", "height")}
-        svg = _run(_draw(_tabs(browser)[0], figure, size))
-        found = {"svg": svg.encode()}
-        if formats != ["svg"]:
-            found |= _run(_convert(_tabs(browser)[1], svg, formats, scale, **size))
+        try:
+            svg = _run(_draw(_tabs(browser)[0], figure, size))
+            found = {"svg": svg.encode()}
+            if formats != ["svg"]:
+                found |= _run(_convert(_tabs(browser)[1], svg, formats, scale, **size))
+        except (TimeoutError, BrowserClosedError, ChannelClosedError, MessageTooLargeError):
+            _discard()
+            raise InputError(
+                "Chrome stopped, or the figure is too much for it. Save again, with fewer points or as HTML."
+            ) from None
     return {format: found[format] for format in formats}
+
+
+def _discard() -> None:
+    """Give up this Chrome. The next figure starts another."""
+    _close(_browser())
+    _browser.cache_clear()
 
 
 def warm_up() -> None:
@@ -56,8 +75,9 @@ async def _draw(tab: Any, figure: dict[str, Any], size: dict[str, float]) -> str
     reply = await asyncio.wait_for(tab.send_command("Runtime.evaluate", params=call), _PATIENCE)
     result = reply.get("result", {}).get("result") or reply["error"]
     if "value" not in result:
-        raise InputError(f"Chrome could not draw the figure: {result.get('description') or result.get('message')}.")
-    return result["value"]
+        reason = str(result.get("description") or result.get("message")).partition("\n")[0]
+        raise InputError(f"Chrome could not draw the figure: {reason.rstrip('.')}.")
+    return _NOT_XML.sub(" ", result["value"])
 
 
 async def _convert(
