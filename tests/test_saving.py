@@ -1,5 +1,6 @@
 """No command destroys good output."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import workbench as wb
-from workbench.saving import check_output, together, write_text
+from workbench.saving import check_output, together, updating, write_text
 
 FIXTURES = Path(__file__).parent / "fixtures"
 EVAL = ["eval", "data/sample/llm/author-model.txt", "data/sample/runs"]
@@ -86,3 +87,28 @@ def test_a_full_stdout_is_one_message(more, project):
 def test_a_limit_is_named(arguments, limit, project, cli):
     done = cli(*arguments)
     assert done.code == 2 and f"limit is {limit}" in done.err
+
+
+@pytest.mark.parametrize("command", [["export", EVAL[1]], ["select", *EVAL[1:], "--budget", 50]])
+def test_an_output_never_replaces_a_persons_table(command, project, cli):
+    theirs = project / "human_annotations/sample/sim-person-1.tsv"
+    before = theirs.read_bytes()
+    done = cli(*command, "--output", theirs)
+    assert done.code == 2 and "among people's labels" in done.err and theirs.read_bytes() == before
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs named pipes")
+def test_a_read_only_file_or_a_pipe_is_not_replaced(write, tmp_path):
+    kept, pipe = write("kept.txt", "mine"), tmp_path / "pipe"
+    kept.chmod(0o444)
+    os.mkfifo(pipe)
+    for path, cause in ((kept, "read-only"), (pipe, "a pipe")):
+        for attempt in (check_output, lambda path: write_text(path, "new")):
+            with pytest.raises(wb.InputError, match=cause):
+                attempt(path)
+    assert kept.read_text() == "mine\n" and pipe.is_fifo()
+
+
+def test_a_colleague_can_take_the_lock_next(tmp_path):
+    with updating(tmp_path / "all.txt"):
+        assert (tmp_path / ".all.txt.lock").stat().st_mode & 0o666 == 0o666

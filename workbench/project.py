@@ -5,10 +5,10 @@ import os
 from pathlib import Path
 
 from workbench.messages import InputError
+from workbench.saving import ANNOTATIONS as ANNOTATIONS
 from workbench.saving import StrPath, write_bytes
 
 DATA = "data"
-ANNOTATIONS = "human_annotations"
 NOTEBOOKS = "notebooks"
 
 

@@ -17,6 +17,7 @@ from workbench.messages import InputError
 StrPath = str | os.PathLike[str]
 
 LOG_MARK = re.compile(r'(?m)^[^\S\n]*\{(?:.*,)?\s*"workbench_log"\s*:')
+ANNOTATIONS = "human_annotations"
 _SCRATCH = ".workbench-part"
 # Within `together`: what holds its scratch files open, and each with its target.
 _pending: ContextVar[tuple[ExitStack, list[tuple[BinaryIO, Path]]] | None] = ContextVar("pending", default=None)
@@ -28,18 +29,23 @@ def write_text(path: StrPath, text: str) -> Path:
     return write_bytes(path, gzip.compress(data, mtime=0) if str(path).endswith(".gz") else data)
 
 
-def write_bytes(path: StrPath, data: bytes) -> Path:
-    with new_file(path) as file:
+def write_bytes(path: StrPath, data: bytes, *, over_log: bool = False) -> Path:
+    with new_file(path, over_log=over_log) as file:
         file.write(data)
     return Path(path)
 
 
 @contextmanager
-def new_file(path: StrPath) -> Iterator[BinaryIO]:
-    """A scratch file beside `path`, which takes its place only if the block ends well."""
+def new_file(path: StrPath, *, over_log: bool = False) -> Iterator[BinaryIO]:
+    """A scratch file beside `path`, which takes its place only if the block ends well.
+
+    `over_log` is for a file that the caller knows to be its own copy of labels, though it has the form of a log.
+    """
     target = Path(path).expanduser().resolve()
     with together() as (opened, written), _writing(path):
-        _refuse_precious(target, path)
+        _refuse_unreplaceable(path)
+        if not over_log:
+            _refuse_precious(target, path)
         target.parent.mkdir(parents=True, exist_ok=True)
         file = opened.enter_context(_scratch(target.parent))
         yield file
@@ -84,7 +90,8 @@ def updating(path: StrPath) -> Iterator[None]:
     with ExitStack() as held:
         with _writing(path):
             target.parent.mkdir(parents=True, exist_ok=True)
-            held.enter_context(FileLock(target.with_name(f".{target.name}.lock")))
+            # The lock file stays, and the next to need it may be a colleague.
+            held.enter_context(FileLock(target.with_name(f".{target.name}.lock"), mode=0o666))
         yield
 
 
@@ -94,9 +101,21 @@ def check_output(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
     if target.is_dir() or any(one and Path(one).expanduser().resolve() == target for one in inputs):
         raise InputError(f"{path}: this is a folder or an input. Name another file.")
     with _writing(path):
+        _refuse_unreplaceable(path)
         _refuse_precious(target, path)
+        if target.is_file() and target.parent.parent.name == ANNOTATIONS:
+            raise InputError(f"{path} is among people's labels. Write to another file, or delete this one first.")
         with _scratch(next(folder for folder in target.parents if folder.exists())):
             pass
+
+
+def _refuse_unreplaceable(path: StrPath) -> None:
+    """A rename asks only the folder for leave, and would put a file in the place of a device too."""
+    if (given := Path(path).expanduser()).exists():
+        if not given.is_file():
+            raise InputError(f"{path}: cannot be written, as it is a folder, a device or a pipe. Name a file.")
+        if not given.stat().st_mode & 0o222:
+            raise InputError(f"{path}: cannot be written, as it is read-only. Write to another file.")
 
 
 def _refuse_precious(target: Path, path: StrPath) -> None:

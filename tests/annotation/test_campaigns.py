@@ -185,6 +185,11 @@ def test_pairs_with_their_own_texts_go_from_a_frame_to_a_release():
     assert campaign.disputed()["turn"].to_list() == [2]
     final = wb.load(campaign.release(campaign.release("out"))).labels.filter(judge="qrels")
     assert final.select("turn", "system_a", "grade", "scale").rows() == [(1, "elm", 1, "A/B/tie")]
+    before = {file: file.read_bytes() for file in Path("out").rglob("*.*")}
+    Path("out/open.tsv").chmod(0o444)
+    with pytest.raises(wb.InputError, match="read-only"):
+        campaign.release("out")
+    assert {file: file.read_bytes() for file in Path("out").rglob("*.*")} == before
 
 
 def test_items_and_people_are_added_without_moving_what_is_there():

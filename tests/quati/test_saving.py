@@ -35,3 +35,13 @@ def test_no_text_becomes_a_formula(judging, server):
         "'=SUM(A1)",
     ]
     assert wb.read_labels(judging.output).select("query_id", "reasoning").row(0) == ("@home", "=SUM(A1)")
+
+
+def test_the_output_is_none_of_the_settings(judging, server, write):
+    judging.pairs(1)
+    files = {"--api_keys": '{"a": "k"}', "--config": "{}", "--examples": "[]", "--prompt": "Grade it."}
+    for flag, text in files.items():
+        path = write("mine.json", text)
+        done = judging(flag, path, "--output", path)
+        assert done.code == 2 and "an input" in done.err and path.read_text() == f"{text}\n"
+    assert server.bodies == []

@@ -6,10 +6,11 @@ import typer
 from workbench.cli import llm_options
 from workbench.cli.commands import judge
 from workbench.judging.grading import Grading
-from workbench.judging.prompts import make_prompt
+from workbench.judging.prompts import is_text, make_prompt
 from workbench.messages import InputError, note
 from workbench.quati import script
 from workbench.quati.running import grade_table, open_client
+from workbench.saving import check_output
 
 QUATI_MODEL = "gpt-4"
 
@@ -20,10 +21,11 @@ def _option(name: str, metavar: str, text: str, *aliases: str) -> Any:
     return typer.Option(*spellings, metavar=metavar, help=text)
 
 
-def _read_config(context: typer.Context, path: Path | None) -> None:
+def _read_config(context: typer.Context, path: Path | None) -> Path | None:
     """The file's settings become the defaults, so that flags beat them."""
     if path is not None:
         context.default_map = script.read_config(path)
+    return path
 
 
 @llm_options.with_client(batch=(llm_options.Batch, False))
@@ -96,6 +98,8 @@ def command(
         return
     if name:
         raise InputError("--name goes with a collection. A table's grades go to --output.")
+    if output and not dry_run:
+        check_output(output, [api_keys, config, examples, None if is_text(initial_prompt or "") else initial_prompt])
     formats: dict[str, Any] = {"pair_format": query_passage_format, "example_format": example_format}
     prompt = make_prompt(initial_prompt or "en", scale=scale, examples=examples, result_regex=result_regex, **formats)
     table, texts = script.read_pairs(query_passages)

@@ -20,7 +20,7 @@ from workbench.reading.files import read_text
 from workbench.reading.formats import annotation_log
 from workbench.reading.formats.trec import qrels_text
 from workbench.reading.spreadsheet import sheet_text
-from workbench.saving import together, write_text
+from workbench.saving import together, write_bytes
 
 FINAL, OPEN, CHECKSUMS = "qrels", "open.tsv", "checksums.sha256"
 
@@ -69,11 +69,8 @@ def release(
     files["README.md"] = data_card(f"{collection.name}: {name}", design, items, labels, rulings, labelled_by, sums)
 
     with together(last=output / "README.md"):
-        for old in earlier:
-            if old.suffix == ".jsonl":
-                old.unlink()  # A copy in the form of a log, which saving would take for the original.
         for file, text in files.items():
-            write_text(output / file, text)
+            write_bytes(output / file, text.encode(), over_log=output.expanduser() / file in earlier)
     for old in earlier:
         if old.relative_to(output.expanduser()).as_posix() not in files:
             old.unlink(missing_ok=True)
