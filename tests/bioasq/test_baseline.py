@@ -182,3 +182,13 @@ def test_the_function_writes_what_the_command_does(baseline, write, tmp_path):
     rows = wb.bioasq.run(tmp_path / "questions.json", tmp_path / "own.json", corpus=corpus, model=None)
     assert rows.rows() == [(question["id"], question["type"], "answered", None) for question in QUESTIONS]
     assert (tmp_path / "own.json").read_text() == (tmp_path / "out.json").read_text()
+
+
+def test_a_forgotten_key_does_not_replace_a_models_answers(baseline, local):
+    with Server() as server:
+        server.reply = lambda body: '{"ideal_answer": "Paid for.", "exact_answer": "yes"}'
+        _, paid = baseline(*local, "--base_url", server.url, "--model", "m")
+    done, entries = baseline(*local)
+    assert done.code == 2 and "is kept" in done.err and entries == paid
+    assert baseline(*local, "--no-llm")[1] != paid
+    assert baseline(*local)[0].code == 0

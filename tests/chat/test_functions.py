@@ -43,3 +43,12 @@ def test_files_under_the_first_releases_names_are_used(bench):
     assert wb.chat.answer(bench.folder, model="llama3:8b", **options)["answer"][0] == "quality 3 a"
     ratings = wb.chat.judge(bench.folder, model="j:1", systems=["llama3:8b"], prompts="en", **options)
     assert ratings["grade"].to_list() == [4, 4] and not bench.server.bodies
+
+
+def test_another_models_answers_are_not_taken_over(bench, tmp_path):
+    options = {"base_url": bench.server.url, "first_n": 1, "output": tmp_path / "answers.jsonl"}
+    wb.chat.answer(bench.folder, model="m3", **options)
+    before = options["output"].read_bytes()
+    with pytest.raises(wb.InputError, match="holds answers of m3"):
+        wb.chat.answer(bench.folder, model="m7", num_choices=2, **options)
+    assert options["output"].read_bytes() == before

@@ -118,3 +118,18 @@ def test_the_stand_in_grades_by_shared_words_and_says_so():
     pairs = pl.DataFrame({"query_id": "q", "doc_id": passages, "query": "tall trees deep soil", "passage": passages})
     labels = wb.judge(pairs, model="stand-in", base_url=wb.simulated_llm())
     assert labels["grade"].to_list() == [3, 2, 0] and labels["reasoning"].str.starts_with("Simulated").all()
+
+
+def test_a_name_that_another_run_took_meanwhile_keeps_its_labels(judge, collection, server):
+    judge(collection.runs, collection, depth=1, save=True)
+    path = collection.path / "llm/m1.jsonl"
+    theirs = path.read_text()
+    path.unlink()
+
+    def end_the_other_run(body):
+        path.write_text(theirs)
+
+    server.reply = end_the_other_run
+    with pytest.raises(wb.InputError, match="a name of its own"):
+        judge(collection.runs, collection, depth=3, skip=False, save=True, prompt="pt")
+    assert path.read_text() == theirs

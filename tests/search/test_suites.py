@@ -212,3 +212,17 @@ def test_the_command_adds_one_judge_s_labels_of_several(write, cli, tmp_path):
     assert "--judge" in cli(*adding).err
     assert cli(*adding, "--judge", "bo").code == 0
     assert wb.read_labels(tmp_path / "new.json").filter(doc_id="fir")["grade"].to_list() == [2]
+
+
+def test_a_run_whose_searches_all_fail_keeps_the_saved_one(write, tmp_path):
+    class Down:
+        def search(self, asked, depth):
+            raise ConnectionError
+
+    path = make_suite(write)
+    folder = wb.search.run(path).save(tmp_path / "out")
+    before = {file: file.read_bytes() for file in folder.rglob("*.*")}
+    failed = wb.search.run(path, engine={"v": Down()})
+    with pytest.warns(wb.DataWarning, match="is kept"):
+        failed.save(folder)
+    assert {file: file.read_bytes() for file in folder.rglob("*.*")} == before

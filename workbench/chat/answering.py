@@ -16,7 +16,7 @@ from workbench.llm.client import Client, Report, say
 from workbench.llm.prices import Account
 from workbench.llm.request import STOPPED, Choice, Message, Request, Result, Status, T, UnusableReply, add
 from workbench.llm.thinking import THOUGHT_ONLY, only_thought
-from workbench.messages import collect_notes, count, note
+from workbench.messages import InputError, collect_notes, count, note
 from workbench.saving import updating
 
 Ask = Callable[[Sequence[Request]], Sequence[Result[Choice]]]
@@ -37,6 +37,16 @@ class Answering:
         self._stored = self._read()
         self._tally: Counter[str] = Counter()
         self._results: dict[str, Result[Choice]] = {}
+
+    def refuse_other_models(self, questions: Sequence[Question]) -> None:
+        """Their answers would pass for this model's, and be saved again under its name."""
+        records = (self._stored[question.query_id].record for question in questions if self._kept(question))
+        for other in (record.get("model_id") for record in records):
+            if other not in (None, self.model):
+                raise InputError(
+                    f"{self.path} holds answers of {other}. Name another file, or if that is this model, "
+                    "give that name with --model-id or name=."
+                )
 
     def todo(self, questions: Sequence[Question]) -> list[Question]:
         return [question for question in questions if len(self._kept(question)) < self.choices]

@@ -67,6 +67,8 @@ def answer(
             output or folder / ANSWERS / f"{file_stem(name, answer_files(folder / ANSWERS))}.jsonl"
         ).expanduser()
         answering = Answering(path, name, num_choices, max_tokens, strict, system_prompt)
+        if output:
+            answering.refuse_other_models(chosen)
         todo = answering.todo(chosen)
         if kept := len(chosen) - len(todo):
             say(f"{path} already answers {kept:,} of {count(len(chosen), 'question')}.")

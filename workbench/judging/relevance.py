@@ -105,7 +105,7 @@ def judge(
     report = grading.run(client)
     labels = grading.labels(report, name)
     if path:
-        save_labels(labels, path, grading, client)
+        save_labels(labels, path, name, grading, client)
     report.raise_if_stopped()
     for shortfall in report.shortfalls("pair"):
         note(shortfall)

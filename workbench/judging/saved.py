@@ -34,20 +34,26 @@ def judge_file(collection: Collection | None, name: str, setup: str) -> Path:
         raise InputError("To save the labels, give the collection that they belong to.")
     path = _path(collection, name)
     saved = _read(path)
-    if path.exists() and any((row.get("judge"), row.get("setup")) != (name, setup) for row in saved):
-        raise InputError(f"{path} holds labels from another model or prompt. Give this judge a name of its own.")
+    _refuse_other_judge(saved, path, name, setup)
     if name in collection.judges and not saved and f"llm/{path.name}" not in collection.files["file"]:
         raise InputError(f"{collection.name} already has a judge {name!r}. Give this one a name of its own.")
     check_output(path)
     return path
 
 
-def save_labels(labels: pl.DataFrame, path: Path, grading: Grading, client: Client) -> None:
+def _refuse_other_judge(saved: list[dict[str, Any]], path: Path, name: str, setup: str) -> None:
+    if any((row.get("judge"), row.get("setup")) != (name, setup) for row in saved):
+        raise InputError(f"{path} holds labels from another model or prompt. Give this judge a name of its own.")
+
+
+def save_labels(labels: pl.DataFrame, path: Path, name: str, grading: Grading, client: Client) -> None:
     """Add the graded pairs to the judge's file. An earlier row stays unless its grade has changed."""
     labels = labels.drop_nulls("grade").drop("error", "reply", "status")
-    labels = labels.with_columns(llm=pl.lit(client.model), setup=pl.lit(setup_of(grading, client)))
+    setup = setup_of(grading, client)
+    labels = labels.with_columns(llm=pl.lit(client.model), setup=pl.lit(setup))
     with updating(path):
         saved = _read(path)
+        _refuse_other_judge(saved, path, name, setup)  # Another run may have taken the name meanwhile.
         rows = {(row["query_id"], row["doc_id"]): row for row in saved}
         earlier = _made_with(saved, path)
         for row in labels.iter_rows(named=True):

@@ -17,7 +17,7 @@ TREE = pl.Schema(dict.fromkeys([*LEVELS, "query_id"], pl.String()))
 HITS = RUNS | pl.Schema({"engine_score": pl.Float64, "passage": pl.String})
 FAILURES = pl.Schema(dict.fromkeys(["system", "query_id", "error"], pl.String()))
 
-_FORMAT, _RECORD = 1, "search.json"
+_FORMAT, _RECORD, _RUNS = 1, "search.json", "runs/versions.jsonl"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -57,6 +57,9 @@ class Results:
         folder = check_folder(folder)
         # A run cannot say that a search failed, and whatever scored it later would see no hits.
         runs, labels = (frame.join(self.failures, on="query_id", how="anti") for frame in (self.runs, self.labels))
+        if self.failures.height and runs.is_empty() and (folder / _RUNS).exists():
+            note(f"{folder} is kept, as searches failed and this run has no hits to save. Run again to replace it.")
+            return folder
         if failed := self.failures["query_id"].n_unique():
             note(f"{folder}: left out {count(failed, 'query')} with a failed search. {_RECORD} lists them.")
         texts = self.runs.join(self.queries, on="query_id", maintain_order="left")
@@ -66,7 +69,7 @@ class Results:
             note(f"{folder}: left out the texts of ids that two corpora share. Save each corpus apart to judge them.")
         record = {"format": _FORMAT, "versions": self.versions, "failures": self.failures.to_dicts()}
         frames = {
-            "runs/versions.jsonl": runs.select(*RUNS),
+            _RUNS: runs.select(*RUNS),
             "ratings.jsonl": labels,
             "queries.jsonl": self.queries.select("query_id", "query"),
             "passages.jsonl": clear.filter(pl.col("passage") != ""),

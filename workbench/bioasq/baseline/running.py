@@ -60,8 +60,9 @@ def run(
     if lacking := [question.id for question in asked if not (question.type and question.body.strip())]:
         raise InputError(f"{questions}, question {lacking[0]}: a question needs a type and a body.")
     client = None if model is None else Client(model, timeout=timeout, **options)
-    if client and client.endpoint.lacks_key:
-        note(f"{client.endpoint.key_name} is not set, so answers come from term frequency, and yes/no is always yes.")
+    missing_key = client.endpoint.key_name if client and client.endpoint.lacks_key else None
+    if missing_key:
+        note(f"{missing_key} is not set, so answers come from term frequency, and yes/no is always yes.")
         client = None
 
     addresses = {"eutils_url": eutils_url, "mesh_url": mesh_url, "sparql": sparql, "concept_url": concept_url}
@@ -86,6 +87,11 @@ def run(
     report = answer(client, [one for _, one in answerable], max_tokens=max_tokens) if client else None
     for number, (entry, one) in enumerate(answerable):
         entry |= next(iter(report.results[number].values), {}) if report else retrieval.extracted(*one)
+    if missing_key and _has_other_answers(output, entries):
+        raise InputError(
+            f"{output} is kept, as it has other answers, which may be a model's. Set {missing_key}, "
+            "or replace them on purpose with --no-llm or model=None."
+        )
     if (failures or (report and not all(result.values for result in report.results))) and _has_more(output, entries):
         note(f"{output} is kept, as it holds more than this run found. Run again to finish.")
     else:
@@ -112,6 +118,16 @@ def _has_more(path: Path, entries: list[dict[str, Any]]) -> bool:
         return any(sum(kind in one for one in earlier) > sum(kind in one for one in entries) for kind in kinds)
     except (InputError, LookupError, TypeError):
         return False
+
+
+def _has_other_answers(path: Path, entries: list[dict[str, Any]]) -> bool:
+    """Whether an earlier submission answers one of these questions in other words."""
+    new = {entry["id"]: entry["ideal_answer"] for entry in entries if "ideal_answer" in entry}
+    try:
+        earlier = {one["id"]: one["ideal_answer"] for one in read_json(path)["questions"] if "ideal_answer" in one}
+    except (InputError, LookupError, TypeError):
+        return False
+    return any(earlier[question] != new[question] for question in earlier.keys() & new.keys())
 
 
 def _failures(asked: list[Question], failed: list[dict[str, str]]) -> list[str]:
