@@ -78,3 +78,17 @@ def test_on_a_phone_the_verdict_is_first_and_nothing_sticks_out(written, page):
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     page.get_by_role("link", name="Files and notes").click()
     expect(page.locator("#files")).to_be_in_viewport()
+
+
+def test_a_papers_own_methods_are_not_replaced(write):
+    mine = write("paper/methods.tex", "Mine.")
+    with pytest.raises(wb.InputError, match="not of an earlier report"):
+        wb.report("sample", mine.parent)
+    assert mine.read_text() == "Mine.\n"
+
+
+def test_what_an_earlier_report_left_is_named(write, chrome):
+    folder, old = write("c/me.txt", "t1 0 elm 1").parent, write("out/figures/leaderboard.pdf", "old")
+    with collect_notes() as notes:
+        wb.report(folder, old.parents[1])
+    assert "Not of this report, and left as they were: figures/leaderboard.pdf." in notes and old.exists()

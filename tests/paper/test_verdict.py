@@ -59,3 +59,11 @@ def test_a_judge_on_another_scale_is_not_passed_over(write):
         path = write(f"c/{judge}.txt", "".join(f"t{t} 0 d{d} {d % grades}\n" for t in range(6) for d in range(8)))
     write("c/collection.toml", 'scale = "0-3"\n[judges.binary]\nscale = "0-1"')
     assert "It is undefined for binary;" in answers(wb.load(path.parent))[0]
+
+
+def test_systems_that_share_the_first_place(write):
+    for judge in ("first", "second"):
+        folder = write(f"c/{judge}.txt", *(f"t{t} 0 d{d} {d}" for t in range(6) for d in range(3))).parent
+    for system, doc in (("elm", 2), ("fir", 2), ("oak", 1)):
+        write(f"c/runs/{system}.txt", *(f"t{t} Q0 d{doc} 1 1.5 {system}" for t in range(6)))
+    assert "elm and fir stay first." in answers(wb.load(folder))[0]

@@ -138,8 +138,12 @@ def _order(a: Analysis) -> Iterator[str]:
             yield sentence.format(listing(judges, 3), _SAME_ORDER)
     board, flipped = a.results["both"], a.results["flips"]
     judge = board.filter(pl.col("judge") != a.reference)["judge"][0]
-    before, after = (listing(board.filter(judge=own, rank=1)["system"], 3) for own in (a.reference, judge))
-    yield f"Under {judge}, " + (f"{before} stays first." if before == after else f"{after} is first, not {before}.")
+    before, after = (board.filter(judge=own, rank=1)["system"].to_list() for own in (a.reference, judge))
+    if set(before) == set(after):
+        yield f"Under {judge}, {listing(after, 3)} {'stays' if len(after) == 1 else 'stay'} first."
+    else:
+        verb = "is" if len(after) == 1 else "are"
+        yield f"Under {judge}, {listing(after, 3)} {verb} first, not {listing(before, 3)}."
     sure = flipped.filter(pl.col("significant_a") | pl.col("significant_b"))
     if flipped.height:
         shown = (sure if sure.height else flipped).select("system_a", "system_b").rows()

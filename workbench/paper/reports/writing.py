@@ -10,7 +10,7 @@ from typing import Literal
 from workbench.analysis.measures.choosing import as_measures
 from workbench.collection.loading import Collection, load
 from workbench.markup import macros
-from workbench.messages import InputError, choose, collect_notes, note
+from workbench.messages import InputError, choose, collect_notes, listing, note
 from workbench.paper import chrome
 from workbench.paper.export import figure_files, figure_html, save, web_page
 from workbench.paper.reports import sections
@@ -24,6 +24,7 @@ from workbench.resampling import check_options
 from workbench.saving import StrPath, check_output, together, write_bytes, write_text
 from workbench.threads import result_of
 
+_CHECKSUMS = "inputs.sha256"
 # Each section, and how to read it.
 _SECTIONS = {
     "How far do the judges agree?": (
@@ -67,7 +68,7 @@ def report(
     output = Path(output).expanduser()
     choose(venue, ("acm", "acl", "ieee"), "venue")
     check_options(resamples, 0.95, seed)
-    check_output(output / "index.html")
+    _check_folder(output)
     notes: list[str] = []
     pool = ThreadPoolExecutor(2)
     try:
@@ -84,12 +85,29 @@ def report(
             note(message)
 
 
+def _check_folder(output: Path) -> None:
+    """A paper's own folder may well have a methods.tex, and a site's an index.html."""
+    check_output(output / "index.html")
+    if not (output / _CHECKSUMS).exists():
+        for name in ("index.html", "methods.tex", "methods.txt", "methods.bib"):
+            if (output / name).exists():
+                raise InputError(f"{output / name} is not of an earlier report, and would be lost. Name a new folder.")
+
+
+def _note_leftovers(output: Path, written: Sequence[Path]) -> None:
+    """They are not deleted, since a paper may include them."""
+    found = (file for folder in ("figures", "tables") for file in (output / folder).glob("[!.]*"))
+    if others := sorted(file.relative_to(output).as_posix() for file in found if file not in written):
+        note(f"Not of this report, and left as they were: {listing(others, 3)}.")
+
+
 def _write(analysis: Analysis, writer: "_Writer", notes: list[str]) -> Path:
     collection, output = analysis.collection, writer.output
     started = {title: writer.start(title, section(analysis)) for title, (section, _) in _SECTIONS.items()}
     parts = [(title, _SECTIONS[title][1], [writer.finish(one) for one in found]) for title, found in started.items()]
-    texts = methods_files(methods(analysis)) | {"inputs.sha256": checksums(collection)}
+    texts = methods_files(methods(analysis)) | {_CHECKSUMS: checksums(collection)}
     files = [write_text(output / name, text) for name, text in texts.items()]
+    _note_leftovers(output, writer.files)
     template = macros("paper/reports/report.html.j2")
     page = template.report(collection, verdict(analysis), parts, texts, files, notes, output)
     return write_text(output / "index.html", web_page(f"{collection.name}: judges, pools and systems", page))
@@ -121,6 +139,7 @@ class _Writer:
         self.output, self._venue, self._pool = output, venue, pool
         self._drawn: dict[str, Future[dict[str, bytes]]] = {}
         self._has_library = False
+        self.files: list[Path] = []
         pool.submit(chrome.warm_up)
 
     def start(self, title: str, section: sections.Section) -> list[Exhibit | str]:
@@ -150,4 +169,5 @@ class _Writer:
             files = [write_bytes(f"{stem}.{suffix}", data) for suffix, data in drawn.items()]
             files.append(write_text(f"{stem}.csv", sheet_text(sections.steady(exhibit.data))))
             picture = base64.b64encode(drawn.get("svg", b"")).decode()
+        self.files += files
         return {"html": shown, "picture": picture, "wide": exhibit.wide, "caption": exhibit.caption, "files": files}
