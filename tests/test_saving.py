@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import workbench as wb
@@ -112,3 +113,9 @@ def test_a_read_only_file_or_a_pipe_is_not_replaced(write, tmp_path):
 def test_a_colleague_can_take_the_lock_next(tmp_path):
     with updating(tmp_path / "all.txt"):
         assert (tmp_path / ".all.txt.lock").stat().st_mode & 0o666 == 0o666
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Enum(["=A1"])])
+def test_no_kind_of_text_column_holds_a_formula(dtype, tmp_path):
+    table = wb.table(pl.DataFrame({"system": pl.Series(["=A1"], dtype=dtype)}))
+    assert wb.save(table, tmp_path / "a.csv").read_text() == "system\n'=A1\n"

@@ -1,6 +1,7 @@
 """Writing CSV and TSV that a spreadsheet opens without running anyone's text as a formula."""
 
 import polars as pl
+import polars.selectors as cs
 
 from workbench.frames import PAIR
 
@@ -24,6 +25,7 @@ def sheet_text(frame: pl.DataFrame, separator: str = ",") -> str:
     """A frame as delimited text at full precision. Lists are joined by semicolons."""
     lists = [name for name, dtype in frame.schema.items() if isinstance(dtype, pl.List)]
     frame = frame.with_columns(pl.col(lists).cast(pl.List(pl.String)).list.join("; "))
+    frame = frame.with_columns((cs.categorical() | cs.enum()).cast(pl.String))
     # Real ids do start with - or @, and other programs must find them unchanged.
     texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
     frame = frame.with_columns(guarded(pl.col(name), "=") if name in PAIR else guarded(pl.col(name)) for name in texts)
