@@ -15,6 +15,7 @@ import workbench as wb
 from tests.made import scored
 from tests.paper.gallery import every_figure
 from workbench.paper.chrome import _browser, render
+from workbench.paper.export import save_pictures
 
 # The height of a line of Liberation Sans or Arial, over its size.
 LINE = 1.117
@@ -129,3 +130,9 @@ def test_saving_goes_on_after_a_refused_figure_and_after_chrome_has_ended(chrome
     _browser().subprocess.terminate()
     _browser().subprocess.wait()
     assert "dense" in wb.save(figure, tmp_path / "a.svg").read_text("utf-8")
+
+
+def test_a_note_on_one_of_many_figures_names_it(chrome, tmp_path):
+    tall = wb.plot.leaderboard(wb.leaderboard(scored(**{f"s{i}": [0.1, i / 100] for i in range(80)}), resamples=0))
+    with pytest.warns(wb.DataWarning, match="^ranks: This figure is too tall"):
+        save_pictures(tall, tmp_path / "ranks")

@@ -10,7 +10,7 @@ from typing import Any
 import plotly.graph_objects as go
 
 from workbench.markup import macros
-from workbench.messages import InputError, choose, note
+from workbench.messages import InputError, choose, collect_notes, note
 from workbench.paper import chrome
 from workbench.paper.figures.panels import fit_any
 from workbench.paper.sizes import PAGE_HEIGHT, PIXELS_PER_INCH, inches
@@ -78,9 +78,12 @@ def _sized(figure: go.Figure, width: str | float, height: str | float | None, fo
     return sized
 
 
-def figure_files(figure: go.Figure, width: str) -> dict[str, bytes]:
-    """The figure as `pdf`, `svg` and `png`; without Chrome, as `html`."""
-    sized = _sized(figure, width, None, 7.5)
+def figure_files(figure: go.Figure, width: str, name: str) -> dict[str, bytes]:
+    """The figure as `pdf`, `svg` and `png`; without Chrome, as `html`. It is one of many, so notes give its `name`."""
+    with collect_notes() as notes:
+        sized = _sized(figure, width, None, 7.5)
+    for message in notes:
+        note(f"{name}: {message}")
     try:
         return _pictures(sized.to_dict(), ["pdf", "svg", "png"], 300)
     except chrome.NoChromeError as error:
@@ -89,7 +92,8 @@ def figure_files(figure: go.Figure, width: str) -> dict[str, bytes]:
 
 
 def save_pictures(figure: go.Figure, stem: Path) -> list[Path]:
-    return [write_bytes(f"{stem}.{suffix}", data) for suffix, data in figure_files(figure, "column").items()]
+    drawn = figure_files(figure, "column", stem.name)
+    return [write_bytes(f"{stem}.{suffix}", data) for suffix, data in drawn.items()]
 
 
 def _pictures(figure: dict[str, Any], formats: list[str], dpi: int) -> dict[str, bytes]:

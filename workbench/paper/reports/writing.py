@@ -149,7 +149,9 @@ class _Writer:
                 found.append(one)
                 if isinstance(one, Exhibit) and not isinstance(one.content, Table):
                     width = f"{self._venue}-{'page' if one.wide else 'column'}"
-                    self._drawn[one.name] = self._pool.submit(copy_context().run, figure_files, one.content, width)
+                    self._drawn[one.name] = self._pool.submit(
+                        copy_context().run, figure_files, one.content, width, one.name
+                    )
         except InputError as error:
             found.append(f"The rest of this part cannot be computed. {error}")
             note(f"{title} {found[-1]}")
