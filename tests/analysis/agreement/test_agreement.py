@@ -226,3 +226,13 @@ def test_kappas_of_few_items_on_a_wide_scale_have_the_intervals_that_the_counts_
     by_counts = wb.agreement(labels, by="query", intervals=[*kappas, "agreement"], resamples=200)
     assert by_items["kappa_linear_low"].count() > 20
     assert_frame_equal(by_items, by_counts[by_items.columns], abs_tol=1e-12)
+
+
+@pytest.mark.parametrize("against", [None, "j2"])
+@pytest.mark.parametrize("items", [1, 700])
+def test_the_order_of_labels_and_the_size_of_blocks_change_nothing(against, items, monkeypatch):
+    labels = random_labels(3, judges=5)
+    mixed = pl.concat([labels.unique("judge", maintain_order=True), labels.sample(fraction=1, shuffle=True, seed=0)])
+    whole = wb.agreement(labels, against=against, resamples=50)
+    monkeypatch.setattr("workbench.analysis.agreement.pairings._ITEMS", items)
+    assert_frame_equal(wb.agreement(mixed.unique(maintain_order=True), against=against, resamples=50), whole)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -20,7 +21,7 @@ from workbench.frames import (
     relevant_from,
     words_and_numbers,
 )
-from workbench.keys import RowIndex
+from workbench.keys import RowIndex, groups, stretches
 from workbench.messages import InputError, choose, listing, note
 from workbench.resampling import FEW_TOPICS, Floats, Ints, draw_counts, stretched_interval
 
@@ -35,10 +36,11 @@ class Grid:
     """Each item's topic, as a number."""
     values: Floats
     """Every grade that occurs, rising."""
-    judge: Ints
     item: Ints
     code: Ints
-    """Each label's judge, its item, and its grade as an index into `values`. They are sorted in that order."""
+    """Each label's item, and its grade as an index into `values`. They are sorted by judge, and then by item."""
+    starts: Ints
+    """Where each judge's labels start, and where the last one's end."""
     scales: list[Scale | None]
     thresholds: list[float]
 
@@ -46,22 +48,28 @@ class Grid:
     def of(cls, labels: pl.DataFrame, threshold: float | None = None, by: Sequence[str] = ()) -> "Grid":
         labels = as_labels(labels)
         judges, key = judge_names(labels), item_key(labels)
+        own_thresholds = labels.select("judge", at=relevant_from(labels, threshold))[stretches(labels, ["judge"])]
+        thresholds = own_thresholds.unique("judge", maintain_order=True)["at"].to_list()
+        scales = list(judge_scales(labels).values())
         index = RowIndex(labels.select(*key, *(name for name in by if name not in key)), key)
         items = index.rows.with_row_index("item").sort(natural_order("query_id"), *key[1:])
-        place = np.argsort(items["item"].to_numpy())[index.own]
+        place = np.argsort(items["item"].to_numpy()).astype(np.uint32)[index.own]
         values = labels["grade"].unique().sort().to_numpy()
-        judge = labels["judge"].cast(pl.Enum(judges)).to_physical().to_numpy().astype(np.intp)
-        order = np.argsort(judge * items.height + place, kind="stable")
-        judge, item, code = judge[order], place[order], np.searchsorted(values, labels["grade"].to_numpy())[order]
-        items, firsts = items.drop("item"), order[np.searchsorted(judge, np.arange(len(judges)))]
-        thresholds = labels.select("judge", at=relevant_from(labels, threshold))[firsts]["at"].to_list()
+        rows = groups(labels.select("judge", "grade", item=pl.Series(place)), ["judge"])
+        starts = np.cumsum([0, *(rows[judge,].height for judge in judges)])
+        item, code = np.empty((2, labels.height), np.intp)
+        for judge, (start, end) in zip(judges, pairwise(starts), strict=True):
+            own, grades = rows[judge,]["item"].to_numpy(), rows[judge,]["grade"].to_numpy()
+            order = np.argsort(own)
+            item[start:end] = own[order]
+            code[start:end] = np.searchsorted(values, grades[order])
         topic = items["query_id"].rle_id().to_numpy().astype(np.intp)
-        return cls(judges, items, topic, values, judge, item, code, list(judge_scales(labels).values()), thresholds)
+        return cls(judges, items.drop("item"), topic, values, item, code, starts, scales, thresholds)
 
     @cached_property
-    def starts(self) -> Ints:
-        """Where each judge's labels start, and where the last one's end."""
-        return np.searchsorted(self.judge, np.arange(len(self.judges) + 1))
+    def judge(self) -> Ints:
+        """Of each label."""
+        return np.repeat(np.arange(len(self.judges)), np.diff(self.starts))
 
     def codes(self, judge: int) -> Ints:
         """One judge's code for every item, or -1 for no label."""

@@ -11,7 +11,10 @@ from workbench.analysis.agreement.grid import MIN_TOPICS, Grid, totals, worth
 from workbench.analysis.agreement.statistics import Statistic, Tally, kappa_of_items
 from workbench.resampling import Floats, Ints, data_and_draws, draw_counts
 
-_BLOCK = 1 << 20
+# A block ends with the pair of judges that takes it past this many items.
+_ITEMS = 1 << 17
+# The most cells in a part's table of units by grades.
+_TABLE = 1 << 20
 # The counts that are worked on at once fit the processor's cache.
 _COUNTS = 1 << 18
 # Up to here, rows with equally many items share their resamples. Beyond, drawing each row's counts is less work.
@@ -70,7 +73,7 @@ class Pairings:
         for size in np.unique(units):
             alike, room = rows[units == size], _COUNTS // (resamples + 1)
             step = max(1, room // len(self.grid.values) ** 2, math.isqrt(room // self.n[alike].max()))
-            step = min(step, max(1, _BLOCK // max(size * len(self.grid.values) ** 2, 1)))
+            step = min(step, max(1, _TABLE // max(size * len(self.grid.values) ** 2, 1)))
             if resamples and self._by_item(alike, statistics):
                 step = max(1, room // size)
             yield from (alike[start : start + step] for start in range(0, len(alike), step))
@@ -128,23 +131,40 @@ class Pairings:
 
 def pairings(grid: Grid, against: int | None, group: Ints) -> Iterator[Pairings]:
     """Every pair of judges, or those with `against`, on each group of items that they share. In blocks, in order."""
-    groups, found = int(group.max()) + 1, []
-    firsts = range(len(grid.judges) - 1) if against is None else [against]
-    for judge in firsts:
-        codes = grid.codes(judge)
-        start = grid.starts[judge + 1] if against is None else 0
-        at = start + np.flatnonzero((codes[grid.item[start:]] >= 0) & (grid.judge[start:] != judge))
-        key = (judge * len(grid.judges) + grid.judge[at]) * groups + group[grid.item[at]]
+    groups, found, size = int(group.max()) + 1, [], 0
+    for judge in range(len(grid.judges) - 1) if against is None else [against]:
+        for part in _shared(grid, judge, judge + 1 if against is None else 0, group, groups):
+            found.append(part)
+            size += len(part[0])
+            if size >= _ITEMS:
+                yield _block(grid, found, groups)
+                found, size = [], 0
+    if size:
+        yield _block(grid, found, groups)
+
+
+def _shared(grid: Grid, judge: int, first: int, group: Ints, groups: int) -> Iterator[tuple[Ints, ...]]:
+    """The items that a judge shares with the others from `first` on: their row's key, topic and two codes."""
+    codes = grid.codes(judge)
+    while first < len(grid.judges):
+        last = min(int(np.searchsorted(grid.starts, grid.starts[first] + _ITEMS)), len(grid.judges))
+        start, end = grid.starts[first], grid.starts[last]
+        at = start + np.flatnonzero(codes[grid.item[start:end]] >= 0)
+        other = np.searchsorted(grid.starts, at, side="right") - 1
+        at, other = at[other != judge], other[other != judge]
+        key = (judge * len(grid.judges) + other) * groups + group[grid.item[at]]
         order = np.argsort(key, kind="stable")
         item = grid.item[at[order]]
-        found.append((key[order], grid.topic[item], codes[item], grid.code[at[order]]))
-        if judge == firsts[-1] or sum(len(part[0]) for part in found) >= _BLOCK:
-            key, topic, a, b = map(np.concatenate, zip(*found, strict=True))
-            starts, found = np.flatnonzero(np.diff(key, prepend=-1)), []
-            pair, own = np.divmod(key[starts], groups)
-            judge_a, judge_b = np.divmod(pair, len(grid.judges))
-            if len(key):
-                yield Pairings(grid, judge_a, judge_b, own, np.diff(starts, append=len(key)), topic, a, b)
+        yield key[order], grid.topic[item], codes[item], grid.code[at[order]]
+        first = last
+
+
+def _block(grid: Grid, found: list[tuple[Ints, ...]], groups: int) -> Pairings:
+    key, topic, a, b = map(np.concatenate, zip(*found, strict=True))
+    starts = np.flatnonzero(np.diff(key, prepend=-1))
+    pair, own = np.divmod(key[starts], groups)
+    judge_a, judge_b = np.divmod(pair, len(grid.judges))
+    return Pairings(grid, judge_a, judge_b, own, np.diff(starts, append=len(key)), topic, a, b)
 
 
 def distinct(numbers: Ints) -> tuple[Ints, Ints]:
