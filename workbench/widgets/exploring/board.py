@@ -13,11 +13,11 @@ from workbench.analysis.leaderboards.board import leaderboard
 from workbench.analysis.measures.choosing import AnyMeasure, Measures, as_measures
 from workbench.analysis.measures.evaluation import labels_for, match_frame, score_matches
 from workbench.analysis.measures.hits import Judged, Matches
-from workbench.collection.loading import Collection
+from workbench.collection.loading import Collection, with_texts
 from workbench.frames import PAIR
 from workbench.messages import InputError, choose, collect_notes, count, listing
 from workbench.paper.tables.results import cell_text
-from workbench.widgets.exploring.passages import passage_list, topic_labels, with_texts
+from workbench.widgets.exploring.passages import passage_list, topic_labels
 from workbench.widgets.exploring.view import HTML, View, sentence
 
 _MEASURES = ("nDCG@10", "AP", "P@10", "RR", "R@100", "Bpref", "RBP", "ERR@20", "Judged@10")

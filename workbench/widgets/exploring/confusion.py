@@ -9,11 +9,11 @@ import polars as pl
 
 from workbench import plot
 from workbench.analysis.agreement.grades import confusion, paired_grades
-from workbench.collection.loading import Collection
+from workbench.collection.loading import Collection, with_texts
 from workbench.frames import item_key
 from workbench.messages import InputError, choose, count
 from workbench.paper.figures.marks import few_grades, grade_name
-from workbench.widgets.exploring.passages import Page, passage_list, shade, with_texts
+from workbench.widgets.exploring.passages import Page, passage_list, shade
 from workbench.widgets.exploring.view import HTML, View, sentence
 
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from workbench.collection.loading import Collection
-from workbench.collection.loading import with_texts as with_texts
+from workbench.collection.loading import Collection, with_texts
 from workbench.frames import Scale, item_key, natural_order
 from workbench.paper.figures.theme import INK, grade_colours
 from workbench.widgets.exploring.view import HTML

@@ -9,11 +9,11 @@ import polars as pl
 
 from workbench import plot
 from workbench.analysis.pools.depth import pool, pool_depth
-from workbench.collection.loading import Collection
+from workbench.collection.loading import Collection, with_texts
 from workbench.frames import PAIR
 from workbench.messages import choose, count
 from workbench.ranking import check_depth
-from workbench.widgets.exploring.passages import Page, passage_list, topic_labels, with_texts
+from workbench.widgets.exploring.passages import Page, passage_list, topic_labels
 from workbench.widgets.exploring.view import HTML, View, sentence
 
 _DEPTHS = (1, 3, 5, 10, 20, 50, 100)
