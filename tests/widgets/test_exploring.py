@@ -72,9 +72,27 @@ def test_a_confusion_cell_lists_its_passages_as_typed_and_goes_to_rejudging(lab)
     expect(page.locator(".wb-text")).to_have_text(["plain fir"])
     page.get_by_role("button", name="Rejudge these").click()
     expect(page.get_by_role("alert")).to_have_text("Type your name first. Your grades go by it.")
+    expect(page.get_by_role("alert")).to_be_in_viewport()
     page.get_by_label("Your name").fill("me")
+    cells.nth(4).click()
+    expect(page.locator(".wb-text")).to_have_text([f"{text} elm"])
     page.get_by_role("button", name="Rejudge these").click()
-    expect(page.locator(".wbr-root")).to_contain_text("plain")
+    expect(page.locator(".wbr-root")).to_contain_text(text)
+    expect(page.locator(".wb-grade")).to_have_count(0)
+    page.keyboard.press("2")
+    expect(page.locator(".wbr-root")).to_contain_text("1 of 1 saved")
+    assert wb.read_labels(lab.root / "human_annotations/markup/me.jsonl")["grade"].to_list() == [2]
+    cells.nth(5).click()
+    expect(page.locator(".wb-text")).to_have_text(["plain fir"])
+    expect(page.locator(".wbr-root")).to_have_count(0)
+
+
+def test_the_keyboard_stays_on_next_from_page_to_page(lab):
+    page = lab.run("import polars as pl\nimport workbench as wb", 'wb.browse(pl.DataFrame({"n": range(60)}))')
+    page.get_by_role("button", name="Next").focus()
+    for rows in ("26 to 50 of 60", "51 to 60 of 60"):
+        page.keyboard.press("Enter")
+        expect(page.get_by_text(rows)).to_be_visible()
 
 
 @pytest.mark.whole_product

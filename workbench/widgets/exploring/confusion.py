@@ -75,16 +75,27 @@ class ConfusionView(View):
         return items
 
     def _take(self, name: str, value: Any) -> None:
-        if name != "rejudge":
-            super()._take(name, value)
+        if name == "rejudge":
+            self._rejudge(value.strip())
             return
+        super()._take(name, value)
+        if name != "shares":
+            self.children = [self._screen]
+
+    @property
+    def _grading(self) -> bool:
+        return len(self.children) > 1
+
+    def _rejudge(self, annotator: str) -> None:
+        """Put the grading widget in place of the passages, whose list shows every grade."""
         from workbench.widgets.rejudging.opening import rejudge
 
-        if not value.strip():
+        if not annotator:
             raise InputError("Type your name first. Your grades go by it.")
-        self.chosen["annotator"] = value.strip()
-        items = self._items().drop("grade_a", "grade_b")
-        self.children = [self._screen, rejudge(self._collection, items, annotator=value.strip())]
+        if not self._grading:  # A double click asks twice.
+            items = self._items().drop("grade_a", "grade_b")
+            self.children = [self._screen, rejudge(self._collection, items, annotator=annotator)]
+            self.chosen["annotator"] = annotator
 
     def _draw(self) -> dict[str, str]:
         a, b, judges = self.chosen["rows"], self.chosen["columns"], self._collection.judges
@@ -127,5 +138,7 @@ class ConfusionView(View):
         title = f"{count(items.height, 'passage')} graded {x} by {a} and {y} by {b}"
         if items.is_empty():
             return HTML.heading(title)
+        if self._grading:
+            return HTML.heading(title) + HTML.button("Back to the list", "page", self.chosen["page"])
         page = Page.of(items, self.chosen["page"])
         return HTML.heading(title, page, self.chosen["annotator"]) + passage_list(self._collection, page.rows, [a, b])

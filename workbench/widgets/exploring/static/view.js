@@ -1,20 +1,40 @@
 // Shows the parts that Python drew, and tells Python what was chosen. It keeps no state of its own.
 
-// What had the keyboard, and how far each list was scrolled, outlive the new markup. Reading or setting either
-// lays the page out, so that is done before and after all the parts are filled, and only where it is needed.
+// What had the keyboard, a name not yet sent, and how far each list was scrolled, outlive the new markup. Focus and
+// scrolling lay the page out, so they are read before and set after all the parts are filled, and only where needed.
 function fill(el, changed) {
   const lists = () => [...el.querySelectorAll("[data-list]")];
   const scrolled = new Map(lists().map((list) => [list.dataset.list, list.scrollTop]));
   const focused = el.contains(document.activeElement) ? document.activeElement : null;
+  const typed = el.querySelector("form input")?.value;
   for (const { part, html } of changed) part.innerHTML = html;
+  if (typed && el.querySelector("form input")) el.querySelector("form input").value = typed;
   // Else JupyterLab takes the keys pressed in a menu for its shortcuts. It looks only at what has the focus.
   for (const menu of el.querySelectorAll("select")) menu.dataset.lmSuppressShortcuts = "true";
   for (const list of lists()) {
     if (scrolled.get(list.dataset.list)) list.scrollTop = scrolled.get(list.dataset.list);
   }
   if (!focused || focused.isConnected) return;
-  const same = (other) => other.name === focused.name && (other.tagName !== "BUTTON" || other.value === focused.value);
-  [...el.querySelectorAll("[name]")].find(same)?.focus({ preventScroll: true });
+  const same = (other) => identity(other) === identity(focused);
+  [...el.querySelectorAll("button, input, select")].find(same)?.focus({ preventScroll: true });
+}
+
+// A row or a cell is known by its value, and a button such as Next, whose value changes, by its words.
+function identity(control) {
+  if (control.matches(".wb-button")) return control.textContent;
+  return control.matches("button") ? `${control.name} ${control.value}` : control.name;
+}
+
+// The grading widget opens beside this one. Until it has the keys, a digit would be a shortcut of JupyterLab's.
+function awaitGrading(box) {
+  const observer = new MutationObserver(() => {
+    const card = box.querySelector(".wbr-root");
+    if (!card) return;
+    observer.disconnect();
+    card.focus({ preventScroll: true });
+    card.scrollIntoView({ block: "nearest" });
+  });
+  observer.observe(box, { childList: true, subtree: true });
 }
 
 function valueOf(control) {
@@ -47,6 +67,8 @@ function render({ model, el }) {
   });
   el.addEventListener("submit", (event) => {
     event.preventDefault();
+    reveal = "problem";
+    awaitGrading(el.parentElement);
     model.send({ name: event.target.getAttribute("name"), value: event.target.querySelector("input").value });
   });
   el.addEventListener("click", ({ target }) => {
