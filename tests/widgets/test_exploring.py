@@ -171,6 +171,20 @@ def test_a_column_too_long_for_a_menu_is_searched():
     assert view.selection["question"].to_list() == [f"Why (Oak) {n}?" for n in (199, *range(1990, 2000))]
 
 
+def test_a_picker_keeps_its_choice_when_a_search_finds_nothing():
+    view = wb.browse(pl.DataFrame({"question": range(400), "system": ["a", "b"] * 200}), ["system", "question"])
+    view.choose("pick system", "a")
+    view.choose("pick question", "399")
+    assert view.selection.is_empty() and 'value="a" selected' in shown(view, "controls")
+
+
+def test_the_matrix_opens_on_a_judge_with_the_reference_s_scale(write):
+    write("scales/collection.toml", 'reference = "ann"', 'scale = "0-1"', "[judges.bo]", 'scale = "0-5"')
+    rows = ["t1,elm,ann,1", "t1,fir,ann,0", "t1,elm,bo,5", "t1,fir,bo,2", "t1,elm,cy,0"]
+    view = wb.explore_confusion(wb.load(write("scales/labels.csv", "query_id,doc_id,judge,grade", *rows).parent))
+    assert view.chosen["columns"] == "cy"
+
+
 def test_a_widget_on_trec_dl_opens_with_under_500_kb(datasets):
     data = wb.load(datasets / "trec-dl-2021")
     for view in (wb.explore_leaderboard(data), wb.explore_confusion(data), wb.explore_pools(data)):

@@ -146,7 +146,7 @@ class BoardView(View):
         return (
             HTML.sentences([f"{_standing(scores, system, others)} Click a topic; the weakest are first."])
             + HTML.menu("Beside", "other", options, others[0] if others else "")
-            + HTML.chart("topic", "Topic", headings, rows, self.chosen["topic"], "passages")
+            + HTML.chart("topic", "Topic", headings, rows, self.chosen["topic"], "passages", " ".join(self._systems()))
         )
 
     def _rankings(self, scores: pl.DataFrame) -> str:

@@ -64,8 +64,10 @@ class FrameView(View):
             if name in self._searched:
                 controls += HTML.search(_title(name), picker, self.chosen[picker])
                 continue
-            values = self._picked(but=picker)[name].cast(pl.String).drop_nulls().unique(maintain_order=True)
-            options = [("", "all"), *((value, value[:_LONGEST_OPTION]) for value in values)]
+            left = self._picked(but=picker)[name].cast(pl.String).unique(maintain_order=True)
+            # A search can leave no row with the value picked, and the menu must still show it.
+            values = dict.fromkeys([*left, self.chosen[picker]])
+            options = [("", "all"), *((value, value[:_LONGEST_OPTION]) for value in values if value)]
             controls += HTML.menu(_title(name), picker, options, self.chosen[picker])
         page = Page.of(self._picked(), self.chosen["page"])
         shown = plain_table(page.rows, self._digits)

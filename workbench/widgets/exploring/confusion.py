@@ -22,8 +22,8 @@ def explore_confusion(
 ) -> widgets.Widget:
     """A widget with two judges' confusion matrix. Click a cell to read its passages, or to rejudge them.
 
-    By default, the reference judge and the one that shares most items with it and is no mere copy. Its `selection` is
-    the open cell's items, and its `figure` the matrix. `annotator` is the name that new grades go by.
+    By default, the reference judge and the one on its scale that shares most items with it and is no mere copy. Its
+    `selection` is the open cell's items, and its `figure` the matrix. `annotator` is the name that new grades go by.
 
     >>> wb.explore_confusion(sample)
     Run this cell to explore the confusion matrices of sample.
@@ -33,9 +33,10 @@ def explore_confusion(
     judge_a = choose(judge_a or collection.reference or "", collection.judges, "judge")
     others = [judge for judge in collection.judges if judge != judge_a]
 
-    def worth_a_look(judge: str) -> tuple[bool, int]:
+    def worth_a_look(judge: str) -> tuple[bool, bool, int]:
         both = paired_grades(collection.labels, judge_a, judge)
-        return bool((both["grade_a"] != both["grade_b"]).any()), both.height
+        same_scale = collection.scales.get(judge) == collection.scales.get(judge_a)
+        return bool((both["grade_a"] != both["grade_b"]).any()), same_scale, both.height
 
     judge_b = judge_b or max(others, key=worth_a_look)
     return ConfusionView(collection, judge_a, choose(judge_b, collection.judges, "judge"), annotator)
