@@ -113,6 +113,19 @@ def test_what_is_missing_is_one_sentence(name, needs, run, write):
         run(name, write("bare/file.txt", "t1 0 elm 1").parent)
 
 
+@pytest.mark.parametrize("name", ["02-agreement", "03-pools", "05-rejudge"])
+def test_a_mistyped_judge_is_one_sentence_with_no_traceback(name, run):
+    with pytest.raises(wb.InputError, match="^sample has no judge 'sim-llm', only author-model, ") as stop:
+        run(name, judge="sim-llm")
+    assert stop.value._render_traceback_() == [str(stop.value)]
+
+
+def test_the_search_notebook_takes_any_measure(run):
+    pytest.importorskip("tantivy")
+    run("12-search-suites", measure="ndcg@5")
+    assert variable("tree").selection["measure"][0] == "nDCG@5" and variable("fallen").height
+
+
 def test_the_tour_takes_grades_that_are_words(run, write):
     rows = "query_id,doc_id,judge,grade\nt1,elm,a,good\nt1,elm,b,bad\nt1,fir,a,bad\nt1,fir,b,bad\n"
     write("words/run.txt", "t1 Q0 elm 1 2.0 s")
@@ -149,9 +162,9 @@ def test_correction_needs_no_person_and_counts_every_grade(project, run):
     for name in ("topics.tsv", "passages.tsv"):
         shutil.copy(sample / name, bare)
     printed, _ = run("08-correction", "bare")
-    assert "nothing to replay" in printed and (project / "output/correction/leaderboard.csv").exists()
+    assert "nothing to replay" in printed and (project / "output/correction/bare/leaderboard.csv").exists()
 
-    for annotator, items in (("me", None), ("me-plan", "../output/correction/plan.tsv")):
+    for annotator, items in (("me", None), ("me-plan", "../output/correction/bare/plan.tsv")):
         hand = Hand(wb.rejudge("bare", items, annotator=annotator))
         for place in range(5):
             hand.grade(place, place % 4)

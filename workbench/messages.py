@@ -11,6 +11,13 @@ class InputError(ValueError):
     """A file or an argument cannot be used. The message says where, and why."""
 
 
+class Unmet(InputError):
+    """What a notebook requires is not there. Jupyter shows the sentence alone, with no traceback."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]
+
+
 class DataWarning(UserWarning):
     """Something was assumed, matched or set aside, and the result depends on it."""
 

@@ -8,7 +8,7 @@ import polars as pl
 from workbench.chat.formats import judgments
 from workbench.chat.formats.fastchat import answer_frame, question_frame, read_questions
 from workbench.frames import Scale, item_key, judge_names
-from workbench.messages import InputError, count, listing
+from workbench.messages import InputError, Unmet, count, listing
 from workbench.project import ANNOTATIONS, DATA, places_of, project_root
 from workbench.reading.files import data_files, other_encoding
 from workbench.reading.formats.annotation_log import read_log
@@ -43,7 +43,7 @@ class Benchmark:
         for least, found, noun, verb in needs:
             if found.height < least:
                 has = f"{self.name} has {found.height or 'none'}; `workbench chat {verb}` makes them"
-                raise InputError(f"This needs at least {count(least, noun)}, and {has}.")
+                raise Unmet(f"This needs at least {count(least, noun)}, and {has}.")
 
     def __repr__(self) -> str:
         parts = [

@@ -15,7 +15,7 @@ from workbench.collection.places import locate
 from workbench.collection.settings import FILE_NAME, Settings, read_settings
 from workbench.frames import PASSAGES, QUERIES, RUNS, Scale, item_key, judge_names, judge_scales
 from workbench.markup import macros
-from workbench.messages import InputError, count, listing, note
+from workbench.messages import InputError, Unmet, count, listing, note
 from workbench.project import ANNOTATIONS, DATA
 from workbench.reading.duplicates import Rule
 from workbench.reading.files import named_encoding, other_encoding
@@ -67,16 +67,21 @@ class Collection:
         order = [pl.col("judge").eq_missing(self.reference), "len", "whole"]
         return sizes.sort(order, descending=True, maintain_order=True)["judge"].to_list()
 
-    def require(self, *, runs: int = 0, llms: int = 0, judges: int = 0) -> None:
+    def require(self, *, runs: int = 0, llms: int = 0, judges: int = 0, named: Sequence[str | None] = ()) -> None:
         """Stop with one sentence, unless the collection has at least so many runs, LLM judges and judges of any kind.
 
-        >>> sample.require(runs=2, llms=1)
+        It must also have each judge that is `named`. None stands for one that is yet to be chosen.
+
+        >>> sample.require(runs=2, llms=1, named=["author-model"])
         """
         needs = (runs, self.systems, "run"), (llms, self.llms, "LLM judge"), (judges, self.judges, "judge")
         for least, found, noun in needs:
             if len(found) < least:
                 has = len(found) or "none"
-                raise InputError(f"This needs at least {count(least, noun)}, and {self.name} has {has}.")
+                raise Unmet(f"This needs at least {count(least, noun)}, and {self.name} has {has}.")
+        for name in named:
+            if name and name not in self.judges:
+                raise Unmet(f"{self.name} has no judge {name!r}, only {listing(self.judges, 15)}.")
 
     def without_copies(self) -> "Collection":
         """This collection, less any judge that only repeats the reference, such as a subset of its labels.
