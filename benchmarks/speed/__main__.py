@@ -103,7 +103,7 @@ def files(scratch: Path) -> None:
         compare(work, evaluation(*given), "pytrec_eval", job("pytrec_files", *given))
     one = qrels, runs / "run000.txt"
     compare(
-        "`eval`, one of those runs",
+        "`eval`, one run of 100 topics × 1,000 documents",
         evaluation(*one),
         "ir_measures' command",
         job("ir_measures_command", *one),
@@ -113,7 +113,7 @@ def files(scratch: Path) -> None:
 
 def loaded(scratch: Path) -> None:
     inputs = made(scratch, "judges", judges=33, topics=100), made(scratch, "runs", runs=50, topics=100, depth=1000)
-    work = "those 50 runs, already loaded, under 33 judges"
+    work = "50 such runs, already loaded, under 33 judges"
     compare(work, job("ours_loaded", *inputs), "pytrec_eval", job("pytrec_loaded", *inputs), 3)
 
 
