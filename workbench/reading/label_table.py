@@ -45,8 +45,8 @@ def label_rows(table: Table, columns: Columns | None, scales: Collection[Scale |
         if i is not None
         and fold(table.header[i]) in ("model", "judge")
         and not columns
-        and all_distinct(repeats, repeats.columns)
         and could_be_grades(table, i, names)
+        and all_distinct(repeats, repeats.columns)
     ]
     graded = grade_columns(table, columns, as_grades, names)
     if as_grades:
