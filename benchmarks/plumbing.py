@@ -6,12 +6,16 @@ Run: python -m benchmarks.plumbing
 import tempfile
 import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+
+import polars as pl
 
 import workbench as wb
 from benchmarks.speed.__main__ import compare, made
 from workbench.frames import PAIR
 from workbench.keys import RowIndex, all_distinct
+from workbench.reading.blocks import BLOCK_ROWS
 
 
 def program(code: str, value: str) -> list[object]:
@@ -28,6 +32,16 @@ def race(work: str, ours: Callable[[], object], library: str, theirs: Callable[[
     print(f"| {work} | {a:.2f} s | {library} | {b:.2f} s | {b / a:.1f}× |", flush=True)
 
 
+def look_up(parts: list[pl.DataFrame], pairs: pl.DataFrame) -> int:
+    index = RowIndex(pairs, PAIR)
+    return sum(len(index.find(part)[0]) for part in parts)
+
+
+def join(parts: list[pl.DataFrame], pairs: pl.DataFrame) -> int:
+    numbered = pairs.with_row_index()
+    return sum(part.with_row_index().join(numbered, on=PAIR, maintain_order="left").height for part in parts)
+
+
 def main(scratch: Path) -> None:
     qrels = str(made(scratch, "judges", judges=1, topics=5000, judged=20) / "judge00.txt")
     run = str(made(scratch, "runs", runs=1, topics=5000, depth=1000) / "run000.txt")
@@ -41,12 +55,12 @@ def main(scratch: Path) -> None:
     compare("a process that needs a t quantile", ours, "SciPy", scipy)
 
     rows, pairs = wb.read_runs(run)[PAIR], wb.read_labels(qrels)[PAIR]
-    race(
-        "finding the labelled rows among 5 million",
-        lambda: len(RowIndex(pairs, PAIR).find(rows)[0]),
-        "polars' `join`",
-        lambda: rows.with_row_index().join(pairs.with_row_index(), on=PAIR, maintain_order="left").height,
-    )
+    for work, size in {
+        "finding the labelled rows among 5 million": rows.height,
+        "the same in blocks, as runs are read": BLOCK_ROWS,
+    }.items():
+        parts = list(rows.iter_slices(size))
+        race(work, partial(look_up, parts, pairs), "polars' `join`", partial(join, parts, pairs))
     race(
         "checking that 5 million rows are distinct",
         lambda: all_distinct(rows, PAIR),
