@@ -157,6 +157,36 @@ def test_the_pools_and_the_board_give_what_is_open(sample):
     assert heights == [6, 20, 40, 20]
 
 
+def test_two_systems_side_by_side_say_which_is_ahead_and_how_surely(write):
+    labels = write("duel/labels.csv", "query_id,doc_id,grade", *(f"t{n},elm,1" for n in range(4)))
+    for system, docs in {"a": "elm elm elm elm", "b": "elm oak oak oak", "c": "elm elm elm elm"}.items():
+        write(f"duel/{system}.txt", *(f"t{n} Q0 {doc} 1 2.0 {system}" for n, doc in enumerate(docs.split())))
+    board = wb.explore_leaderboard(wb.load(labels.parent), "RR")
+    board.choose("system", "b")
+    board.choose("other", "a")
+    # The gaps are 0, 1, 1 and 1, so t is 3 on 3 degrees of freedom.
+    assert (
+        "b has rank 3. It is 0.750 below a: higher on 0 topics and lower on 3. "
+        "A paired t-test gives p = 0.058. Holm’s correction for all 3 pairs makes that p = 0.173."
+    ) in shown(board, "topics")
+    board.choose("system", "c")
+    assert "It is level with a: higher on 0 topics and lower on 0." in shown(board, "topics")
+    board.choose("topics", ["t1"])
+    board.choose("other", "b")
+    assert "It is 1.000 above b: higher on 1 topic and lower on 0. Click" in shown(board, "topics")
+
+
+def test_the_board_says_when_its_judge_skipped_much_of_the_runs(write):
+    write("gaps/run.txt", "t1 Q0 elm 1 2.0 a", "t1 Q0 fir 2 1.0 a")
+    labels = write("gaps/labels.csv", "query_id,doc_id,judge,grade", "t1,elm,ann,1", "t1,fir,ann,1", "t1,fir,bo,1")
+    board = wb.explore_leaderboard(wb.load(labels.parent), judge="ann")
+    assert "labelled only" not in shown(board, "notes")
+    board.choose("judge", "bo")
+    assert "bo labelled only 50% of the runs’ top 10." in shown(board, "notes")
+    board.choose("judged_only", True)
+    assert "labelled only" not in shown(board, "notes")
+
+
 def test_pickers_narrow_a_frame_and_each_other():
     view = wb.browse(pl.DataFrame({"page": [1, 1, 2], "system": ["<a>", "b", "c"]}), ["page", "system"])
     view.choose("pick page", "1")

@@ -10,9 +10,11 @@ import polars as pl
 
 from workbench import plot
 from workbench.analysis.leaderboards.board import leaderboard
+from workbench.analysis.leaderboards.significance import compare_systems
 from workbench.analysis.measures.choosing import AnyMeasure, Measures, as_measures
 from workbench.analysis.measures.evaluation import labels_for, match_frame, score_matches
 from workbench.analysis.measures.hits import Judged, Matches
+from workbench.analysis.pools.depth import coverage
 from workbench.collection.loading import Collection, with_texts
 from workbench.frames import PAIR
 from workbench.messages import InputError, choose, collect_notes, count, listing
@@ -22,6 +24,7 @@ from workbench.widgets.exploring.view import HTML, View, sentence
 
 _MEASURES = ("nDCG@10", "AP", "P@10", "RR", "R@100", "Bpref", "RBP", "ERR@20", "Judged@10")
 _DEPTH = 20
+_WELL_JUDGED = 0.9
 
 
 def explore_leaderboard(
@@ -59,6 +62,19 @@ class BoardView(View):
         """The runs meet all the judges' labels once. That is most of the work."""
         judged = Judged(labels_for(list(self._measures.values()), self._collection.labels))
         return judged, match_frame(self._collection.runs, judged)
+
+    @cached_property
+    def _judged_shares(self) -> dict[str, float | None]:
+        top = self._collection.runs.filter(pl.col("rank") <= 10)
+        return dict(coverage(top, self._collection.labels).select("judge", "run_share").rows())
+
+    def _gaps(self) -> list[str]:
+        """A judge who skipped much of the runs ranks them by how much of each it happened to label."""
+        judge = self.chosen["judge"]
+        share = self._judged_shares.get(judge)
+        if share is None or share >= _WELL_JUDGED or self.chosen["judged_only"]:
+            return []
+        return [f"{judge} labelled only {share:.0%} of the runs’ top 10. The rest counts as not relevant."]
 
     def _score(self, measure: str, judge: str, judged_only: bool) -> tuple[pl.DataFrame, list[str]]:
         judged, matches = self._matched
@@ -110,10 +126,10 @@ class BoardView(View):
         with collect_notes() as more:
             board = leaderboard(scores)
             if self._systems():
-                parts |= {"topics": self._by_topic(scores), "passages": self._rankings(scores)}
+                parts |= {"topics": self._by_topic(scores, board), "passages": self._rankings(scores)}
         systems, topic_count = count(board.height, "system"), count(scores["query_id"].n_unique(), "topic")
         summary = f"{systems} by {chosen['measure']} under {chosen['judge']}, over {topic_count}. Click a system."
-        return parts | {"notes": HTML.sentences([summary, *notes, *more]), "systems": self._board(board)}
+        return parts | {"notes": HTML.sentences([summary, *self._gaps(), *notes, *more]), "systems": self._board(board)}
 
     def _board(self, board: pl.DataFrame) -> str:
         at, rows = _placer(pl.concat([board["value"], board["low"], board["high"]])), []
@@ -126,7 +142,7 @@ class BoardView(View):
         headings = [self.chosen["measure"], "95% interval", "Rank"]
         return HTML.chart("system", "System", headings, rows, self.chosen["system"], "topics")
 
-    def _by_topic(self, scores: pl.DataFrame) -> str:
+    def _by_topic(self, scores: pl.DataFrame, board: pl.DataFrame) -> str:
         system, *others = self._systems()
         value = pl.col("value")
         beside = value.filter(pl.col("system") == others[0]).mean() if others else value.median()
@@ -143,8 +159,10 @@ class BoardView(View):
             rows.append({"value": topic, "label": self._topics[topic], "marks": marks, "numbers": numbers})
         options = [("", "the median system"), *(name for name in self._collection.systems if name != system)]
         headings = [f"● {system}", f"■ {others[0] if others else 'Median'}", "Gap"]
+        standing = _duel(scores, system, others[0], topics["gap"]) if others else _ties(scores, system)
+        rank = cell_text(board.filter(system=system)["rank"][0], 0)
         return (
-            HTML.sentences([f"{_standing(scores, system, others)} Click a topic; the weakest are first."])
+            HTML.sentences([f"{system} has rank {rank}. {standing} Click a topic; its weakest are first."])
             + HTML.menu("Beside", "other", options, others[0] if others else "")
             + HTML.chart("topic", "Topic", headings, rows, self.chosen["topic"], "passages", " ".join(self._systems()))
         )
@@ -162,14 +180,32 @@ class BoardView(View):
         return HTML.sides(parts)
 
 
-def _standing(scores: pl.DataFrame, system: str, others: list[str]) -> str:
-    row = leaderboard(scores, test="t", resamples=0).filter(system=system).row(0, named=True)
-    tied = row["tied_with"]
-    if others:
-        ties = f"{'cannot be told from' if others[0] in tied else 'differs from'} {others[0]}"
-    else:
-        ties = f"cannot be told from {listing(tied, 3)}" if tied else "differs from every other system"
-    return f"{system} has rank {row['rank']}, and {ties} (paired t-tests with Holm’s correction)."
+def _ties(scores: pl.DataFrame, system: str) -> str:
+    if scores["system"].n_unique() < 2:
+        return "It is the only system."
+    tied = leaderboard(scores, test="t", resamples=0).filter(system=system).row(0, named=True)["tied_with"]
+    ties = f"cannot be told from {listing(tied, 3)}" if tied else "differs from every other system"
+    return f"It {ties} (paired t-tests with Holm’s correction)."
+
+
+def _duel(scores: pl.DataFrame, system: str, other: str, gaps: pl.Series) -> str:
+    """Which of two systems is ahead, on how many topics, and how surely."""
+    pairs, both = compare_systems(scores, resamples=0), [system, other]
+    pair = pairs.filter(pl.col("system_a").is_in(both), pl.col("system_b").is_in(both), pl.col("topics") > 0)
+    if pair.is_empty():
+        return f"No topic has a score for both it and {other}."
+    ahead, difference, p, p_holm = pair.select("system_a", "difference", "p", "p_holm").row(0)
+    lead = f"{difference:.3f} {'above' if ahead == system else 'below'}" if round(difference, 3) else "level with"
+    higher, lower = int((gaps > 1e-9).sum()), int((gaps < -1e-9).sum())
+    said = f"It is {lead} {other}: higher on {count(higher, 'topic')} and lower on {lower:,}."
+    if p is None:
+        return said
+    corrected = f" Holm’s correction for all {pairs.height:,} pairs makes that {_p(p_holm)}."
+    return f"{said} A paired t-test gives {_p(p)}." + (corrected if pairs.height > 1 else "")
+
+
+def _p(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
 def _placer(values: pl.Series) -> Callable[[float], float]:
