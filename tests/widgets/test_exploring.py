@@ -119,10 +119,14 @@ def sample(project):
 
 def test_a_cell_is_paged_to_its_end_with_the_reasoning(sample):
     view = wb.explore_confusion(sample, "author-model", "sim-llm-generous")
+    assert "There is reasoning from sim-llm-keywords." in shown(view, "passages")
     view.choose("cell", "0.0 0.0")
     assert view.selection.height == 157 and view.figure.data[0].text[0] == "157"
     view.choose("page", "6")
     assert "151 to 157 of 157" in shown(view, "passages") and shown(view, "passages").count("Simulated: the") == 7
+    view.choose("columns", "sim-llm-keywords")
+    given = sample.labels.filter(judge="sim-llm-keywords").select("query_id", "doc_id", "reasoning")
+    assert set(view.selection.select("query_id", "doc_id", "reasoning_b").rows()) == set(given.rows())
 
 
 def test_fractional_grades_are_counted_rounded_and_listed_as_given(write):
@@ -134,6 +138,7 @@ def test_fractional_grades_are_counted_rounded_and_listed_as_given(write):
     assert "mean (rounded)" in shown(view, "matrix")
     assert re.findall(r">(\d+)</button>", shown(view, "matrix")) == ["10", "0", "0", "10"]
     view.choose("cell", "1.0 1.0")
+    assert "d10 (the collection has no text for it)" in shown(view, "passages")
     assert view.selection["grade_b"].to_list() == [n / 20 for n in range(10, 20)]
     view.choose("columns", "ann")
     view.choose("cell", "0.0 1.0")

@@ -1,6 +1,6 @@
 """A confusion matrix whose cells list their passages."""
 
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, ClassVar
 
 import ipywidgets as widgets
@@ -10,8 +10,8 @@ import polars as pl
 from workbench import plot
 from workbench.analysis.agreement.grades import confusion, paired_grades
 from workbench.collection.loading import Collection, with_texts
-from workbench.frames import item_key
-from workbench.messages import InputError, choose, count
+from workbench.frames import item_key, judge_names
+from workbench.messages import InputError, choose, count, listing
 from workbench.paper.figures.marks import few_grades, grade_name
 from workbench.widgets.exploring.passages import Page, passage_list, shade
 from workbench.widgets.exploring.view import HTML, View, sentence
@@ -54,8 +54,22 @@ class ConfusionView(View):
 
     @property
     def selection(self) -> pl.DataFrame:
-        """The items of the open cell, or else of all cells, with `grade_a`, `grade_b` and their texts."""
-        return with_texts(self._collection, self._items())
+        """The items of the open cell, or else of all cells, with `grade_a`, `grade_b` and their texts.
+
+        A judge who gave reasons adds `reasoning_a` or `reasoning_b`.
+        """
+        items, labels = with_texts(self._collection, self._items()), self._collection.labels
+        key = item_key(labels)
+        for side, judge in (("a", self.chosen["rows"]), ("b", self.chosen["columns"])):
+            if judge in self._reasoners:
+                reasons = labels.filter(judge=judge).select(*key, pl.col("reasoning").alias(f"reasoning_{side}"))
+                items = items.join(reasons, on=key, how="left", nulls_equal=True, maintain_order="left")
+        return items
+
+    @cached_property
+    def _reasoners(self) -> list[str]:
+        labels = self._collection.labels
+        return judge_names(labels.filter(pl.col("reasoning") != "")) if "reasoning" in labels.columns else []
 
     @property
     def figure(self) -> go.Figure:
@@ -133,7 +147,8 @@ class ConfusionView(View):
 
     def _passages(self, a: str, b: str) -> str:
         if not self.chosen["cell"]:
-            return HTML.sentences(["Click a cell to read its passages."])
+            reasons = f" There is reasoning from {listing(self._reasoners, 3)}." if self._reasoners else ""
+            return HTML.sentences([f"Click a cell to read its passages.{reasons}"])
         items, scales = self._items(), self._collection.scales
         x, y = (grade_name(float(g), scales.get(j)) for g, j in zip(self.chosen["cell"].split(), (a, b), strict=True))
         title = f"{count(items.height, 'passage')} graded {x} by {a} and {y} by {b}"

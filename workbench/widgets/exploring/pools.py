@@ -91,5 +91,6 @@ class PoolView(View):
                 f"{count(page.total, 'unjudged document')} for {self._topics[topic]}", page
             )
             if page.total:
+                parts["passages"] += HTML.sentences(["Those that many systems rank high come first."])
                 parts["passages"] += passage_list(self._collection, page.rows, [], "best_rank")
         return parts
