@@ -34,7 +34,7 @@ TASKS = {
 # What is public of each class, and of each object that a function returns.
 ATTRIBUTES = {
     "Collection": "name path labels runs queries passages preferences files judges systems people llms reference "
-    "scale scales description guidelines require(runs,llms,judges,named) without_copies()",
+    "scale scales description guidelines require(runs,llms,judges,named,texts) without_copies()",
     "Scale": "values names ordered parse(spec) name(grade)",
     "rejudge": "items path",
     "Campaign": "name path annotators items() labels() status() agreement() disputed(gap) add_items(items) "

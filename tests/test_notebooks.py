@@ -113,6 +113,15 @@ def test_what_is_missing_is_one_sentence(name, needs, run, write):
         run(name, write("bare/file.txt", "t1 0 elm 1").parent)
 
 
+@pytest.mark.parametrize("name", ["05-rejudge", "06-llm-judge"])
+def test_missing_texts_are_one_sentence_with_no_traceback(name, run, write):
+    write("bare/run.txt", "t1 Q0 elm 1 2.0 a")
+    write("bare/topics.tsv", "t1\ttall trees")
+    with pytest.raises(wb.InputError, match="^This needs the texts of the passages, and bare has none.$") as stop:
+        run(name, write("bare/qrels.txt", "t1 0 elm 1").parent)
+    assert stop.value._render_traceback_() == [str(stop.value)]
+
+
 @pytest.mark.parametrize("name", ["02-agreement", "03-pools", "05-rejudge"])
 def test_a_mistyped_judge_is_one_sentence_with_no_traceback(name, run):
     with pytest.raises(wb.InputError, match="^sample has no judge 'sim-llm', only author-model, ") as stop:
@@ -157,7 +166,7 @@ def test_correction_needs_no_person_and_counts_every_grade(project, run):
     with pytest.raises(wb.InputError, match="This needs at least 1 LLM judge, and bare has none"):
         run("08-correction", "bare")
     shutil.copy(sample / "llm/sim-llm-generous.txt", bare)
-    with pytest.raises(wb.InputError, match="^bare lacks the texts of its queries or passages, so there is nothing"):
+    with pytest.raises(wb.InputError, match="^This needs the texts of the queries and passages, and bare has none"):
         run("08-correction", "bare")
     for name in ("topics.tsv", "passages.tsv"):
         shutil.copy(sample / name, bare)

@@ -67,10 +67,13 @@ class Collection:
         order = [pl.col("judge").eq_missing(self.reference), "len", "whole"]
         return sizes.sort(order, descending=True, maintain_order=True)["judge"].to_list()
 
-    def require(self, *, runs: int = 0, llms: int = 0, judges: int = 0, named: Sequence[str | None] = ()) -> None:
+    def require(
+        self, *, runs: int = 0, llms: int = 0, judges: int = 0, named: Sequence[str | None] = (), texts: bool = False
+    ) -> None:
         """Stop with one sentence, unless the collection has at least so many runs, LLM judges and judges of any kind.
 
-        It must also have each judge that is `named`. None stands for one that is yet to be chosen.
+        It must also have each judge that is `named`. None stands for one that is yet to be chosen. With `texts`,
+        it must have queries and passages to read.
 
         >>> sample.require(runs=2, llms=1, named=["author-model"])
         """
@@ -82,6 +85,10 @@ class Collection:
         for name in named:
             if name and name not in self.judges:
                 raise Unmet(f"{self.name} has no judge {name!r}, only {listing(self.judges, 15)}.")
+        if texts:
+            queries, passages = self.queries["query"].count(), passages_for(self, self.labels["doc_id"]).height
+            if lacking := [name for name, number in (("queries", queries), ("passages", passages)) if not number]:
+                raise Unmet(f"This needs the texts of the {listing(lacking)}, and {self.name} has none.")
 
     def without_copies(self) -> "Collection":
         """This collection, less any judge that only repeats the reference, such as a subset of its labels.
