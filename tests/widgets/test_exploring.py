@@ -192,6 +192,13 @@ def test_the_board_says_when_its_judge_skipped_much_of_the_runs(write):
     assert "labelled only" not in shown(board, "notes")
 
 
+def test_the_board_takes_subtopic_qrels(write):
+    pytest.importorskip("pyndeval")
+    write("diverse/run.txt", "t1 Q0 elm 1 2.0 a", "t1 Q0 oak 2 1.0 a")
+    qrels = write("diverse/qrels.txt", "t1 1 elm 1", "t1 2 elm 0", "t1 1 fir 0", "t1 2 fir 1")
+    assert "labelled only 50%" in shown(wb.explore_leaderboard(wb.load(qrels.parent), "alpha_nDCG@10"), "notes")
+
+
 def test_pickers_narrow_a_frame_and_each_other():
     view = wb.browse(pl.DataFrame({"page": [1, 1, 2], "system": ["<a>", "b", "c"]}), ["page", "system"])
     view.choose("pick page", "1")

@@ -66,7 +66,9 @@ class BoardView(View):
     @cached_property
     def _judged_shares(self) -> dict[str, float | None]:
         top = self._collection.runs.filter(pl.col("rank") <= 10)
-        return dict(coverage(top, self._collection.labels).select("judge", "run_share").rows())
+        # Subtopic qrels grade a document several times.
+        labels = self._collection.labels.select("judge", *PAIR, "grade").unique(["judge", *PAIR])
+        return dict(coverage(top, labels).select("judge", "run_share").rows())
 
     def _gaps(self) -> list[str]:
         """A judge who skipped much of the runs ranks them by how much of each it happened to label."""
