@@ -138,7 +138,7 @@ def test_fractional_grades_are_counted_rounded_and_listed_as_given(write):
     assert "mean (rounded)" in shown(view, "matrix")
     assert re.findall(r">(\d+)</button>", shown(view, "matrix")) == ["10", "0", "0", "10"]
     view.choose("cell", "1.0 1.0")
-    assert "d10 (the collection has no text for it)" in shown(view, "passages")
+    assert "d10 (no text)" in shown(view, "passages")
     assert view.selection["grade_b"].to_list() == [n / 20 for n in range(10, 20)]
     view.choose("columns", "ann")
     view.choose("cell", "0.0 1.0")
@@ -197,6 +197,15 @@ def test_the_board_takes_subtopic_qrels(write):
     write("diverse/run.txt", "t1 Q0 elm 1 2.0 a", "t1 Q0 oak 2 1.0 a")
     qrels = write("diverse/qrels.txt", "t1 1 elm 1", "t1 2 elm 0", "t1 1 fir 0", "t1 2 fir 1")
     assert "labelled only 50%" in shown(wb.explore_leaderboard(wb.load(qrels.parent), "alpha_nDCG@10"), "notes")
+
+
+def test_a_grade_has_one_shade_though_a_judge_never_gave_the_top_one(write):
+    rows = ["t1,elm,ann,2", "t1,fir,ann,3", "t1,elm,bo,2", "t1,fir,bo,0"]
+    labels = write("shades/labels.csv", "query_id,doc_id,judge,grade", *rows)
+    view = wb.explore_confusion(wb.load(labels.parent, scale="0-3"))
+    view.choose("cell", "2.0 2.0")
+    ann, bo = re.findall(r'class="wb-grade" style="(.*?)"', shown(view, "passages"))
+    assert ann == bo
 
 
 def test_pickers_narrow_a_frame_and_each_other():

@@ -50,9 +50,10 @@ def passage_list(
 
 
 def grade_mark(grade: float | None, top: float, scale: Scale | None = None) -> str:
-    """A grade on a shade that deepens towards the `top` grade."""
+    """A grade on a shade that deepens towards the top of the scale, or without one, the `top` grade given."""
     if grade is None:
         return HTML.grade_mark(None, "", "")
+    top = max(top, *scale.values) if scale else top
     text = scale.name(grade) if scale and not scale.ordered else f"{grade:.3g}"
     return HTML.grade_mark(text, *shade(max(grade, 0) / top if top > 0 else 0))
 
