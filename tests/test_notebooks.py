@@ -129,6 +129,12 @@ def test_a_mistyped_judge_is_one_sentence_with_no_traceback(name, run):
     assert stop.value._render_traceback_() == [str(stop.value)]
 
 
+@pytest.mark.parametrize("wrong", [{"language": "fr"}, {"split": "train"}])
+def test_the_qa_notebook_lists_the_splits_and_languages_there_are(wrong, run):
+    with pytest.raises(wb.InputError, match="^No answers have this split and language. There are: .*test en"):
+        run("10-mlqa", **wrong)
+
+
 def test_the_search_notebook_takes_any_measure(run):
     pytest.importorskip("tantivy")
     run("12-search-suites", measure="ndcg@5")
