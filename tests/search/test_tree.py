@@ -1,5 +1,6 @@
 import json
 
+import polars as pl
 from bs4 import BeautifulSoup
 
 import workbench as wb
@@ -42,3 +43,14 @@ def test_text_stays_text_and_long_lists_come_in_pages(write):
     click(tree, "▸ Unnamed", "▸ Unnamed", "2 more", "<i>51")
     assert part(tree, "passages").count("&lt;i&gt;") == 4 and "<i>" not in part(tree, "passages") + part(tree, "tree")
     assert "The search failed" in part(tree, "passages")
+
+
+def test_the_tree_s_figure_has_the_rows_that_are_open(write):
+    tree = explore_search(wb.search.run(make_suite(write), versions=["v2", "v1"]))
+    above = tree.selection.filter(pl.col("query_group").is_null())
+    assert {dots.name: list(dots.x) for dots in tree.figure.data} == {
+        version: above.filter(system=version)["value"].to_list() for version in ("v2", "v1")
+    }
+    same = explore_search(wb.search.run(make_suite(write), versions=["v1"]))
+    same.choose("fallen", True)
+    assert not same.figure.data[0].x

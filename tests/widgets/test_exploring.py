@@ -154,6 +154,11 @@ def test_the_pools_and_the_board_give_what_is_open(sample):
         pools.choose(*choice)
     assert pools.selection.drop("query", "passage").equals(missing)
     assert f"{missing.height} unjudged documents for q02" in shown(pools, "passages")
+    bars, topics = pools.figure.data, pools.figure.layout.meta["workbench"]["columns"]
+    assert bars[1].y[topics.index("q02")] == missing.height and list(bars[1].y) == sorted(bars[1].y, reverse=True)
+    assert (
+        bars[0].y[topics.index("q02")] == wb.pool(sample.runs, depth=20).filter(query_id="q02").height - missing.height
+    )
     board = wb.explore_leaderboard(sample)
     heights = [board.selection.height]
     for choice in (("system", "bm25"), ("other", "trigrams"), ("topic", "q02")):
@@ -167,8 +172,10 @@ def test_two_systems_side_by_side_say_which_is_ahead_and_how_surely(write):
     for system, docs in {"a": "elm elm elm elm", "b": "elm oak oak oak", "c": "elm elm elm elm"}.items():
         write(f"duel/{system}.txt", *(f"t{n} Q0 {doc} 1 2.0 {system}" for n, doc in enumerate(docs.split())))
     board = wb.explore_leaderboard(wb.load(labels.parent), "RR")
+    assert sorted(board.figure.data[0].x) == [0.25, 1, 1]
     board.choose("system", "b")
     board.choose("other", "a")
+    assert [(dots.name, dots.x) for dots in board.figure.data] == [("b", (0, 0, 0, 1)), ("a", (1, 1, 1, 1))]
     # The gaps are 0, 1, 1 and 1, so t is 3 on 3 degrees of freedom.
     assert (
         "b has rank 3. It is 0.750 below a: higher on 0 topics and lower on 3. "

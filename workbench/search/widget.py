@@ -4,10 +4,12 @@ import json
 from typing import Any
 
 import ipywidgets as widgets
+import plotly.graph_objects as go
 import polars as pl
 
 from workbench import markup
 from workbench.messages import InputError, count, listing
+from workbench.paper.figures.on_show import dot_rows
 from workbench.search.results import Results
 from workbench.search.tree import LEVELS, levels
 from workbench.widgets.exploring.passages import grade_mark
@@ -23,7 +25,8 @@ _HTML = markup.macros("search/widget.html.j2")
 def explore_search(results: Results) -> widgets.Widget:
     """A widget of `wb.search.run`'s scores as a tree. Click a row to open it, and a query for each version's hits.
 
-    Its `selection` is the open query's hits, or else the tree's rows for the measure on show.
+    Its `selection` is the open query's hits, or else the tree's rows for the measure on show. Its `figure` has
+    each version's score on the rows that are open.
 
     >>> tree = wb.explore_search(wb.search.run("data/sample/search"))
     """
@@ -48,6 +51,16 @@ class SearchTree(View):
         if self.chosen["query"] is None:
             return self._rows.filter(measure=self.chosen["measure"])
         return self._results.runs.filter(query_id=self.chosen["query"])
+
+    @property
+    def figure(self) -> go.Figure:
+        lines = [line for line in self._below(()) if line["rows"]]
+        names = [line["title"] if line["query"] else f"{json.loads(line['place'])[-1]} (all)" for line in lines]
+        values = {
+            version: [line["rows"].get(version, {}).get("value") for line in lines]
+            for version in self._results.versions
+        }
+        return dot_rows(names, values, self.chosen["measure"])
 
     def _take(self, name: str, value: Any) -> None:
         if name not in ("place", "more"):

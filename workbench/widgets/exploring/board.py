@@ -18,6 +18,7 @@ from workbench.analysis.pools.depth import coverage
 from workbench.collection.loading import Collection, with_texts
 from workbench.frames import PAIR
 from workbench.messages import InputError, choose, collect_notes, count, listing
+from workbench.paper.figures.on_show import dot_rows
 from workbench.paper.tables.results import cell_text
 from workbench.widgets.exploring.passages import passage_list, topic_labels
 from workbench.widgets.exploring.view import HTML, View, sentence
@@ -33,7 +34,8 @@ def explore_leaderboard(
     """A widget with the leaderboard under a measure, a judge and topics of your choice.
 
     Click a system for its score on each topic, and a topic for its ranking with every judge's grades. A second
-    system can be set beside it. The widget's `selection` is the last of these that is open, and its `figure` the board.
+    system can be set beside it. The widget's `selection` is the last of these that is open. Its `figure` is the
+    open systems' topics, or else the board.
 
     >>> wb.explore_leaderboard(sample, ["nDCG@10", "AP"])
     Run this cell to explore the leaderboard of sample.
@@ -70,7 +72,7 @@ class BoardView(View):
         labels = self._collection.labels.select("judge", *PAIR, "grade").unique(["judge", *PAIR])
         return dict(coverage(top, labels).select("judge", "run_share").rows())
 
-    def _gaps(self) -> list[str]:
+    def _coverage_note(self) -> list[str]:
         """A judge who skipped much of the runs ranks them by how much of each it happened to label."""
         judge = self.chosen["judge"]
         share = self._judged_shares.get(judge)
@@ -97,7 +99,13 @@ class BoardView(View):
 
     @property
     def figure(self) -> go.Figure:
-        return plot.leaderboard(leaderboard(self._scores()[0]))
+        scores, systems = self._scores()[0], self._systems()
+        if not systems:
+            return plot.leaderboard(leaderboard(scores))
+        topics, beside = _gaps_by_topic(scores, *systems), systems[1] if len(systems) > 1 else "Median of all systems"
+        values = {systems[0]: topics["own"].to_list(), beside: topics["beside"].to_list()}
+        title = f"{self.chosen['measure']} under {self.chosen['judge']}"
+        return dot_rows([self._topics[topic] for topic in topics["query_id"]], values, title)
 
     def _systems(self) -> list[str]:
         own, other = self.chosen["system"], self.chosen["other"]
@@ -131,7 +139,10 @@ class BoardView(View):
                 parts |= {"topics": self._by_topic(scores, board), "passages": self._rankings(scores)}
         systems, topic_count = count(board.height, "system"), count(scores["query_id"].n_unique(), "topic")
         summary = f"{systems} by {chosen['measure']} under {chosen['judge']}, over {topic_count}. Click a system."
-        return parts | {"notes": HTML.sentences([summary, *self._gaps(), *notes, *more]), "systems": self._board(board)}
+        return parts | {
+            "notes": HTML.sentences([summary, *self._coverage_note(), *notes, *more]),
+            "systems": self._board(board),
+        }
 
     def _board(self, board: pl.DataFrame) -> str:
         at, rows = _placer(pl.concat([board["value"], board["low"], board["high"]])), []
@@ -146,14 +157,7 @@ class BoardView(View):
 
     def _by_topic(self, scores: pl.DataFrame, board: pl.DataFrame) -> str:
         system, *others = self._systems()
-        value = pl.col("value")
-        beside = value.filter(pl.col("system") == others[0]).mean() if others else value.median()
-        topics = scores.group_by("query_id", maintain_order=True).agg(
-            own=value.filter(pl.col("system") == system).mean(), beside=beside
-        )
-        topics = topics.with_columns(gap=pl.col("own") - pl.col("beside")).sort(
-            "gap", nulls_last=True, maintain_order=True
-        )
+        topics = _gaps_by_topic(scores, system, *others)
         at, rows = _placer(scores["value"]), []
         for topic, own, other, gap in topics.rows():
             marks = [(kind, at(v), None) for kind, v in (("wb-dot wb-other", other), ("wb-dot", own)) if v is not None]
@@ -180,6 +184,16 @@ class BoardView(View):
             listed = passage_list(self._collection, top, [self.chosen["judge"]], "rank", alone=len(systems) > 1)
             parts.append(HTML.heading(title) + listed)
         return HTML.sides(parts)
+
+
+def _gaps_by_topic(scores: pl.DataFrame, system: str, other: str | None = None) -> pl.DataFrame:
+    """`query_id, own, beside, gap`, with the system's weakest first. Without another, it stands beside the median."""
+    value = pl.col("value")
+    beside = value.filter(pl.col("system") == other).mean() if other else value.median()
+    topics = scores.group_by("query_id", maintain_order=True).agg(
+        own=value.filter(pl.col("system") == system).mean(), beside=beside
+    )
+    return topics.with_columns(gap=pl.col("own") - pl.col("beside")).sort("gap", nulls_last=True, maintain_order=True)
 
 
 def _ties(scores: pl.DataFrame, system: str) -> str:

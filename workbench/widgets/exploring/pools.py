@@ -7,11 +7,11 @@ import ipywidgets as widgets
 import plotly.graph_objects as go
 import polars as pl
 
-from workbench import plot
-from workbench.analysis.pools.depth import pool, pool_depth
+from workbench.analysis.pools.depth import pool
 from workbench.collection.loading import Collection, with_texts
 from workbench.frames import PAIR
 from workbench.messages import choose, count
+from workbench.paper.figures.on_show import pool_gaps
 from workbench.ranking import check_depth
 from workbench.widgets.exploring.passages import Page, passage_list, topic_labels
 from workbench.widgets.exploring.view import HTML, View, sentence
@@ -22,7 +22,7 @@ _DEPTHS = (1, 3, 5, 10, 20, 50, 100)
 def explore_pools(collection: Collection, *, judge: str | None = None, depth: int = 10) -> widgets.Widget:
     """A widget with how much of each topic's pool a judge labelled. Click a topic for its unjudged documents.
 
-    Its `selection` is those documents, of the open topic or else of all, and its `figure` is the labels per topic.
+    Its `selection` is those documents, of the open topic or else of all, and its `figure` is the bars.
 
     >>> wb.explore_pools(sample, depth=5).selection.height
     0
@@ -55,7 +55,7 @@ class PoolView(View):
 
     @property
     def figure(self) -> go.Figure:
-        return plot.pool_depth(pool_depth(self._labels()), scale=self._collection.scales.get(self.chosen["judge"]))
+        return pool_gaps(self._by_topic(*self._pooled_and_unjudged()), self.chosen["judge"], int(self.chosen["depth"]))
 
     def _labels(self) -> pl.DataFrame:
         return self._collection.labels.filter(judge=self.chosen["judge"])
@@ -66,14 +66,19 @@ class PoolView(View):
         pooled = pooled.join(labels, on="query_id", how="semi", maintain_order="left")
         return pooled, pooled.join(labels, on=PAIR, how="anti", maintain_order="left")
 
+    def _by_topic(self, pooled: pl.DataFrame, missing: pl.DataFrame) -> pl.DataFrame:
+        """`query_id, judged, unjudged`, with the most unjudged first."""
+        sizes, gaps = (dict(pairs.group_by("query_id").len().rows()) for pairs in (pooled, missing))
+        rows = [(own, sizes[own] - gaps.get(own, 0), gaps.get(own, 0)) for own in self._topics if own in sizes]
+        topics = pl.DataFrame(rows, {"query_id": pl.String, "judged": pl.Int64, "unjudged": pl.Int64}, orient="row")
+        return topics.sort("unjudged", descending=True, maintain_order=True)
+
     def _draw(self) -> dict[str, str]:
         judge, depth, topic = self.chosen["judge"], self.chosen["depth"], self.chosen["topic"]
         pooled, missing = self._pooled_and_unjudged()
-        sizes = dict(pooled.group_by("query_id").len().rows())
-        gaps = dict.fromkeys(sizes, 0) | dict(missing.group_by("query_id").len().rows())
-        most, rows = max(sizes.values(), default=1), []
-        for own in sorted((own for own in self._topics if own in sizes), key=lambda own: -gaps[own]):
-            judged, gap = sizes[own] - gaps[own], gaps[own]
+        topics = self._by_topic(pooled, missing)
+        most, rows = max(topics["judged"] + topics["unjudged"], default=1), []
+        for own, judged, gap in topics.rows():
             marks = [("wb-fill", 0, 100 * judged / most), ("wb-fill wb-other", 100 * judged / most, 100 * gap / most)]
             rows.append({"value": own, "label": self._topics[own], "marks": marks, "numbers": [judged, gap]})
         size = f"{count(pooled.height, 'pair')} on {count(len(rows), 'topic')}"
@@ -85,7 +90,7 @@ class PoolView(View):
             "topics": HTML.chart("topic", "Topic", ["Judged", "Unjudged"], rows, topic, "passages"),
             "passages": "",
         }
-        if topic in sizes:
+        if topic in topics["query_id"]:
             page = Page.of(missing.filter(query_id=topic), self.chosen["page"])
             parts["passages"] = HTML.heading(
                 f"{count(page.total, 'unjudged document')} for {self._topics[topic]}", page
