@@ -47,10 +47,10 @@ class Grid:
     @classmethod
     def of(cls, labels: pl.DataFrame, threshold: float | None = None, by: Sequence[str] = ()) -> "Grid":
         labels = as_labels(labels)
-        judges, key = judge_names(labels), item_key(labels)
-        own_thresholds = labels.select("judge", at=relevant_from(labels, threshold))[stretches(labels, ["judge"])]
-        thresholds = own_thresholds.unique("judge", maintain_order=True)["at"].to_list()
-        scales = list(judge_scales(labels).values())
+        key, terms = item_key(labels), [name for name in ("judge", "scale") if name in labels.columns]
+        heads = labels.select(*terms, at=relevant_from(labels, threshold))[stretches(labels, terms)]
+        judges, scales = judge_names(heads), list(judge_scales(heads).values())
+        thresholds = heads.unique("judge", maintain_order=True)["at"].to_list()
         index = RowIndex(labels.select(*key, *(name for name in by if name not in key)), key)
         items = index.rows.with_row_index("item").sort(natural_order("query_id"), *key[1:])
         place = np.argsort(items["item"].to_numpy()).astype(np.uint32)[index.own]
