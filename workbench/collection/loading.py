@@ -77,14 +77,15 @@ class Collection:
 
         >>> sample.require(runs=2, llms=1, named=["author-model"])
         """
-        needs = (runs, self.systems, "run"), (llms, self.llms, "LLM judge"), (judges, self.judges, "judge")
+        known = self.judges
+        needs = (runs, self.systems, "run"), (llms, self.llms, "LLM judge"), (judges, known, "judge")
         for least, found, noun in needs:
             if len(found) < least:
                 has = len(found) or "none"
                 raise Unmet(f"This needs at least {count(least, noun)}, and {self.name} has {has}.")
         for name in named:
-            if name and name not in self.judges:
-                raise Unmet(f"{self.name} has no judge {name!r}, only {listing(self.judges, 15)}.")
+            if name and name not in known:
+                raise Unmet(f"{self.name} has no judge {name!r}, only {listing(known, 15)}.")
         if texts:
             queries, passages = self.queries["query"].count(), passages_for(self, self.labels["doc_id"]).height
             if lacking := [name for name, number in (("queries", queries), ("passages", passages)) if not number]:

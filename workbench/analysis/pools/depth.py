@@ -10,6 +10,8 @@ from workbench.messages import count, note
 from workbench.ranking import RANKING, check_depth, ranked
 from workbench.reading.exchange import Labels, Runs, labels_frame, runs_frame
 
+# Beyond this share of the runs' top 10 without a label, scores come with a warning.
+MANY_UNJUDGED = 0.1
 _RANK = pl.col("rank")
 _MOST_GRADE_COLUMNS = 12
 

@@ -8,19 +8,18 @@ import polars as pl
 from workbench.paper.figures.layout import finish, new_figure, series
 from workbench.paper.figures.marks import Numbers, dots
 from workbench.paper.figures.text import hover, with_interval
-from workbench.paper.figures.theme import BLUE, MARKERS, ORANGE, PALETTE
+from workbench.paper.figures.theme import BLUE, MARKERS, ORANGE, PALETTE, ROW_GUIDE
 
 
 def dot_rows(rows: Sequence[str], values: Mapping[str, Numbers], measure: str) -> go.Figure:
     """A dot on each row for each of `values`, such as two systems' scores on each topic."""
-    traces, no_interval = [], [None] * len(rows)
+    traces, places, no_interval = [], range(len(rows)), [None] * len(rows)
     for place, (name, own) in enumerate(values.items()):
         tips = [hover(row, f"{name}: {with_interval(value)}") for row, value in zip(rows, own, strict=True)]
         colour, marker = PALETTE[place % len(PALETTE)], MARKERS[place % len(MARKERS)]
-        trace = dots(own, no_interval, no_interval, range(len(rows)), tips, colour, marker_symbol=marker)
-        traces.append(trace.update(**series(name)))
+        traces.append(dots(own, no_interval, no_interval, places, tips, colour, marker_symbol=marker, **series(name)))
     figure = finish(new_figure(*traces, showlegend=True), x=measure, rows=rows)
-    return figure.update_yaxes(showgrid=True, gridcolor="#f3f4f6")
+    return figure.update_yaxes(showgrid=True, gridcolor=ROW_GUIDE)
 
 
 def pool_gaps(topics: pl.DataFrame, judge: str, depth: int) -> go.Figure:

@@ -7,7 +7,7 @@ from workbench.messages import InputError, choose
 from workbench.paper.figures.layout import distinct, finish, needs, new_figure, one_of, repeats, series
 from workbench.paper.figures.marks import cells, dots
 from workbench.paper.figures.text import hover, with_interval
-from workbench.paper.figures.theme import BLUE, INK, MARKERS, MUTED, ORANGE, RULE, SEQUENTIAL, judge_colour
+from workbench.paper.figures.theme import BLUE, INK, MARKERS, MUTED, ORANGE, ROW_GUIDE, RULE, SEQUENTIAL, judge_colour
 
 
 def _board(board: pl.DataFrame, measure: str | None, *columns: str) -> tuple[pl.DataFrame, str]:
@@ -37,7 +37,7 @@ def leaderboard(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure
     ]
     figure = new_figure(*traces, showlegend=len(judges) > 1)
     finish(figure, x=_board_title(measure, judges), rows=systems, pitch=max(1, 0.6 * len(judges)))
-    return figure.update_yaxes(showgrid=True, gridcolor="#f3f4f6")
+    return figure.update_yaxes(showgrid=True, gridcolor=ROW_GUIDE)
 
 
 def _board_title(measure: str, judges: list[str | None]) -> str:

@@ -11,6 +11,7 @@ from plotly.colors import sample_colorscale
 FONT = "Arial, 'Liberation Sans', Helvetica, IPAexGothic, sans-serif"
 
 INK, MUTED, RULE, FAINT = "#1f2328", "#6a737d", "#b7bdc5", "#e8eaed"
+ROW_GUIDE = "#f3f4f6"
 BLUE, ORANGE = "#0072b2", "#d55e00"
 
 # From the palettes of Okabe and Ito, and of Paul Tol. Colour never stands alone: markers or names go with it.

@@ -5,13 +5,13 @@ from typing import Any
 
 import polars as pl
 
+from workbench.analysis.pools.depth import MANY_UNJUDGED
 from workbench.messages import count, listing
 from workbench.paper.reports.sections import Analysis
 
 _FEW_JUDGES = 4
 # Voorhees (2000) found about this tau between different people's judgments.
 _SAME_ORDER = 0.9
-_MANY_UNJUDGED = 0.1
 
 
 def verdict(a: Analysis) -> dict[str, str]:
@@ -170,7 +170,7 @@ def _next(a: Analysis) -> Iterator[str]:
     if a.reference_kind == "LLM":
         people = a.collection.people
         steps.append(f"Make a person the reference, such as {people[0]}." if people else "Have people grade a sample.")
-    if (_unjudged_share(a) or 0) > _MANY_UNJUDGED:
+    if (_unjudged_share(a) or 0) > MANY_UNJUDGED:
         steps.append("Label the unjudged documents that weigh most (wb.unjudged), or the scores may mislead.")
     if "parity" not in a.results and a.reference_kind != "LLM":
         steps.append("Have two people grade the same sample (wb.create_campaign), to learn what agreement to expect.")

@@ -14,7 +14,7 @@ from workbench.analysis.leaderboards.significance import compare_systems
 from workbench.analysis.measures.choosing import AnyMeasure, Measures, as_measures
 from workbench.analysis.measures.evaluation import labels_for, match_frame, score_matches
 from workbench.analysis.measures.hits import Judged, Matches
-from workbench.analysis.pools.depth import coverage
+from workbench.analysis.pools.depth import MANY_UNJUDGED, coverage
 from workbench.collection.loading import Collection, with_texts
 from workbench.frames import PAIR
 from workbench.messages import InputError, choose, collect_notes, count, listing
@@ -25,7 +25,6 @@ from workbench.widgets.exploring.view import HTML, View, sentence
 
 _MEASURES = ("nDCG@10", "AP", "P@10", "RR", "R@100", "Bpref", "RBP", "ERR@20", "Judged@10")
 _DEPTH = 20
-_WELL_JUDGED = 0.9
 
 
 def explore_leaderboard(
@@ -76,7 +75,7 @@ class BoardView(View):
         """A judge who skipped much of the runs ranks them by how much of each it happened to label."""
         judge = self.chosen["judge"]
         share = self._judged_shares.get(judge)
-        if share is None or share >= _WELL_JUDGED or self.chosen["judged_only"]:
+        if share is None or share >= 1 - MANY_UNJUDGED or self.chosen["judged_only"]:
             return []
         return [f"{judge} labelled only {share:.0%} of the runs’ top 10. The rest counts as not relevant."]
 
@@ -102,7 +101,8 @@ class BoardView(View):
         scores, systems = self._scores()[0], self._systems()
         if not systems:
             return plot.leaderboard(leaderboard(scores))
-        topics, beside = _gaps_by_topic(scores, *systems), systems[1] if len(systems) > 1 else "Median of all systems"
+        topics = _gaps_by_topic(scores, *systems)
+        beside = systems[1] if len(systems) > 1 else "Median of all systems"
         values = {systems[0]: topics["own"].to_list(), beside: topics["beside"].to_list()}
         title = f"{self.chosen['measure']} under {self.chosen['judge']}"
         return dot_rows([self._topics[topic] for topic in topics["query_id"]], values, title)
