@@ -1,16 +1,18 @@
-"""The three long frames that every feature works on, and the scale that grades lie on."""
+"""The long frames that every feature works on, and the scales and criteria of their grades."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
 from workbench.keys import all_distinct
 from workbench.messages import InputError, choose, listing
 
-# Labels may also have `scale` (as `str(Scale)` writes it) and `relevant_from` (the lowest relevant grade).
-# Both hold one value per judge. They are columns so that they survive filtering and concatenation.
+# Labels may also have a `criterion`, a `scale` (as `str(Scale)` writes it) and `relevant_from` (the lowest relevant
+# grade). The last two hold one value per judge and criterion. They are columns so that they survive filtering and
+# concatenation. `automatic` marks a grade that a rule gave in the judge's name. `items.py` has the other columns.
 LABELS = pl.Schema({"judge": pl.String, "query_id": pl.String, "doc_id": pl.String, "grade": pl.Float64})
 RUNS = pl.Schema(
     {"system": pl.String, "query_id": pl.String, "doc_id": pl.String, "rank": pl.Int32, "score": pl.Float64}
@@ -20,11 +22,11 @@ QUERIES = pl.Schema({"query_id": pl.String, "query": pl.String})
 PASSAGES = pl.Schema({"doc_id": pl.String, "passage": pl.String})
 
 PAIR = ["query_id", "doc_id"]
-KEY_COLUMNS = ("query_id", "doc_id", "turn", "system_a", "system_b", "subtopic")
+KEY_COLUMNS = ("query_id", "doc_id", "turn", "system_a", "system_b", "subtopic", "part")
 
 WORDS_AND_NUMBERS = "some judges gave words and others numbers. Declare a scale that names them, as in 0=Bad,1=Good"
 
-_NUMBER = r"-?\d+(?:\.\d+)?"
+_NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
 _MOST_GRADES = 1001
 
 
@@ -85,13 +87,50 @@ class Scale:
             return "/".join(names) if len(names) > 1 else f"{names[0]}/"
         low, high = self.values[0], self.values[-1]
         if low < high and self.values == tuple(range(int(low), int(low) + len(self.values))):
-            return f"{low:g}-{high:g}"
-        return ",".join(f"{value:g}" for value in self.values)
+            return f"{low:.0f}-{high:.0f}"
+        return ",".join(repr(value).removesuffix(".0") for value in self.values)
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """One question of a rubric. `relevant_from` is the lowest grade that passes."""
+
+    scale: Scale
+    guidelines: str = ""
+    relevant_from: float | None = None
+
+
+Rubric = dict[str, Criterion]
+
+
+def as_rubric(criteria: Mapping[str, Any]) -> Rubric:
+    """A checked rubric, from `criteria=` or from `[criteria.NAME]` in `collection.toml`.
+
+    >>> as_rubric({"grounded": {"scale": "0=no,1=yes", "guidelines": "Is it?"}})["grounded"].scale.names
+    ('no', 'yes')
+    """
+    example = '{"grounded": {"scale": "0=no,1=yes", "guidelines": "Do the passages back every claim?"}}'
+    if not isinstance(criteria, Mapping):
+        raise InputError(f"The criteria must be a dict, as in {example}.")
+    rubric = {}
+    for name, given in criteria.items():
+        fields = vars(given) if isinstance(given, Criterion) else given
+        if not (isinstance(name, str) and name.strip() and isinstance(fields, Mapping) and "scale" in fields):
+            raise InputError(f"The criterion {name!r} needs a name and a scale, as in {example}.")
+        for field in fields:
+            choose(field, ("scale", "guidelines", "relevant_from"), f"setting of the criterion {name}, called")
+        rubric[name] = Criterion(**{**fields, "scale": Scale.parse(fields["scale"])})
+    return rubric
 
 
 def item_key(frame: pl.DataFrame) -> list[str]:
     """The columns of `frame` that identify one graded item."""
     return [column for column in KEY_COLUMNS if column in frame.columns]
+
+
+def label_key(frame: pl.DataFrame) -> list[str]:
+    """The columns that identify one of a judge's labels: the item's key, and the criterion if there is one."""
+    return [*item_key(frame), *(["criterion"] if "criterion" in frame.columns else [])]
 
 
 def conform(frame: pl.DataFrame, schema: pl.Schema, what: str, optional: Sequence[str] = ()) -> pl.DataFrame:
@@ -115,12 +154,13 @@ def refuse_nulls(frame: pl.DataFrame, columns: Sequence[str], what: str) -> None
 
 
 def as_labels(frame: pl.DataFrame) -> pl.DataFrame:
-    """Labels ready for statistics: typed, without missing grades, and with one grade per judge and item."""
+    """Labels ready for statistics: typed, without missing grades, and with one grade per judge, item and criterion."""
     labels = conform(frame, LABELS, "labels", optional=["doc_id"])
     if not labels["grade"].is_not_nan().all(ignore_nulls=False):
         labels = labels.filter(pl.col("grade").is_not_nan())
-    key = ["judge", *item_key(labels)]
-    refuse_nulls(labels, ["judge", "query_id", *(["doc_id"] if key[1:] == PAIR else [])], "labels")
+    key = ["judge", *label_key(labels)]
+    is_passage = item_key(labels) == PAIR and labels["doc_id"].count()
+    refuse_nulls(labels, ["judge", "query_id", *(["doc_id"] if is_passage else [])], "labels")
     if not all_distinct(labels, key):
         judge, *item = labels.filter(pl.struct(key).is_duplicated()).select(key).row(0)
         raise InputError(

@@ -13,7 +13,7 @@ from workbench.collection.folder import Reading
 from workbench.collection.judges import people_among, usual_reference
 from workbench.collection.places import locate
 from workbench.collection.settings import FILE_NAME, Settings, read_settings
-from workbench.frames import PASSAGES, QUERIES, RUNS, Scale, item_key, judge_names, judge_scales
+from workbench.frames import PASSAGES, QUERIES, RUNS, Rubric, Scale, item_key, judge_names, judge_scales
 from workbench.markup import macros
 from workbench.messages import InputError, Unmet, count, listing, note
 from workbench.project import ANNOTATIONS, DATA
@@ -49,6 +49,12 @@ class Collection:
     """`doc_id, passage`. A large file of them is read when this is first asked for."""
     preferences: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=PREFERENCES))
     """`judge, query_id, doc_a, doc_b, winner`, as from `wb.read_preferences`."""
+    items: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema={"query_id": pl.String}))
+    """The items that carry their own texts, such as a table of answers: their key, and any other columns."""
+    criteria: Rubric = field(default_factory=dict)
+    """The rubric in `collection.toml`: each criterion's `scale`, `guidelines` and `relevant_from`."""
+    relevant_from: float | None = None
+    """The lowest relevant grade on the collection's `scale`."""
     _passages: Passages = field(init=False)
 
     @property
@@ -199,6 +205,8 @@ def load(
         annotations=annotations,
         _paths=paths,
         preferences=reading.preferences,
+        criteria=settings.criteria,
+        relevant_from=settings.relevant_from,
         passages=Passages(reading.passages, reading.corpora),
     )
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
 
-from workbench.frames import Scale
+from workbench.frames import Rubric, Scale, as_rubric
 from workbench.messages import InputError
 from workbench.reading.columns import Columns
 from workbench.reading.documents import read_toml
@@ -30,6 +30,7 @@ class Settings:
     relevant_from: float | None = None
     judge_scales: dict[str, Scale] = field(default_factory=dict)
     judge_relevant_from: dict[str, float] = field(default_factory=dict)
+    criteria: Rubric = field(default_factory=dict)
 
     def threshold(self, judge: str, scale: Scale | None) -> float | None:
         """A judge's lowest relevant grade. The collection's goes with its scale, so a judge on another lacks it."""
@@ -57,8 +58,14 @@ def read_settings(folder: Path) -> Settings:
     try:
         scale = given.parsed_scale()
         scales = {name: own for name, judge in given.judges.items() if (own := judge.parsed_scale())}
+        criteria = as_rubric(
+            {
+                name: {"scale": own.parsed_scale(), "guidelines": own.guidelines, "relevant_from": own.relevant_from}
+                for name, own in given.criteria.items()
+            }
+        )
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     thresholds = {name: judge.relevant_from for name, judge in given.judges.items() if judge.relevant_from is not None}
-    plain = given.model_dump(exclude={"version", "scale", "names", "judges"})
-    return Settings(**plain, scale=scale, judge_scales=scales, judge_relevant_from=thresholds)
+    plain = given.model_dump(exclude={"version", "scale", "names", "judges", "criteria"})
+    return Settings(**plain, scale=scale, judge_scales=scales, judge_relevant_from=thresholds, criteria=criteria)

@@ -29,6 +29,11 @@ class Grades(Section):
         return Scale(scale.values, tuple(self.names), scale.ordered) if self.names else scale
 
 
+class CriterionSection(Grades):
+    scale: str
+    guidelines: str = ""
+
+
 class File(Section):
     kind: Annotated[Literal["labels", "run", "runs", "queries", "passages", "preferences"], must_be(_KINDS)] | None = (
         None
@@ -46,6 +51,7 @@ class SettingsFile(Grades):
     duplicates: Annotated[Rule, must_be(f"one of {', '.join(RULES)}")] = "error"
     ignore: Texts = []
     judges: dict[str, Grades] = {}
+    criteria: dict[str, CriterionSection] = {}
     columns: dict[str, dict[str, Names]] = {}
     files: dict[str, File] = {}
     encoding: str | None = None

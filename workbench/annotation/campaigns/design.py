@@ -57,6 +57,7 @@ class _Item(Section):
     system_a: str | None = None
     system_b: str | None = None
     subtopic: str | None = None
+    part: str | None = None
     annotators: Annotated[list[str], Field(min_length=1), must_be("a list of names")]
     formerly: list[str] = []
     everyone: bool = False

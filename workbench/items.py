@@ -1,0 +1,94 @@
+"""Items, the things that are graded: their key, how they were picked, and a hash of the texts that a judge read.
+
+An item says how it was picked in the columns of `PICKING`, and so does each label that it gets. Where they are absent
+or null, the items are the whole pool or a simple random sample of it.
+
+    picked       `drawn` at random, or `chosen` for a reason, such as being disputed
+    probability  a drawn item's chance, where the chances are unequal, as in a plan or in strata
+    pool_size    the number of items that there were to pick from
+    priority     in a queue that mixes the two, how many of its chosen items are more urgent than this drawn one
+"""
+
+import hashlib
+import json
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from workbench.frames import item_key
+
+PICKING = pl.Schema({"picked": pl.String, "probability": pl.Float64, "pool_size": pl.Int64, "priority": pl.Int64})
+
+
+def with_item_key(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with its key under the usual names: an `id` is the `query_id`, and an answer's `system` its `doc_id`.
+
+    >>> with_item_key(pl.DataFrame({"id": [7], "system": ["elm"]})).to_dicts()
+    [{'query_id': '7', 'system': 'elm', 'doc_id': 'elm'}]
+    """
+    if "query_id" not in frame.columns:
+        frame = frame.rename({"id": "query_id"}, strict=False)
+    if "system" in frame.columns and "doc_id" not in frame.columns:
+        frame = frame.with_columns(doc_id="system")
+    return frame.cast({name: pl.String for name in item_key(frame) if name != "turn"})
+
+
+def mark_chosen(items: pl.DataFrame) -> pl.DataFrame:
+    """Say that these items were picked for a reason, so that their grades are not taken for a sample of the pool."""
+    return items.drop(PICKING, strict=False).with_columns(picked=pl.lit("chosen"))
+
+
+def mix_in_random(items: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
+    """A whole pool, most urgent first, as a queue in which every third item is drawn at random instead.
+
+    However early the grading stops, the drawn items then speak for those that were not reached.
+
+    >>> mix_in_random(pl.DataFrame({"query_id": list("abcdef")}))["picked"].to_list()
+    ['chosen', 'chosen', 'drawn', 'chosen', 'chosen', 'drawn']
+    """
+    size = items.height
+    is_turn_to_draw, is_drawn, order = np.arange(size) % 3 == 2, np.zeros(size, bool), np.empty(size, np.intp)
+    order[is_turn_to_draw] = np.random.default_rng(seed).permutation(size)[: size // 3]
+    is_drawn[order[is_turn_to_draw]] = True
+    order[~is_turn_to_draw] = np.flatnonzero(~is_drawn)
+    drawn = pl.Series(is_drawn)
+    return items.with_columns(
+        picked=pl.when(drawn).then(pl.lit("drawn")).otherwise(pl.lit("chosen")),
+        pool_size=pl.lit(size, pl.Int64),
+        priority=pl.when(drawn).then((~drawn).cum_sum().cast(pl.Int64)),
+    )[order]
+
+
+def hash_texts(items: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
+    """The `text_hash` that a label of each item gets, if its judge reads these of the item's own columns.
+
+    Each column has its own hash, so that adding or changing a column that nobody read spoils no grade.
+
+    >>> hash_texts(pl.DataFrame({"answer": ["Elm."]}), ["answer"])[0]
+    '{"answer": "ee56582087"}'
+    """
+    hashes = [json.dumps({name: _hash(row[name]) for name in columns}) for row in items.iter_rows(named=True)]
+    return pl.Series("text_hash", hashes if columns else [None] * items.height, pl.String)
+
+
+def drop_outdated(labels: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
+    """The labels, less those that were given to other texts than their items now have."""
+    key = item_key(items)
+    if "text_hash" not in labels.columns or items.is_empty() or not set(key) <= set(labels.columns):
+        return labels
+    hashed = labels.select(*key, "text_hash").with_row_index("#").drop_nulls("text_hash")
+    hashed = hashed.join(items.drop("text_hash", strict=False), on=key, nulls_equal=True)
+    outdated = [
+        row["#"]
+        for row in hashed.iter_rows(named=True)
+        if any(name in row and _hash(row[name]) != seen for name, seen in json.loads(row["text_hash"]).items())
+    ]
+    return labels.filter(~pl.int_range(pl.len()).is_in(outdated))
+
+
+def _hash(text: object) -> str:
+    """Of a text or a list of texts. White space does not count, as saving a file again may change it."""
+    parts = text if isinstance(text, list) else [text]
+    words = " ".join(word for part in parts if part is not None for word in str(part).split())
+    return hashlib.sha256(words.encode()).hexdigest()[:10]
