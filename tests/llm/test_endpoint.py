@@ -2,12 +2,72 @@
 
 import pytest
 
+from tests.llm.server import asked, error
 from workbench.llm.endpoint import ANTHROPIC, OPENAI, find_endpoint
 from workbench.llm.request import Request
 from workbench.llm.wire import make_body
 from workbench.messages import InputError
 
 KEY = "sk-test-0123456789"
+
+
+@pytest.fixture
+def by_variables(judging):
+    """The command with no --base_url."""
+    at = judging.arguments.index("--base_url")
+    del judging.arguments[at : at + 2]
+    judging.pairs(1)
+    return judging
+
+
+def test_dotenv_gives_the_server_and_the_environment_beats_it(by_variables, server, write, monkeypatch):
+    write(".env", f"OPENAI_API_BASE={server.url}/", "OPENAI_API_KEY=from-file", "OPENAI_API_TYPE=openai")
+    by_variables()
+    monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\n")
+    by_variables("--model", "m2")
+    assert [call["headers"]["Authorization"] for call in server.calls] == ["Bearer from-file", f"Bearer {KEY}"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "path"),
+    [
+        (
+            ["OPENAI_API_TYPE=azure", "OPENAI_API_BASE={}", "OPENAI_API_VERSION=2024-10-21", f"OPENAI_API_KEY={KEY}"],
+            "/openai/deployments/m1/chat/completions?api-version=2024-10-21",
+        ),
+        (["AZURE_OPENAI_ENDPOINT={}/", f"AZURE_OPENAI_API_KEY={KEY}"], "/openai/v1/chat/completions"),
+    ],
+)
+def test_azure(by_variables, server, write, lines, path):
+    write(".env", *(line.format(server.root) for line in lines))
+    assert by_variables().code == 0
+    (call,) = server.calls
+    assert call["path"] == path and KEY in call["headers"].get("api-key", call["headers"].get("Authorization"))
+    assert server.bodies[0]["max_completion_tokens"] == 500
+
+
+def test_claude_goes_to_anthropic_with_its_own_key(by_variables, server, write):
+    write(".env", "OPENAI_API_KEY=other", f"ANTHROPIC_API_KEY={KEY}", f"ANTHROPIC_BASE_URL={server.root}")
+    assert by_variables("--model", "claude-sonnet-4-5").code == 0
+    assert server.calls[0]["headers"]["Authorization"] == f"Bearer {KEY}"
+
+
+def test_no_key_is_needed_for_a_dry_run(by_variables):
+    outcome = by_variables("--model", "gpt-4o-mini", "--dry-run")
+    assert outcome.code == 0 and "$" in outcome.out
+
+
+def test_a_key_that_the_server_echoes_reaches_no_file_and_no_message(judging, server, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    server.reply = lambda body: [f"{KEY} Grade: [[1]]", f"no verdict for {KEY}", error(400, f"Not for {KEY}")][
+        asked(body)
+    ]
+    judging.pairs(3)
+    outcome = judging("--base_url", f"{server.url}?code={KEY}")
+    assert all("[key]" in text for text in judging.column("reasoning"))
+    assert server.calls[0]["path"].endswith(f"?code={KEY}")
+    assert KEY not in outcome.err + outcome.out
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
 
 
 def test_hosted_services_are_known_and_get_only_their_own_key(monkeypatch):
