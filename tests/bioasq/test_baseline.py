@@ -192,3 +192,9 @@ def test_a_forgotten_key_does_not_replace_a_models_answers(baseline, local):
     assert done.code == 2 and "is kept" in done.err and entries == paid
     assert baseline(*local, "--no-llm")[1] != paid
     assert baseline(*local)[0].code == 0
+
+
+def test_there_is_no_default_model(baseline, local):
+    with Server() as server:
+        done, _ = baseline(*local, "--base_url", server.url)
+    assert done.code == 2 and "Name a model" in done.err and not server.bodies

@@ -146,7 +146,12 @@ def test_a_server_with_no_batch_api_says_so(judging, server):
 
 
 def test_azure_has_its_own_path(judging, server, monkeypatch):
-    for name, value in {"API_TYPE": "azure", "API_VERSION": "2024-10-21", "API_KEY": "k"}.items():
+    for name, value in {
+        "API_TYPE": "azure",
+        "API_VERSION": "2024-10-21",
+        "API_KEY": "k",
+        "API_BASE": server.root,
+    }.items():
         monkeypatch.setenv(f"OPENAI_{name}", value)
     judging.pairs(1)
     judging("--batch", "--base_url", server.root)

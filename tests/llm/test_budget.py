@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from pathlib import Path
 
 import pytest
 from aiohttp import web
@@ -105,8 +106,14 @@ def test_numbers_that_make_no_sense_are_refused(judging, server, more):
 
 
 def test_list_prices_know_cached_tokens_batches_and_models_listed_without_a_price():
-    price = find_price("gpt-4o-mini", find_endpoint("gpt-4o-mini"), None)
-    assert price(1000, 100) == pytest.approx(0.00021)
-    assert price(1000, 100, 1000) == pytest.approx(0.000135)
-    assert price(1000, 100, 0, True) == pytest.approx(0.000105)
-    assert find_price("gemma-3", find_endpoint("gemma-3"), None) is None
+    price = find_price(find_endpoint("gpt-4o-mini"), None)
+    assert price(1000, 100, False, 0, 0) == pytest.approx(0.00021)
+    assert price(1000, 100, False, 1000, 0) == pytest.approx(0.000135)
+    assert price(1000, 100, True, 0, 0) == pytest.approx(0.000105)
+    assert find_price(find_endpoint("gemma-3"), None) is None
+
+
+def test_the_models_that_the_manual_suggests_have_a_price():
+    pages = " ".join(page.read_text("utf-8") for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
+    models = set(re.findall(r'(?:MODEL|JUDGE) ?= ?"?([a-z][\w.-]+)', pages))
+    assert models and all(find_price(find_endpoint(model), None) for model in models)

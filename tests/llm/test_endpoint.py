@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.llm.server import asked, error
+from tests.llm.server import Server, asked, error
 from workbench.llm.endpoint import ANTHROPIC, OPENAI, find_endpoint
+from workbench.llm.protocol import make_body
 from workbench.llm.request import Request
-from workbench.llm.wire import make_body
 from workbench.messages import InputError
 
 KEY = "sk-test-0123456789"
@@ -59,6 +59,7 @@ def test_no_key_is_needed_for_a_dry_run(by_variables):
 
 def test_a_key_that_the_server_echoes_reaches_no_file_and_no_message(judging, server, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     server.reply = lambda body: [f"{KEY} Grade: [[1]]", f"no verdict for {KEY}", error(400, f"Not for {KEY}")][
         asked(body)
     ]
@@ -74,7 +75,7 @@ def test_hosted_services_are_known_and_get_only_their_own_key(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     claude, gpt = find_endpoint("claude-sonnet-4-5"), find_endpoint("gpt-4o")
     assert (claude.url, claude.key, gpt.url, gpt.key) == (ANTHROPIC, None, OPENAI, KEY)
-    assert set(make_body(Request([], 9), 1, "m", gpt, ())) == {"model", "messages", "max_completion_tokens"}
+    assert make_body(Request([], 9), 1, 9, gpt, ())["max_completion_tokens"] == 9
     assert KEY not in repr(gpt)
     with pytest.raises(InputError, match="Set ANTHROPIC_API_KEY"):
         claude.connect(1)
@@ -85,3 +86,60 @@ def test_an_unusable_address_is_refused_without_being_repeated(url):
     with pytest.raises(InputError, match="address") as raised:
         find_endpoint("m", base_url=url)
     assert "secret" not in str(raised.value)
+
+
+AZURE = "https://mine.openai.azure.com"
+OTHER = "https://gateway.example/v1"
+
+
+@pytest.mark.parametrize(
+    ("model", "base_url", "variables", "key"),
+    [
+        ("m", OTHER, {}, None),
+        ("claude-x", OTHER, {}, None),
+        ("m", "http://api.openai.com/v1", {}, None),
+        ("m", "https://api.openai.com.example/v1", {}, None),
+        ("m", "http://mine.openai.azure.com", {}, None),
+        ("m", "https://api.openai.com", {}, "OPENAI"),
+        ("m", "https://eu.api.openai.com/v1", {}, "OPENAI"),
+        ("m", ANTHROPIC, {}, "ANTHROPIC"),
+        ("m", AZURE, {}, "AZURE_OPENAI"),
+        ("m", AZURE, {"AZURE_OPENAI_API_KEY": ""}, None),
+        ("m", AZURE, {"AZURE_OPENAI_API_KEY": "", "OPENAI_API_TYPE": "azure"}, "OPENAI"),
+        ("m", "https://gateway.example", {"OPENAI_API_TYPE": "azure", "AZURE_OPENAI_ENDPOINT": AZURE}, None),
+        ("m", None, {"OPENAI_BASE_URL": OTHER}, "OPENAI"),
+        ("m", OTHER, {"OPENAI_BASE_URL": "https://GATEWAY.example/v1/"}, "OPENAI"),
+        ("m", OTHER, {"OPENAI_BASE_URL": "https://gateway.example:8443/v1"}, None),
+        ("m", "http://gateway.example/v1", {"OPENAI_BASE_URL": OTHER}, None),
+        ("claude-x", OTHER, {"ANTHROPIC_BASE_URL": "https://gateway.example"}, "ANTHROPIC"),
+        ("claude-x", None, {"ANTHROPIC_BASE_URL": OTHER, "ANTHROPIC_API_KEY": ""}, None),
+    ],
+)
+def test_a_key_goes_only_to_its_provider_or_to_the_address_beside_it(monkeypatch, model, base_url, variables, key):
+    """Nothing is sent: this looks at what would be."""
+    own = {f"{name}_API_KEY": name for name in ("OPENAI", "ANTHROPIC", "AZURE_OPENAI")}
+    for name, value in (own | variables).items():
+        monkeypatch.setenv(name, value)
+    assert find_endpoint(model, base_url).key == key
+    assert find_endpoint(model, base_url, api_key="named").key == "named"
+
+
+def test_another_server_gets_no_key_and_its_401_says_how_to_give_one(judging, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    server.reply = lambda body: error(401, "No")
+    judging.pairs(1)
+    outcome = judging()
+    assert outcome.code == 2 and "OPENAI_BASE_URL" in outcome.err and "api_key=" in outcome.err
+    assert KEY not in str(dict(server.calls[0]["headers"]))
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_loopback_is_not_asked_through_a_proxy(judging, server, monkeypatch, host):
+    judging.pairs(1)
+    with Server() as proxy:
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        for name in ("http_proxy", "HTTP_PROXY", "ALL_PROXY"):
+            monkeypatch.setenv(name, proxy.root)
+        assert judging("--base_url", server.url.replace("127.0.0.1", host)).code == 0
+    assert (len(server.bodies), proxy.bodies) == (1, [])

@@ -107,6 +107,7 @@ def test_spent_quota_stops_keeps_what_it_has_and_a_later_run_asks_for_the_rest(j
 )
 def test_a_refusal_that_holds_for_all_stops_at_once(judging, server, monkeypatch, refusal, message):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret-42")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     server.reply = lambda body: error(*refusal)
     judging.pairs(100)
     judging.output.write_text("an earlier output")
@@ -228,4 +229,4 @@ def test_a_server_that_ignores_n_is_asked_again(judging, server):
 
 def test_retry_after_may_be_a_date():
     assert 20 < direct.retry_after({"retry-after": formatdate(time.time() + 30, usegmt=True)}) <= 30
-    assert direct.retry_after({"retry-after": "soon"}) is None
+    assert direct.retry_after({"retry-after": "soon"}) == 0

@@ -1,5 +1,7 @@
 """Servers that answer as today's providers do."""
 
+import json
+
 import pytest
 from aiohttp import web
 
@@ -54,16 +56,101 @@ def test_endless_thinking_is_paid_for_once_at_each_limit(judging, server):
     assert limits(server.bodies) == [500, 2000, 8000, 32000, 32000]
 
 
-def test_a_limit_that_the_server_refuses_costs_only_the_pair_that_needs_it(judging, server):
+def test_a_limit_that_the_server_refuses_is_halved_for_all(judging, server):
     def reply(body):
         if body["max_tokens"] > 1000:
             return error(400, "max_tokens is too large")
-        return None if asked(body) else thinker(900)(body)
+        return thinker([900, 5000, 10][asked(body)])(body)
 
     server.reply = reply
     judging.pairs(3)
     judging("--parallel", 1)
-    assert judging.column("score") == ["", "1", "2"]
+    assert judging.column("score") == ["0", "", "2"] and limits(server.bodies) == [500, 2000, 1000, 1000, 1000]
+
+
+@pytest.mark.parametrize(
+    ("refusal", "tries"),
+    [
+        (["The response was filtered.", "content_filter", "prompt"], 1),
+        (["The maximum context length is 8192 tokens.", "context_length_exceeded"], 3),
+        (["Something is wrong with this one."], 4),
+    ],
+)
+def test_an_error_on_one_item_leaves_the_limit_raised_for_the_others(judging, server, refusal, tries):
+    def reply(body):
+        return error(400, *refusal) if asked(body) == 1 else thinker([1500, 0, 1500, 5000][asked(body)])(body)
+
+    server.reply = reply
+    judging.pairs(4)
+    judging("--parallel", 1)
+    assert judging.column("score") == ["0", "", "2", "3"] and list(map(asked, server.bodies)).count(1) == tries
+
+
+def only_in_the_total():
+    cut = completion('{"reasoning": "It', usage=(100, 8), finish_reason="length")
+    cut["usage"]["total_tokens"] = 600
+    return cut
+
+
+def as_an_error():
+    return error(400, "Could not finish the message because max_tokens or model output limit was reached.")
+
+
+@pytest.mark.parametrize("spent", [only_in_the_total, as_an_error])
+@pytest.mark.parametrize("flags", [[], ["--batch"]])
+def test_each_way_to_report_a_spent_limit_raises_it(judging, server, spent, flags):
+    server.reply = lambda body: spent() if body["max_tokens"] == 500 else None
+    judging.pairs(3)
+    for _ in range(3):
+        outcome = judging(*flags)
+        server.end_batches()
+    assert outcome.code == 0 and judging.column("score") == judging.right
+
+
+def test_a_spent_limit_that_cannot_rise_fails_the_item(judging, server):
+    server.reply = lambda body: as_an_error()
+    judging.pairs(1)
+    outcome = judging("--price", "1,1")
+    assert outcome.code == 1 and limits(server.bodies) == [500, 2000, 8000, 32000] and "limit was" in outcome.err
+
+
+@pytest.mark.parametrize("as_text", [json.dumps, lambda error: error, lambda error: error["error"]["message"]])
+def test_the_reason_that_a_router_passes_on_is_read(judging, server, as_text):
+    def reply(body):
+        said = "'temperature' is not supported" if "temperature" in body else "The prompt is too long"
+        outer = {"message": "Provider returned error", "metadata": {"raw": as_text({"error": {"message": said}})}}
+        return web.json_response({"error": outer}, status=400) if "temperature" in body or asked(body) else None
+
+    server.reply = reply
+    judging.pairs(2)
+    assert "prompt is too long" in judging().err and judging.column("score") == ["0", ""]
+
+
+@pytest.mark.parametrize(("context", "whole"), [(700, False), (1200, False), (1300, True)])
+def test_examples_that_ollama_drops_are_noticed(judging, server, write, context, whole):
+    def reply(body):
+        system, *rest = body["messages"]
+        while (read := sum(len(one["content"]) // 4 for one in [system, *rest])) > context:
+            rest.pop(0)
+        return completion(right_reply(body), usage=(read, 9)) | {"system_fingerprint": "fp_ollama"}
+
+    example = [{"role": "user", "content": "considerably " * 33}, {"role": "assistant", "content": "Grade: [[1]]"}]
+    server.reply = reply
+    judging.pairs(4)
+    outcome = judging("--examples", write("examples.json", json.dumps([example] * 10)), "--parallel", 1)
+    assert judging.column("score") == (judging.right if whole else [""] * 4)
+    assert len(server.bodies) == 5 if whole else "OLLAMA_CONTEXT_LENGTH" in outcome.err
+
+
+@pytest.mark.parametrize("first", [[], ["--batch"]])
+def test_a_batch_knows_what_an_earlier_run_learned(judging, server, first):
+    server.reply = lambda body: error(400, "No temperature") if "temperature" in body else thinker(1500)(body)
+    judging.pairs(30 if first else 1)
+    judging(*first)
+    judging.pairs(32 if first else 5)
+    assert judging("--batch").code == 3
+    bodies = [line["body"] for batch in server.batches.values() for line in server.lines(batch)]
+    assert set(limits(bodies)) == {2000} and not any("temperature" in body for body in bodies)
 
 
 def test_a_few_pairs_find_the_limit_before_a_batch(judging, server):
@@ -88,6 +175,7 @@ def test_no_batch_goes_while_the_first_pairs_get_no_verdict(judging, server):
 def test_azure_takes_only_batches_and_its_files_expire(judging, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_TYPE", "azure")
     monkeypatch.setenv("OPENAI_API_KEY", "key")
+    monkeypatch.setenv("OPENAI_API_BASE", server.root)
     server.reply = lambda body: error(400, "This operation does not work with the deployment", "OperationNotSupported")
     judging.pairs(30)
     assert judging("--batch", "--base_url", server.root).code == 3 and server.submitted() == [list(range(30))]

@@ -10,7 +10,7 @@ import pytest
 from workbench.frames import Scale
 from workbench.judging.prompts import make_prompt
 from workbench.llm.request import Choice, UnusableReply
-from workbench.llm.verdicts import compile_pattern, read_verdict
+from workbench.llm.verdicts import compile_pattern, read_verdict, read_verdicts
 from workbench.messages import InputError
 
 
@@ -95,6 +95,24 @@ def grade(text, scale="0-3", regex=None, form="any"):
         ("<answer>\nScore: 2\n</answer>", 2),
         ('<think>Hm.</think>{"reasoning": "It has </think> in it", "grade": 2}', 2),
         ("Relevance: it is only on the subject.\nVerdict: [[1]]", 1),
+        ("analysisAt a glance:\nScore: 3\nToo high.assistantfinalScore: 1", 1),
+        ("analysisAt a glance:\nScore: 3\nToo high.assistantfinal2", 2),
+        ("analysisAt a glance:\nScore: 3\nassistantfinalI need more to go on.", None),
+        ("analysisAt a glance:\nScore: 3", None),
+        ('We think {"grade": 3}\nassistantfinal{"grade": 1}', 1),
+        ("Analysis: it fits.\nScore: 3", 3),
+        ('[{"criterion": "topic", "score": 3}, {"criterion": "depth", "score": 0}]', None),
+        ('```json\n[\n{"score": 2},\n{"score": 2}\n]\n```', None),
+        ('[{"criterion": "topic", "score": 3}, {"criterion": "dep', None),
+        ('[{"score": 3}, {"score": 0}]\nFinal score: 1', 1),
+        ('[{"score": 2}]', 2),
+        ('{"topic": {"score": 3}, "depth": {"score": 0}}', None),
+        ('{"grade": 1, "criteria": [{"criterion": "topic", "score": 3}]}', 1),
+        ('{"criterion": "topic", "score": 3}\n{"criterion": "depth", "score": 0}', None),
+        ("Topic\nScore: 3\nDepth\nScore: 0", None),
+        ("Topic\nVerdict: [[3]]\nDepth\nVerdict: [[0]]", None),
+        ("Topic: [[3]]\nDepth: [[0]]", None),
+        ("Topic\nScore: 3\nDepth\nScore: 0\nOverall\nScore: 1", 1),
     ],
 )
 @pytest.mark.parametrize("form", ["any", "json"])
@@ -108,6 +126,37 @@ def test_replies(text, right, form):
 )
 def test_a_prompt_of_ones_own_sets_the_form(write, words, form):
     assert make_prompt(write("prompt.txt", words)).form == form
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ('{"true": 1, "brief": {"reasoning": "{\\"true\\": 0}", "grade": 4}}', [1, 4]),
+        ('Here:\n```json\n{"True": "YES", "brief": {"score": "2"}}\n```', [1, 2]),
+        ('{"true": false, "brief": true}', [0, None]),
+        ('{"true": "pass", "other": 3}', [1, None]),
+        ('{"true": 2, "brief": 5}', [None, 5]),
+        ('{"true": null, "brief": [2]}', None),
+        ('{"true": 1, "true": 0, "brief": 1}', [None, 1]),
+        ('<think>{"true": 0, "brief": 1}</think>{"true": 1}', [1, None]),
+        ('The answer holds {"true": 1, "brief": 5} and no more.', None),
+        ('{"true": 1, "brief": {"grade": 4}', None),
+        ('{"grade": 1}', None),
+    ],
+)
+def test_a_reply_on_several_criteria(text, right):
+    try:
+        found = read_verdicts(Choice(text), {"true": Scale.parse("0=no,1=yes"), "brief": Scale.parse("1-5")})
+    except UnusableReply:
+        found = None
+    assert (found and [getattr(verdict, "grade", None) for verdict in found]) == right
+
+
+def test_a_lone_criterion_takes_a_plain_verdict_but_not_another_criterions():
+    scales = {"true": Scale.parse("0-1")}
+    assert read_verdicts(Choice('{"grade": 1}'), scales)[0].grade == 1
+    with pytest.raises(UnusableReply):
+        read_verdicts(Choice('{"brief": {"grade": 1}}'), scales)
 
 
 def test_a_regex_may_ask_for_any_tag():

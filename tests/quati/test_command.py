@@ -83,11 +83,11 @@ def test_flags_beat_the_config_file_which_beats_the_defaults(quati, server, writ
     assert server.bodies[0]["n"] == 2
 
 
-def test_with_no_model_the_scripts_command_line_has_the_scripts_default(quati, server):
+def test_with_no_model_the_scripts_command_line_is_told_the_scripts_default(quati, server):
     at = quati.arguments.index("--model")
     del quati.arguments[at : at + 2]
     quati.pairs(1)
-    assert "uses gpt-4" in quati().err and server.bodies[0]["model"] == "gpt-4"
+    assert "gpt-4" in quati().err and not server.bodies
 
 
 def test_a_config_that_is_real_json_means_the_same(write):

@@ -12,6 +12,16 @@ from tests.released import cached, record, results, signatures
 from tests.released.project import in_new_project
 from workbench.benchmarks import BENCHMARKS
 
+# The breaks that are meant: how each one's message starts, and the reason.
+MEANT = {
+    "wb.bioasq.run: model was": "A default model is retired sooner or later.",
+    "workbench bioasq run: --model was": "The same.",
+}
+
+
+def unmeant(breaks):
+    return [one for one in breaks if not one.startswith(tuple(MEANT))]
+
 
 def each(name, areas=record.AREAS):
     """Run a test for each release and area that has this file."""
@@ -31,7 +41,7 @@ def server(tmp_path):
 @each("names.txt")
 def test_names_keep_their_parameters(release, area):
     released = record.read(release, area, "names.txt")
-    assert record.breaks(released, signatures.names(released)) == []
+    assert unmeant(record.breaks(released, signatures.names(released))) == []
 
 
 @each("names.txt")
@@ -62,7 +72,7 @@ def test_options_are_passed_on(release, area, server):
 @each("commands.txt")
 def test_commands_keep_their_flags(release, area):
     released = record.read(release, area, "commands.txt")
-    assert record.breaks(released, signatures.commands(released)) == []
+    assert unmeant(record.breaks(released, signatures.commands(released))) == []
 
 
 @each("results.txt")

@@ -9,6 +9,8 @@ import pytest
 import workbench as wb
 from tests.search.loopback import serving
 from tests.search.made_up import AWKWARD, make_suite
+from workbench.search.engines import opensearch
+from workbench.search.engines.server import Options
 
 SERVERS = ["solr", "opensearch"]
 
@@ -125,3 +127,11 @@ def test_rre_s_own_examples_run_on_their_corpus(engine, folder, datasets, server
     assert set(results.scores["value"]) == {1}
     jazz = results.queries.filter(query="jazz")["query_id"].item()
     assert results.runs.filter(query_id=jazz)["doc_id"].to_list() == ["1"]
+
+
+def test_a_query_string_gets_no_angle_bracket_that_would_start_a_range():
+    def sent(template):
+        query = wb.search.Query("", {"$query": "size >=5 <b>"}, json.dumps({"query_string": {"query": template}}))
+        return opensearch.request(query, Options())["query_string"]["query"]
+
+    assert (sent("$query"), sent('"$query"')) == ("size  \\=5  b ", '"size >=5 <b>"')

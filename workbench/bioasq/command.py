@@ -49,9 +49,7 @@ def run(
     concept_url: Annotated[
         str | None, typer.Option(metavar="URL", help="How a concept is written, with {} for its MeSH id.")
     ] = None,
-    model: Annotated[
-        str, typer.Option(metavar="NAME", help="The model that answers, if there is a key.")
-    ] = "gpt-4o-mini",
+    model: Annotated[str, typer.Option(metavar="NAME", help="The model that answers, if there is a key.")] = "",
     no_llm: Annotated[bool, typer.Option("--no-llm", help="Use the extractor even if there is a key.")] = False,
     **options: Any,
 ) -> None:

@@ -14,8 +14,8 @@ from workbench.chat.local import LocalModel
 from workbench.chat.rules import temperature, without_injection
 from workbench.llm.client import Client, Report, say
 from workbench.llm.prices import Account
-from workbench.llm.request import STOPPED, Choice, Message, Request, Result, Status, T, UnusableReply, add
-from workbench.llm.thinking import THOUGHT_ONLY, only_thought
+from workbench.llm.request import STOPPED, Choice, Message, Request, Result, Status, UnusableReply, add
+from workbench.llm.verdicts import THOUGHT_ONLY, only_thought
 from workbench.messages import InputError, collect_notes, count, note
 from workbench.saving import updating
 
@@ -88,7 +88,7 @@ class Answering:
             nonlocal report
             if report.stopped:
                 return [STOPPED] * len(requests)
-            report = client.run(requests, _same, _answer)
+            report = client.run(len(requests), requests.__getitem__, _answer)
             return report.results
 
         results: list[Result[Choice]] = []
@@ -118,7 +118,8 @@ class Answering:
         return pl.DataFrame(rows, {**fastchat.ANSWERS, "status": pl.String, "error": pl.String}, orient="row")
 
     def estimate(self, client: Client, questions: Sequence[Question]) -> pl.DataFrame:
-        return client.estimate([r for question in questions for r in self._foreseen(question)], _same, _answer)
+        requests = [request for question in questions for request in self._foreseen(question)]
+        return client.estimate(len(requests), requests.__getitem__, _answer)
 
     def conclude(self, report: Report[Choice]) -> None:
         """Tell what happened to the answers."""
@@ -197,11 +198,6 @@ def _joined(before: Result[Choice], result: Result[Choice]) -> Result[Choice]:
         return replace(result, error=result.error or result.status)
     status: Status = "answered" if "answered" in (before.status, result.status) else "cached"
     return Result(status, before.values + result.values, cost=add(before.cost, result.cost))
-
-
-def _same(value: T) -> T:
-    """The items are requests already."""
-    return value
 
 
 def _answer(choice: Choice) -> Choice:

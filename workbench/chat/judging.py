@@ -84,14 +84,14 @@ class Judging:
         self._games = [(match, game) for match in self.asked for game in match.games]
 
     def estimate(self, client: Client) -> pl.DataFrame:
-        return client.estimate(self._games, self._request, self._read)
+        return client.estimate(len(self._games), lambda i: self._request(self._games[i]), self._read)
 
     def run(self, client: Client) -> pl.DataFrame:
         """Returns each match's stored judgment, and how it ended. A pair is stored once both its games have ended."""
         for path in set(map(self._file_of, self.asked)):
             check_output(path)
         client.cover(self._request((match, game)) for match in self._matches for game in match.games)
-        report = client.run(self._games, self._request, self._read)
+        report = client.run(len(self._games), lambda i: self._request(self._games[i]), self._read)
         results = iter(report.results)
         ended = [(match, [Result("answered", ((0.0, why),))]) for match, why in self.zeros]
         worst = {self._key(match): games[0] for match, games in ended}

@@ -71,7 +71,13 @@ class Grading:
 
         def row(r: Result[Verdict]) -> tuple[Any, ...]:
             grade, reasoning, extra = self.outcome(r)
-            taken = (r.prompt_tokens, r.completion_tokens, r.cost, r.saved_cost, r.duration)
+            taken = (
+                r.usage.prompt_tokens or None,
+                r.usage.completion_tokens or None,
+                r.cost,
+                r.saved_cost,
+                r.usage.duration or None,
+            )
             return (grade, reasoning, r.error, r.text, *taken, *extra, r.status)
 
         schema = _DETAILS | self.extra_schema() | {"status": pl.String}
@@ -80,7 +86,8 @@ class Grading:
         return labels.select(*LABELS, pl.exclude(*LABELS, "status"), "status")
 
     def run(self, client: Client) -> Report[Verdict]:
-        report = client.run(self._open_rows(), self._request, self._verdict)
+        rows = self._open_rows()
+        report = client.run(len(rows), lambda i: self._request(rows[i]), self._verdict)
         asked = iter(report.results)
         results = [self.settled.get(row) or next(asked) for row in range(self.texts.height)]
         if self.logprobs and (bare := sum(any(not v.probabilities for v in r.values) for r in results)):
@@ -92,7 +99,8 @@ class Grading:
         client.cover(map(self._request, self._open_rows()))
 
     def estimate(self, client: Client) -> pl.DataFrame:
-        plan = client.estimate(self._open_rows(), self._request, self._verdict)
+        rows = self._open_rows()
+        plan = client.estimate(len(rows), lambda i: self._request(rows[i]), self._verdict)
         reused = sum(bool(result.values) for result in self.settled.values())
         return plan.with_columns(pl.col("items") + len(self.settled), pl.col("reused") + reused)
 

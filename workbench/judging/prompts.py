@@ -13,7 +13,7 @@ import polars as pl
 
 from workbench.frames import Scale, conform
 from workbench.judging import message_files
-from workbench.llm.request import Message
+from workbench.llm.request import Json, Message
 from workbench.llm.verdicts import Form, compile_pattern
 from workbench.messages import InputError
 from workbench.reading.files import read_text
@@ -72,7 +72,7 @@ class Prompt:
     pair_format: str
     scale: Scale
     pattern: re.Pattern[str] | None = None
-    schema: Mapping[str, Any] | None = None
+    schema: Json | None = None
     names: tuple[str, ...] = ()
     built_in: str | None = None
 

@@ -1,6 +1,5 @@
 """`wb.judge`: relevance labels from an LLM."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -34,7 +33,7 @@ def judge(
     logprobs: bool = False,
     max_tokens: int = 500,
     reasoning_effort: str | None = None,
-    parameters: Mapping[str, Any] | None = None,
+    parameters: dict[str, Any] | None = None,
     base_url: str | None = None,
     api_key: str | None = None,
     cache: StrPath | None = None,

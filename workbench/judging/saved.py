@@ -109,7 +109,7 @@ class _NotOursError(InputError):
 
 def _describe(grading: Grading, client: Client) -> dict[str, Any]:
     prompt, parameters = grading.prompt, dict(client.parameters)
-    temperature = parameters.pop("temperature", None if "temperature" in client.refused else grading.temperature)
+    temperature = parameters.pop("temperature", None if "temperature" in client._refused else grading.temperature)
     return {
         "version": VERSION,
         "model": client.model,
@@ -120,7 +120,7 @@ def _describe(grading: Grading, client: Client) -> dict[str, Any]:
         "result_regex": prompt.pattern and prompt.pattern.pattern,
         "temperature": temperature,
         "completions": grading.completions,
-        "max_tokens": max(grading.max_tokens, client.account.limit.raised),
+        "max_tokens": max(grading.max_tokens, client.account.raised_limit),
         "parameters": parameters,
     }
 

@@ -17,7 +17,7 @@ from workbench.judging.prompts import Prompt, is_text, make_prompt
 from workbench.judging.saved import setup_of
 from workbench.judging.splits import PARTS, record_tried, split_topics
 from workbench.judging.trial_scores import score_trials
-from workbench.llm.cache import default_path
+from workbench.llm.cache import cache_path
 from workbench.llm.client import Client
 from workbench.messages import InputError, choose, collect_notes, count, held_notes, note
 from workbench.reading.exchange import labels_frame
@@ -115,7 +115,7 @@ def try_prompts(
     if dry_run:
         return names.hstack(pl.concat(grading.estimate(client) for grading, client in tried).drop("model"))
 
-    record = Path(f"{Path(cache or default_path()).expanduser()}-trials.json")
+    record = Path(f"{cache_path(cache)}-trials.json")
     check_output(record)
     labels = _run(tried, list(clients.values()), budget)
     setups = [setup_of(*one) for one, own in zip(tried, labels, strict=True) if (own["status"] != "unasked").any()]

@@ -1,1 +1,1 @@
-"""The one LLM client (`client.Client`), and the tasks that are built on it."""
+"""The one LLM client (`client.Client`), with its cache, prices and batches. It knows no task."""

@@ -1,70 +1,251 @@
-"""Sending requests through a provider's Batch API. A later run collects them."""
+"""Sending requests through a provider's Batch API, and collecting them in a later run.
+
+The cache holds a row for each line that was ever submitted. Its state is one of:
+
+| state | the line |
+| --- | --- |
+| `pending`, `answered` | waits in a batch; has its answer |
+| `returned` | never ran, so it goes again at no count |
+| `refused` | the same, and `error` names the parameter to leave out |
+| `faulty` | goes again, up to a limit |
+| `rejected` | can never succeed |
+| `tried` | was sent directly, ahead of the first batch |
+"""
 
 import asyncio
 import json
+import re
 import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
-from typing import IO, Any, Generic
+from typing import IO, Any, NamedTuple
 
 import openai
+from openai.types import Batch
 
-from workbench.llm.batch_records import PENDING, QUEUE_FULL, Line, describe, limit_queue, lines, recall
-from workbench.llm.batch_results import Collector
+from workbench.llm import protocol
 from workbench.llm.direct import CALL_ERRORS, Sender, read_exception
-from workbench.llm.job import MOST_UNUSABLE, OVER_BUDGET, Job, Question
-from workbench.llm.request import Result, T
+from workbench.llm.job import MOST_UNUSABLE, OVER_BUDGET, Job
+from workbench.llm.request import Json, Result
 from workbench.messages import count
 
+# OpenAI's limits on one file.
 MOST_LINES = 50_000
 MOST_BYTES = 200_000_000
 TRIAL, TRIAL_ABOVE = 3, 20
 # Azure keeps a file for ever unless it is told otherwise, and then takes only 500. This is its longest term.
 _EXPIRY: Any = {"anchor": "created_at", "seconds": 30 * 86_400}
 _ONE_AT_A_TIME = "0" * 32
-_NO_ROOM: Result[Any] = Result("pending", error="it waits for room in the provider's queue")
+_QUEUE_FULL = re.compile(r"token_limit_exceeded|enqueued token", re.I)
+_ENDED = ("completed", "failed", "expired", "cancelled", "canceled")
+_WAITING, _NO_ROOM = "it waits in a batch", "it waits for room in the provider's queue"
+_STATES = {"refused": "refused", "fatal": "returned"} | dict.fromkeys(protocol.FAILS_ALONE, "rejected")
 
 
-class _NoRoom(Exception):
+class Line(NamedTuple):
+    key: str
+    file_id: str
+    sent: str
+    state: str
+    cost: float | None
+    error: str | None
+    text: str | None
+
+
+class _QueueFull(Exception):
     """The provider would not create a batch, because the account's queue is full."""
 
 
-class Batches(Generic[T]):
-    """The batches that hold a job's requests."""
+class Batches:
+    """The batches that hold a job's requests. `paid` has what each reply that this run collected has cost."""
 
-    def __init__(self, job: Job[T], sdk: openai.AsyncOpenAI) -> None:
-        self.job, self.db = job, job.cache.db
+    def __init__(self, job: Job, sdk: openai.AsyncOpenAI) -> None:
+        self.job, self.execute = job, job.cache.db.execute
         self.sdk = sdk.with_options(max_retries=3, timeout=600)
-        self.path = "/chat/completions" if job.endpoint.api_version else "/v1/chat/completions"
+        self.path: Any = "/chat/completions" if job.endpoint.api_version else "/v1/chat/completions"
         self.queued_tokens = 0
-        self.admitted: dict[str, float] = {}
-        self.paid: dict[str, float | None] = {}
+        self.paid: dict[str, float | None] = defaultdict(float)
 
-    async def run(self, *, submit: bool) -> None:
+    async def run(self, submit: bool) -> None:
         """Collect what has ended. With `submit`, send the rest; without, leave it to be sent directly."""
-        job, collector = self.job, Collector(self.job, self.sdk)
+        job = self.job
         while not job.cache.claim(_ONE_AT_A_TIME):
             await asyncio.sleep(0.2)
         try:
             if submit:
-                recall(job)
-            await collector.run()
-            self.queued_tokens, self.paid = collector.queued_tokens, collector.paid
+                self._recall()
+            await self._collect()
             if submit and not job.stopped:
                 await self._try_a_few()
             if submit and not job.stopped:
                 await self._submit()
-        except _NoRoom:
+        except _QueueFull:
             for key in job.todo():
-                job.finish(key, _NO_ROOM)
+                job.finish(key, Result("pending", error=_NO_ROOM))
         except CALL_ERRORS as error:
             missing = isinstance(error, openai.APIStatusError) and error.status_code in (404, 405, 501)
             no_api = f"{job.endpoint.url} has no Batch API. Run without batch"
-            job.stopped = no_api if missing else read_exception(error, job, {}).message
+            job.stopped = no_api if missing else read_exception(error, job.endpoint, ()).message
         finally:
             job.cache.release(_ONE_AT_A_TIME)
+
+    def _lines(self, every: bool = False) -> list[Line]:
+        """The lines that were ever submitted for the job's requests, or for `every` request, oldest first."""
+        rows = self.execute("SELECT key, file_id, sent, state, cost, error, text FROM batch_lines ORDER BY rowid")
+        return [Line(*row) for row in rows if every or row[0] in self.job.first]
+
+    def _recall(self) -> None:
+        """Take up what earlier runs learned of the server, and what the task's earlier batches cost.
+
+        Otherwise a batch would fail a day later, and each run made to collect would renew the budget.
+        """
+        job, account = self.job, self.job.account
+        refused, raised = job.cache.last_settings(job.asker)
+        for line in self._lines(every=True):
+            sent, is_own = json.loads(line.sent), line.key in job.first
+            if is_own:
+                raised = max(raised, sent.get("raised", 0))
+            if is_own or not account.covered.isdisjoint([line.key, sent.get("opening")]):
+                if line.state == "refused":
+                    refused += f" {line.error}"
+                elif (line.key, line.file_id) not in account.lines:
+                    account.hold(line.key, line.file_id, self._most_cost(line) if line.cost is None else line.cost)
+        account.raised_limit = max(account.raised_limit, raised)
+        for parameter in refused.split():
+            job.refuse(parameter)
+
+    def _most_cost(self, line: Line) -> float:
+        """The most that a line can cost. It goes by the bounds that were stored with it, if any were."""
+        job, sent = self.job, json.loads(line.sent)
+        if line.key in job.first and "most_tokens" not in sent:
+            return job.account.ceiling(job.render(job.first[line.key]), sent["n"], batch=True)
+        prompt, completion = sent.get("most_tokens", (0, 0))
+        return job.account.most(prompt, completion, line.state != "tried")
+
+    async def _collect(self) -> None:
+        job, account = self.job, self.job.account
+        files: dict[str, dict[str, Line]] = defaultdict(dict)
+        for line in self._lines():
+            if line.state == "pending":
+                files[line.file_id][line.key] = line
+        ended = []
+        for file_id, waiting in files.items():
+            query = "SELECT batch_id, created, tokens FROM batches WHERE file_id = ?"
+            batch_id, created, tokens = self.execute(query, [file_id]).fetchone()
+            batch = await self._find(file_id, batch_id, created)
+            if batch is None or batch.status in _ENDED:
+                ended.append((batch, tokens, waiting))
+                continue
+            self.queued_tokens += tokens
+            done = count(batch.request_counts.completed if batch.request_counts else 0, "request")
+            job.notes.append(f"Batch {batch.id} is {batch.status.replace('_', ' ')}, with {done} done.")
+            for key, line in waiting.items():
+                account.hold(key, file_id, self._most_cost(line))
+                if key not in job.results:
+                    job.finish(key, Result("pending", error=_WAITING))
+        for batch, tokens, waiting in ended:
+            for line in waiting.values():
+                account.hold(line.key, line.file_id, 0.0)
+            if batch and batch.status == "failed":
+                self._read_failure(batch, tokens)
+            async for record in self._records(batch):
+                if (key := str(record.get("custom_id"))) in waiting:
+                    with job.cache.transaction():
+                        self._settle(waiting.pop(key), record)
+            # A completed batch has run every line, so one that has no answer may have been billed.
+            state, cost = ("faulty", None) if batch and batch.status == "completed" else ("returned", 0.0)
+            with job.cache.transaction():
+                for line in waiting.values():
+                    self._update(line, state, cost, "its batch gave no answer for it")
+                    account.doubtful += self._most_cost(line) if cost is None else 0.0
+
+    async def _find(self, file_id: str, batch_id: str | None, created: float) -> Batch | None:
+        """A file's batch. A run that died while creating it never learned its id, so look for the file."""
+        if batch_id:
+            try:
+                return await self.sdk.batches.retrieve(batch_id)
+            except openai.NotFoundError:
+                self.job.notes.append(f"The provider no longer has batch {batch_id}, so its requests go again.")
+                return None
+        async for batch in self.sdk.batches.list(limit=100):
+            if batch.input_file_id == file_id:
+                self.execute("UPDATE batches SET batch_id = ? WHERE file_id = ?", [batch.id, file_id])
+                return batch
+            if batch.created_at < created - 86_400:
+                break
+        return None
+
+    def _read_failure(self, batch: Batch, tokens: int) -> None:
+        """A batch fails as a whole when it overfills the account's queue, or is not valid."""
+        errors = (batch.errors and batch.errors.data) or []
+        said = " ".join(f"{error.code}: {error.message}" for error in errors[:3]) or "no reason given"
+        if _QUEUE_FULL.search(said):
+            self._limit_queue(said, batch.input_file_id, self.queued_tokens + tokens)
+        else:
+            self.job.stopped = f"Batch {batch.id} failed ({protocol.excerpt(said, self.job.endpoint)})"
+
+    def _limit_queue(self, said: str, file_id: str, tried: int) -> None:
+        """Aim below the limit that the provider states. If we already were, its count is not ours: halve."""
+        stated = re.search(r"(?i)limit:? (\d[\d,]*)", said)
+        limit = int(0.8 * int(stated[1].replace(",", ""))) if stated else tried
+        limit = limit if limit < tried else tried // 2
+        self.execute("UPDATE batches SET queue_limit = ? WHERE file_id = ?", [limit, file_id])
+        self.job.notes.append(f"The provider's queue was full. From now on it gets about {limit:,} tokens at a time.")
+
+    async def _records(self, batch: Batch | None) -> AsyncIterator[Any]:
+        """The lines of the output and error files, in no set order. An expired batch has both too."""
+        for file_id in filter(None, (batch.output_file_id, batch.error_file_id) if batch else ()):
+            with tempfile.TemporaryFile() as file:
+                try:
+                    async with self.sdk.files.with_streaming_response.content(file_id) as response:
+                        async for chunk in response.iter_bytes():
+                            file.write(chunk)
+                except openai.NotFoundError:
+                    self.job.notes.append(f"The provider no longer has file {file_id}, so its requests go again.")
+                file.seek(0)
+                for record in map(protocol.decode, file):
+                    if isinstance(record, dict):
+                        yield record
+
+    def _settle(self, line: Line, record: Json) -> None:
+        job, sent = self.job, json.loads(line.sent)
+        response = record.get("response") or {}
+        status, body = response.get("status_code") or 500, response.get("body") or record
+        if re.search(r"batch_(expired|cancell?ed)", str(record.get("error"))):
+            self._update(line, "returned", 0.0, "its batch ended before it ran")
+            return
+        attempt = job.attempt(line.key)
+        limit = max(attempt.request.max_tokens, sent.get("raised", 0))
+        try:
+            if status != 200:
+                raise protocol.read_error(status, body, sent["parameters"], job.endpoint)
+            usable = job.receive(attempt, protocol.read_completion(body, job.endpoint), sent, batch=True)
+            state, self.paid[line.key] = "answered" if usable else "faulty", attempt.paid
+        except protocol.Fault as fault:
+            state, attempt.error = _STATES.get(fault.kind, "faulty"), fault.message
+            if fault.kind == "refused":
+                job.refuse(fault.parameter, fault.message)
+                attempt.error = fault.parameter
+            if fault.kind == "fatal":
+                job.stopped = fault.message
+            if fault.kind in ("lost", "spent"):
+                attempt.paid = None
+                job.account.doubtful += self._most_cost(line)
+            if fault.kind == "spent":
+                job.raise_limit(attempt, limit, batch=True)
+        if not attempt.missing and line.key not in job.results:
+            job.finish(line.key, attempt.result("answered"))
+        if attempt.limit_exhausted and limit >= job.account.highest_limit:
+            state = "rejected"
+        self._update(line, state, attempt.paid, attempt.error, attempt.text)
+
+    def _update(self, line: Line, state: str, cost: float | None, error: str | None, text: str | None = None) -> None:
+        self.execute(
+            "UPDATE batch_lines SET state = ?, cost = ?, error = ?, text = ? WHERE key = ? AND file_id = ?",
+            [state, cost, error, text, line.key, line.file_id],
+        )
 
     async def _try_a_few(self) -> None:
         """Send a few requests directly, to find the limit that the model needs and to see that its replies are of use.
@@ -72,9 +253,9 @@ class Batches(Generic[T]):
         An error proves nothing here: an Azure deployment for batches takes no direct requests.
         """
         job, todo = self.job, self.job.todo()
-        if len(todo) <= TRIAL_ABOVE or any(line.state != "tried" for line in lines(job)):
+        if len(todo) <= TRIAL_ABOVE or any(line.state != "tried" for line in self._lines()):
             return
-        trial = replace(job, first={}, results={}, tally=Counter(), on_result=lambda result: None)
+        trial = replace(job, first={}, results={}, tally=Counter(), show_progress=lambda steps: None)
         for key in todo[:TRIAL]:
             if job.stopped:
                 break
@@ -86,11 +267,9 @@ class Batches(Generic[T]):
                 job.flying -= 1
         name = f"trial-{time.time_ns()}"
         for key, result in trial.results.items():
-            question = job.question(key)
-            sent = describe(job, question.request, job.body(question))
-            self.db.execute(
+            self.execute(
                 "INSERT INTO batch_lines (key, file_id, sent, state, cost) VALUES (?, ?, ?, 'tried', ?)",
-                [key, name, sent, result.cost],
+                [key, name, json.dumps(job.prepare(job.attempt(key))[1]), result.cost],
             )
             job.account.lines[key, name] = 0.0  # It is in `spent` already.
             if result.values:
@@ -101,55 +280,50 @@ class Batches(Generic[T]):
 
     async def _submit(self) -> None:
         """Write the open requests into files within the provider's limits, and start a batch on each."""
-        chunk: list[tuple[str, str]] = []
+        chunk: Json = {}
         tokens = 0
         with tempfile.TemporaryFile() as file:
-            for question, body in self._admitted():
-                record = {"custom_id": question.key, "method": "POST", "url": self.path, "body": body}
+            for key, body, sent, size in self._admit():
+                record = {"custom_id": key, "method": "POST", "url": self.path, "body": body}
                 text = json.dumps(record, ensure_ascii=False).encode() + b"\n"
                 if chunk and (len(chunk) == MOST_LINES or file.tell() + len(text) > MOST_BYTES):
                     await self._start(file, chunk, tokens)
-                    chunk, tokens = [], 0
+                    chunk, tokens = {}, 0
                 file.write(text)
-                chunk.append((question.key, describe(self.job, question.request, body)))
-                tokens += question.request.likely_tokens()
+                chunk[key] = sent
+                tokens += size
             if chunk:
                 await self._start(file, chunk, tokens)
 
-    def _admitted(self) -> Iterator[tuple[Question[T], dict[str, Any]]]:
+    def _admit(self) -> Iterator[tuple[str, Any, Any, int]]:
         """The requests to submit now. The others have failed for good, or wait for money or for room."""
-        job, account = self.job, self.job.account
-        faults: dict[str, list[Line]] = defaultdict(list)
-        files = set()
-        for line in lines(job):
-            files.add(line.file_id)
+        job, account, lines = self.job, self.job.account, self._lines()
+        faults = defaultdict(list)
+        for line in lines:
             if line.state in ("faulty", "rejected"):
                 faults[line.key].append(line)
-        limits = self.db.execute("SELECT file_id, queue_limit FROM batches WHERE queue_limit IS NOT NULL")
+        files = {line.file_id for line in lines}
+        limits = self.execute("SELECT file_id, queue_limit FROM batches WHERE queue_limit IS NOT NULL")
         room = min((limit for file_id, limit in limits if file_id in files), default=None)
         for key in job.todo():
-            question = job.question(key)
-            tried = faults.get(key, [])
-            if not question.missing:
-                job.finish(key, question.result("cached"))
-                continue
-            if len(tried) >= MOST_UNUSABLE or any(line.state == "rejected" for line in tried):
-                question.error, question.text, question.paid = tried[-1].error, tried[-1].text, self.paid.get(key, 0.0)
-                job.finish(key, question.result("failed"))
-                continue
-            body, tokens = job.body(question), question.request.likely_tokens()
-            ceiling = account.ceiling(question.request, body.get("n", 1), batch=True)
-            if room is not None and self.queued_tokens and self.queued_tokens + tokens > room:
-                job.finish(key, _NO_ROOM)
+            attempt, tried = job.attempt(key), faults[key]
+            body, sent = job.prepare(attempt)
+            tokens, ceiling = attempt.request.likely_tokens(), account.ceiling(attempt.request, sent["n"], batch=True)
+            if not attempt.missing:
+                job.finish(key, attempt.result("cached"))
+            elif len(tried) >= MOST_UNUSABLE or any(line.state == "rejected" for line in tried):
+                attempt.error, attempt.text, attempt.paid = tried[-1].error, tried[-1].text, self.paid[key]
+                job.finish(key, attempt.result("failed"))
+            elif room is not None and self.queued_tokens and self.queued_tokens + tokens > room:
+                job.finish(key, Result("pending", error=_NO_ROOM))
             elif not account.allows(account.held + ceiling):
-                job.finish(key, OVER_BUDGET)
+                job.finish(key, Result("unasked", error=OVER_BUDGET))
             else:
-                account.held += ceiling
-                self.admitted[key] = ceiling
+                account.hold(key, "", ceiling)
                 self.queued_tokens += tokens
-                yield question, body
+                yield key, body, sent, tokens
 
-    async def _start(self, file: IO[bytes], chunk: list[tuple[str, str]], tokens: int) -> None:
+    async def _start(self, file: IO[bytes], chunk: Json, tokens: int) -> None:
         """The lines are recorded before the batch exists, so that no crash can leave one paid and unknown."""
         job = self.job
         file.seek(0)
@@ -158,31 +332,28 @@ class Batches(Generic[T]):
         file.seek(0)
         file.truncate()
         with job.cache.transaction():
-            self.db.execute("INSERT INTO batches VALUES (?, NULL, ?, NULL, ?)", [upload.id, tokens, time.time()])
-            self.db.executemany(
-                "INSERT INTO batch_lines (key, file_id, sent, state) VALUES (?, ?, ?, 'pending')",
-                [(key, upload.id, sent) for key, sent in chunk],
-            )
-        # Their money was set aside as they were admitted, so a later job must not count them again.
-        job.account.lines.update({(key, upload.id): self.admitted[key] for key, _ in chunk})
+            self.execute("INSERT INTO batches VALUES (?, NULL, ?, NULL, ?)", [upload.id, tokens, time.time()])
+            for key, sent in chunk.items():
+                query = "INSERT INTO batch_lines (key, file_id, sent, state) VALUES (?, ?, ?, 'pending')"
+                self.execute(query, [key, upload.id, json.dumps(sent)])
+                # The money was set aside before the file had a name. A later job must not count it again.
+                job.account.lines[key, upload.id] = job.account.lines.pop((key, ""))
         # Azure checks a file before it takes a batch on it.
         while getattr(upload, "status", None) in ("pending", "running"):
             await asyncio.sleep(2)
             upload = await self.sdk.files.retrieve(upload.id)
-        path: Any = self.path
-        # No retry: a request that timed out may still have made the batch.
-        once = self.sdk.with_options(max_retries=0)
         try:
-            batch = await once.batches.create(
-                input_file_id=upload.id, endpoint=path, completion_window="24h", output_expires_after=expiry
+            # No retry: a request that timed out may still have made the batch.
+            batch = await self.sdk.with_options(max_retries=0).batches.create(
+                input_file_id=upload.id, endpoint=self.path, completion_window="24h", output_expires_after=expiry
             )
         except openai.APIStatusError as error:
-            if not QUEUE_FULL.search(str(error.body)):
+            if not _QUEUE_FULL.search(str(error.body)):
                 raise
-            limit_queue(self.job, str(error.body), upload.id, self.queued_tokens)
-            self.db.execute("UPDATE batch_lines SET state = 'returned', cost = 0 WHERE file_id = ?", [upload.id])
-            raise _NoRoom from None
-        self.db.execute("UPDATE batches SET batch_id = ? WHERE file_id = ?", [batch.id, upload.id])
-        job.note(f"Submitted batch {batch.id}, with {count(len(chunk), 'request')}.")
-        for key, _ in chunk:
-            job.finish(key, replace(PENDING, cost=self.paid[key]) if key in self.paid else PENDING)
+            self._limit_queue(str(error.body), upload.id, self.queued_tokens)
+            self.execute("UPDATE batch_lines SET state = 'returned', cost = 0 WHERE file_id = ?", [upload.id])
+            raise _QueueFull from None
+        self.execute("UPDATE batches SET batch_id = ? WHERE file_id = ?", [batch.id, upload.id])
+        job.notes.append(f"Submitted batch {batch.id}, with {count(len(chunk), 'request')}.")
+        for key in chunk:
+            job.finish(key, Result("pending", error=_WAITING, cost=self.paid[key]))

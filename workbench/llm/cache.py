@@ -7,14 +7,14 @@ import sqlite3
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from workbench.llm.request import Choice, Reply
 from workbench.messages import InputError
 from workbench.project import project_root
-from workbench.saving import write_text
+from workbench.saving import StrPath, write_text
 
 VERSION = 1
 APPLICATION_ID = 0x4A574243
@@ -30,10 +30,14 @@ _TABLES = (
         key TEXT NOT NULL, file_id TEXT NOT NULL, sent TEXT NOT NULL, state TEXT NOT NULL, cost REAL,
         error TEXT, text TEXT, PRIMARY KEY (key, file_id))""",
 )
+# Earlier releases do not know this table and are not disturbed by it, so the version stays. Their replies lack a row.
+_SETTINGS = "CREATE TABLE IF NOT EXISTS settings (key TEXT PRIMARY KEY, asker TEXT, refused TEXT, raised INTEGER)"
 
 
-def default_path() -> Path:
-    """The project's own cache, in a folder that git ignores."""
+def cache_path(given: StrPath | None) -> Path:
+    """The file given, or else the project's own cache, in a folder that git ignores."""
+    if given is not None:
+        return Path(given).expanduser()
     folder = project_root() / ".llm_cache"
     with suppress(OSError, InputError):
         folder.mkdir()
@@ -41,26 +45,37 @@ def default_path() -> Path:
     return folder / "replies.sqlite"
 
 
+@dataclass
 class Cache:
     """An open cache. Each write is committed at once, and any number of processes may have it open."""
 
-    def __init__(self, db: sqlite3.Connection, locks: int) -> None:
-        self.db = db
-        self._locks = locks
+    db: sqlite3.Connection
+    _locks: int
 
     def get(self, key: str) -> Reply | None:
         row = self.db.execute(
-            "SELECT choices, prompt_tokens, completion_tokens, cost, duration FROM replies WHERE key = ?",
+            "SELECT choices, prompt_tokens, completion_tokens, cost, duration, refused, raised "
+            "FROM replies LEFT JOIN settings USING (key) WHERE key = ?",
             [key],
         ).fetchone()
         return row and Reply([Choice(**choice) for choice in json.loads(row[0])], *row[1:])
 
-    def put(self, key: str, model: str, reply: Reply) -> None:
+    def put(self, key: str, model: str, asker: str, reply: Reply) -> None:
         choices = json.dumps([asdict(choice) for choice in reply.choices])
         taken = [reply.prompt_tokens, reply.completion_tokens, reply.cost, reply.duration]
+        self.db.execute("REPLACE INTO settings VALUES (?, ?, ?, ?)", [key, asker, reply.refused, reply.raised])
         self.db.execute(
             "REPLACE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [key, model, choices, *taken, time.time()]
         )
+
+    def last_settings(self, asker: str) -> tuple[str, int]:
+        """`refused` and `raised` of the latest reply from one model on one server."""
+        query = "SELECT refused, raised FROM settings WHERE asker = ? AND refused IS NOT NULL ORDER BY rowid DESC"
+        return self.db.execute(query, [asker]).fetchone() or ("", 0)
+
+    def waiting(self) -> set[str]:
+        """The keys of the requests that wait in batches."""
+        return {key for (key,) in self.db.execute("SELECT key FROM batch_lines WHERE state = 'pending'")}
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -96,23 +111,20 @@ class Cache:
 @contextmanager
 def open_cache(path: Path) -> Iterator[Cache]:
     """Open or create the cache. A file that is anything else is left as it is."""
-    db = locks = None
     try:
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            db = sqlite3.connect(path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False)
-            _prepare(db, path)
-            locks = os.open(f"{path.resolve()}-lock", os.O_RDWR | os.O_CREAT, 0o666)
-        except OSError as error:
-            raise InputError(f"{path}: cannot be used as a cache ({error.strerror}).") from None
-        yield Cache(db, locks)
+        with ExitStack() as opened:
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                db = sqlite3.connect(path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False)
+                opened.callback(db.close)
+                _prepare(db, path)
+                locks = os.open(f"{path.resolve()}-lock", os.O_RDWR | os.O_CREAT, 0o666)
+                opened.callback(os.close, locks)
+            except OSError as error:
+                raise InputError(f"{path}: cannot be used as a cache ({error.strerror}).") from None
+            yield Cache(db, locks)
     except sqlite3.Error as error:
         raise InputError(f"{path}: cannot be used as a cache ({error}).") from None
-    finally:
-        if db is not None:
-            db.close()
-        if locks is not None:
-            os.close(locks)
 
 
 def _prepare(db: sqlite3.Connection, path: Path) -> None:
@@ -126,6 +138,7 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
             raise InputError(f"{path}: this is another program's database, not a cache. Name another file.")
         elif version > VERSION:
             raise InputError(f"{path}: a newer release wrote this cache (version {version}). Upgrade to use it.")
+        db.execute(_SETTINGS)
     deadline = time.monotonic() + _PATIENCE
     while True:
         try:

@@ -6,27 +6,26 @@ import math
 import sys
 import threading
 from collections import Counter
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 import polars as pl
 from tqdm.auto import tqdm
 
-from workbench.llm import models, wire
-from workbench.llm.cache import default_path, open_cache
+from workbench.llm import protocol
+from workbench.llm.cache import cache_path, open_cache
 from workbench.llm.endpoint import find_endpoint
 from workbench.llm.job import Job
 from workbench.llm.prices import Account, dollars, find_price
-from workbench.llm.request import STOPPED, Choice, Request, Result, Status, T, add
-from workbench.messages import InputError, count, note
+from workbench.llm.request import STOPPED, Choice, Json, Parse, Request, Result, Status, T, add
+from workbench.messages import InputError, count, listing, note
 from workbench.saving import StrPath
 from workbench.threads import result_of
 
-Item = TypeVar("Item")
+Render = Callable[[int], Request]
 LIKELY_REPLY_TOKENS = 100
 ESTIMATE = pl.Schema(
     {"model": pl.String}
@@ -52,18 +51,10 @@ class Report(Generic[T]):
     def tally(self) -> Counter[Status]:
         return Counter(result.status for result in self.results)
 
-    def summary(self, noun: str) -> str:
-        tally = self.tally
-        return (
-            f"{count(len(self.results), noun)}: {tally['answered']:,} answered, {tally['cached']:,} from the "
-            f"cache, {tally['failed']:,} failed; {self.spend}."
-        )
-
     def shortfalls(self, noun: str) -> list[str]:
         """A sentence for each reason that some items have no answer."""
         tally, found = self.tally, []
-        if tally["failed"]:
-            reasons = Counter(result.error for result in self.results if result.status == "failed")
+        if reasons := Counter(result.error for result in self.results if result.status == "failed"):
             found.append(f"{count(tally['failed'], noun)} failed. Most often: {reasons.most_common(1)[0][0]}.")
         if tally["pending"]:
             found.append(f"Waiting in batches: {count(tally['pending'], noun)}. Run this again to collect them.")
@@ -76,13 +67,15 @@ class Report(Generic[T]):
 
     def raise_if_stopped(self) -> None:
         if self.stopped:
-            kept = sum(bool(result.values) for result in self.results)
-            rest = f" The cache keeps {count(kept, 'answer')}: run again for the rest." if kept else ""
-            raise InputError(f"{self.stopped}.{rest}")
+            raise InputError(f"{self.stopped}.{_describe_kept(self.results)}")
 
     def conclude(self, noun: str) -> None:
         """Say how the run went, note what it lacks, and raise if the server stopped it."""
-        say(self.summary(noun))
+        tally = self.tally
+        say(
+            f"{count(len(self.results), noun)}: {tally['answered']:,} answered, {tally['cached']:,} from the "
+            f"cache, {tally['failed']:,} failed; {self.spend}."
+        )
         for shortfall in self.shortfalls(noun):
             note(shortfall)
         self.raise_if_stopped()
@@ -118,10 +111,10 @@ class Client:
         timeout: float = 120.0,
         progress: bool = True,
         reasoning_effort: str | None = None,
-        parameters: Mapping[str, Any] | None = None,
+        parameters: Json | None = None,
     ) -> None:
         if not (isinstance(model, str) and model.strip()):
-            raise InputError(f"Name a model, such as {models.SUGGESTED}.")
+            raise InputError("Name a model that your provider offers, with --model or model=.")
         if not (isinstance(parallel, int) and 1 <= parallel <= 1000):
             raise InputError(f"parallel must be a whole number from 1 to 1000, not {parallel!r}.")
         if not timeout > 0:
@@ -129,16 +122,17 @@ class Client:
         if budget is not None and not 0 <= budget < math.inf:
             raise InputError(f"The budget must be 0 or more US dollars, not {budget!r}.")
         self.model, self.parallel, self.batch, self.timeout = model, parallel, batch, timeout
-        self.progress, self.parameters = progress, _checked(parameters, reasoning_effort)
-        self.endpoint = find_endpoint(model, base_url=base_url, api_key=api_key)
-        self.account = Account(find_price(model, self.endpoint, price), budget)
+        self.cache, self.progress, self.parameters = cache, progress, _check_parameters(parameters, reasoning_effort)
+        self.endpoint = find_endpoint(model, base_url, api_key)
+        self.account = Account(find_price(self.endpoint, price), budget)
         if budget is not None and self.account.price is None:
             raise InputError(
                 f"The price of {model} is unknown, so a budget cannot be held. Give its price in US dollars per "
                 "million input and output tokens: --price 0.15,0.60, or price=(0.15, 0.60)."
             )
-        self._cache = None if cache is None else Path(cache).expanduser()
-        self.refused: set[str] = set()
+        self._refused: set[str] = set()
+        if ignored := list(filter(self.endpoint.may_ignore, self.parameters)):
+            note(f"By its documentation, the provider may ignore {listing(ignored)} for {model}.")
 
     def cover(self, requests: Iterable[Request]) -> None:
         """Name the whole task, where `run` gets only a part of it, or only what is unfinished.
@@ -150,115 +144,108 @@ class Client:
                 request.key(self.endpoint.url, self.model, self.parameters) for request in requests
             )
 
-    def run(self, items: Sequence[Item], render: Callable[[Item], Request], parse: Callable[[Choice], T]) -> Report[T]:
-        """Get parsed completions for each item. This blocks, and works inside a running event loop too.
+    def run(self, size: int, render: Render, parse: Callable[[Choice], T], title: str = "") -> Report[T]:
+        """Get parsed completions for `size` items. This blocks, and works inside a running event loop too.
 
-        `render` is called more than once for an item, so that the prompts are never all in memory. `parse`
-        raises UnusableReply for a completion that must be asked for again, and not cached.
+        `render` gives an item's request by its number. It is called more than once for each, so that the prompts are
+        never all in memory. `parse` raises UnusableReply for a completion that must be asked for again, and not
+        cached. `title` names the progress bar.
         """
-        with self._job(items, render, parse) as (job, keys):
+        with self._job(size, render, parse) as (job, keys):
             if job.todo():
-                with self._bar(job, keys):
+                with self._bar(job, size, title or self.model):
                     _run_in_thread(self._send(job), job)
         if job.interrupted:
-            kept = sum(bool(result.values) for result in job.results.values())
-            say(f"Stopped; {self.account}. The cache keeps {count(kept, 'answer')}: run again for the rest.")
+            say(f"Stopped; {self.account}.{_describe_kept(job.results.values())}")
             raise Interrupted
-        for message in job.notes:
+        for message in dict.fromkeys(job.notes):
             note(message)
         results = []
         for index, key in enumerate(keys):
             result = job.results.get(key, STOPPED)
-            results.append(result if job.first[key] == index else _reused(result))
+            results.append(result if job.first[key] == index else _as_reused(result))
         return Report(results, str(self.account), self.account.budget, job.stopped, job.gave_up)
 
-    def estimate(
-        self, items: Sequence[Item], render: Callable[[Item], Request], parse: Callable[[Choice], T]
-    ) -> pl.DataFrame:
+    def estimate(self, size: int, render: Render, parse: Parse) -> pl.DataFrame:
         """One row on what `run` would send, with no call. `max_cost` bounds one try of each request."""
         price = self.account.price
         calls = into = out = most = 0
         cost = ceiling = 0.0
-        with self._job(items, render, parse) as (job, _):
-            waiting = {key for (key,) in job.cache.db.execute("SELECT key FROM batch_lines WHERE state = 'pending'")}
-            for question in (job.question(key) for key in job.todo() if key not in waiting):
-                request, n = question.request, question.missing
+        with self._job(size, render, parse) as (job, _):
+            for attempt in map(job.attempt, sorted(set(job.todo()) - job.cache.waiting())):
+                request, n = attempt.request, attempt.missing
                 prompt, reply = request.likely_tokens(), n * min(LIKELY_REPLY_TOKENS, request.max_tokens)
                 calls, into, out, most = calls + 1, into + prompt, out + reply, most + n * request.max_tokens
-                cost += price(prompt, reply, 0, self.batch) if price else 0.0
-                ceiling += self.account.ceiling(request, n, batch=self.batch)
+                cost += price(prompt, reply, self.batch, 0, 0) if price else 0.0
+                ceiling += self.account.ceiling(request, n, self.batch)
         costs = (cost, ceiling) if price or not calls else (None, None)
-        row = (self.model, len(items), len(items) - calls, calls, into, out, most, *costs)
+        row = (self.model, size, size - calls, calls, into, out, most, *costs)
         return pl.DataFrame([row], schema=ESTIMATE, orient="row")
 
     @contextmanager
-    def _job(
-        self, items: Sequence[Item], render: Callable[[Item], Request], parse: Callable[[Choice], T]
-    ) -> Iterator[tuple[Job[T], list[str]]]:
+    def _job(self, size: int, render: Render, parse: Parse) -> Iterator[tuple[Job, list[str]]]:
         """A job whose cached requests are already finished, and each item's key."""
-        with open_cache(self._cache or default_path()) as cache:
-            job = Job(self.model, self.endpoint, self.account, cache, self.refused, lambda i: render(items[i]), parse)
-            job.parameters = self.parameters
+        with open_cache(cache_path(self.cache)) as cache:
+            job = Job(self.endpoint, self.parameters, self.account, self._refused, cache, render, parse)
             keys = []
-            for index, item in enumerate(items):
-                request = render(item)
+            for index, request in enumerate(map(render, range(size))):
                 keys.append(key := job.key(request))
-                if job.first.setdefault(key, index) == index:
-                    question = job.question(key, request)
-                    if not question.missing:
-                        job.finish(key, question.result("cached"))
+                if job.first.setdefault(key, index) == index and not (attempt := job.attempt(key, request)).missing:
+                    job.finish(key, attempt.result("cached"))
             yield job, keys
 
-    async def _send(self, job: Job[T]) -> None:
-        from workbench.llm.batch_records import lines
+    async def _send(self, job: Job) -> None:
         from workbench.llm.batches import Batches
         from workbench.llm.direct import Sender
 
         async with self.endpoint.connect(self.timeout) as sdk:
             # A request that waits in a batch is already paid for, so even a direct run looks there first.
-            if self.batch or any(line.state == "pending" for line in lines(job)):
-                await Batches(job, sdk).run(submit=self.batch)
+            if self.batch or job.cache.waiting() & job.first.keys():
+                await Batches(job, sdk).run(self.batch)
             if not self.batch:
                 await Sender(job, sdk, parallel=self.parallel, timeout=self.timeout).run()
 
     @contextmanager
-    def _bar(self, job: Job[T], keys: list[str]) -> Iterator[None]:
+    def _bar(self, job: Job, size: int, title: str) -> Iterator[None]:
         """A bar over the distinct requests. It stays hidden where stderr is a file."""
         account, hidden = self.account, None if self.progress else True
-        with tqdm(
-            desc=self.model, total=len(job.first), initial=len(job.results), unit="request", disable=hidden
-        ) as bar:
+        with tqdm(desc=title, total=len(job.first), initial=len(job.results), unit="request", disable=hidden) as bar:
 
             def show(steps: int) -> None:
                 spend = dollars(account.spent) if account.price else "cost unknown"
-                hits = job.tally["cached"] + len(keys) - len(job.first)
+                hits = job.tally["cached"] + size - len(job.first)
                 bar.set_postfix_str(f"{spend}, {hits:,} cached, {job.tally['failed']:,} failed", refresh=False)
                 bar.update(steps)
 
-            job.on_result = lambda result: show(result.status != "unasked")
+            job.show_progress = show
             show(0)
             yield
 
 
-def _checked(parameters: Mapping[str, Any] | None, reasoning_effort: str | None) -> dict[str, Any]:
+def _check_parameters(parameters: Json | None, reasoning_effort: str | None) -> Json:
     """The user's own parameters, as they are sent with every request."""
     try:
-        own = json.loads(json.dumps({**(parameters or {})}, allow_nan=False))
+        own = json.loads(json.dumps(dict(parameters or {}), allow_nan=False))
     except (TypeError, ValueError):
         raise InputError('The parameters are names with JSON values, as in {"seed": 1}.') from None
-    if reserved := [name for name in wire.RESERVED if name in own]:
-        raise InputError(f"{reserved[0]} cannot be among the parameters, as the cache and the budget depend on it.")
+    if reserved := own.keys() & protocol.RESERVED:
+        raise InputError(f"{listing(reserved)} cannot be among the parameters, as the cache and budget depend on it.")
     return own | {"reasoning_effort": reasoning_effort} if reasoning_effort else own
 
 
-def _reused(result: Result[T]) -> Result[T]:
+def _describe_kept(results: Iterable[Result[Any]]) -> str:
+    kept = sum(bool(result.values) for result in results)
+    return f" The cache keeps {count(kept, 'answer')}: run again for the rest." if kept else ""
+
+
+def _as_reused(result: Result[T]) -> Result[T]:
     """The result of an item whose request is the same as an earlier item's."""
     if not result.values:
         return replace(result, cost=0.0)
     return replace(result, status="cached", cost=0.0, saved_cost=add(result.cost, result.saved_cost))
 
 
-def _run_in_thread(work: Coroutine[Any, Any, None], job: Job[Any]) -> None:
+def _run_in_thread(work: Coroutine[Any, Any, None], job: Job) -> None:
     """Give the work a loop of its own, since a notebook's is busy.
 
     An interrupt stops the job, and waits for the replies in flight, which are paid for. A second one does not wait.

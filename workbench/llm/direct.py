@@ -4,19 +4,20 @@ import asyncio
 import random
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import Any, Generic
+from typing import Any
 
 import aiohttp
 import httpx2
 import openai
 
-from workbench.llm import wire
-from workbench.llm.job import MOST_UNUSABLE, OVER_BUDGET, Job, Question
-from workbench.llm.request import Result, Status, T
-from workbench.llm.wire import Fault
+from workbench.llm import protocol
+from workbench.llm.endpoint import Endpoint
+from workbench.llm.job import MOST_UNUSABLE, OVER_BUDGET, Attempt, Job
+from workbench.llm.protocol import Fault
+from workbench.llm.request import Json, Result, Status
 
 MOST_FAULTS = 8
 MOST_BUSY = 20
@@ -27,13 +28,13 @@ GRACE = 3.0
 CALL_ERRORS = (openai.APIError, TimeoutError, aiohttp.ClientError, httpx2.HTTPError)
 
 
-class Sender(Generic[T]):
+class Sender:
     """`parallel` workers, of which `allowed` may call at once: a 429 halves it, and replies raise it again."""
 
-    def __init__(self, job: Job[T], sdk: openai.AsyncOpenAI, *, parallel: int, timeout: float) -> None:
+    def __init__(self, job: Job, sdk: openai.AsyncOpenAI, *, parallel: int, timeout: float) -> None:
         self.job, self.sdk, self.parallel, self.timeout = job, sdk, parallel, timeout
         self.allowed = float(parallel)
-        self.replies = self.failed_in_a_row = 0
+        self.replies = self.failed_in_a_row = self.longest_whole_prompt = 0
         self.resume_at = self.slowed_at = 0.0
         self.landed = asyncio.Event()
         self.halted = asyncio.Event()
@@ -67,49 +68,40 @@ class Sender(Generic[T]):
             if job.stopped:
                 break
             try:
-                job.finish(key, await self._answer(job.question(key)))
+                job.finish(key, await self._answer(job.attempt(key)))
             finally:
                 job.cache.release(key)
         if job.stopped:
             self.halted.set()
 
-    async def _answer(self, question: Question[T]) -> Result[T]:
+    async def _answer(self, attempt: Attempt) -> Result[Any]:
         job = self.job
-        if not question.missing:
-            return question.result("cached")
+        if not attempt.missing:
+            return attempt.result("cached")
         tries: Counter[str] = Counter()
-        without = ""
-        while question.missing:
-            if not await self._admit(question):
+        while attempt.missing:
+            if not await self._admit(attempt):
                 if tries["unusable"]:
-                    return question.result("failed")
-                question.error = "the run stopped first" if job.stopped else OVER_BUDGET.error
-                return question.result("unasked")
-            body = job.body(question, without)
+                    return attempt.result("failed")
+                attempt.error = "the run stopped first" if job.stopped else OVER_BUDGET
+                return attempt.result("unasked")
+            body, sent = job.prepare(attempt)
             try:
-                tries["unusable"] += not await self._call(question, body)
+                tries["unusable"] += not await self._call(attempt, body, sent)
             except Fault as fault:
-                limit, sent = job.account.limit, wire.limit_in(body)
-                if fault.kind in ("rejected", "unfit") and sent > max(limit.taken, question.request.max_tokens):
-                    # The server may not take the limit that we raised, so go back to one that it did.
-                    limit.raised = limit.highest = limit.taken
-                elif fault.kind == "rejected" and "response_format" in body and not without:
-                    # Not every server says that it is the schema that it cannot take. The next request has it again.
-                    without = "response_format"
-                elif status := await self._recover(fault, tries):
-                    question.error = fault.message
-                    return self._give_up(question, status, counts=fault.kind != "unfit")
-                continue
-            if question.hopeless or tries["unusable"] == MOST_UNUSABLE:
-                return self._give_up(question, "failed", counts=not job.tally["cached"])
+                attempt.error = fault.message
+                if not self._adapt(attempt, fault, sent) and (status := await self._recover(fault, tries)):
+                    return self._give_up(attempt, status, counts=fault.kind not in ("unfit", "too long"))
+            if attempt.limit_exhausted or tries["unusable"] == MOST_UNUSABLE:
+                return self._give_up(attempt, "failed", counts=not job.tally["cached"])
         self.failed_in_a_row = 0
-        return question.result("answered")
+        return attempt.result("answered")
 
-    async def _admit(self, question: Question[T]) -> bool:
+    async def _admit(self, attempt: Attempt) -> bool:
         """Wait until a call may leave. False if the run has stopped, or the budget can never cover it."""
         job, account = self.job, self.job.account
         while not job.stopped:
-            ceiling = self._ceiling(question)
+            ceiling = self._ceiling(attempt)
             # Under a budget the first call goes alone, to show how the server counts tokens.
             allowed = 1 if account.budget is not None and not self.replies else int(self.allowed)
             fits = account.allows(account.held + ceiling)
@@ -123,21 +115,22 @@ class Sender(Generic[T]):
                 await self.landed.wait()
         return False
 
-    def _ceiling(self, question: Question[T]) -> float:
-        return self.job.account.ceiling(question.request, 1 if "n" in self.job.refused else question.missing)
+    def _ceiling(self, attempt: Attempt) -> float:
+        return self.job.account.ceiling(attempt.request, 1 if "n" in self.job.refused else attempt.missing)
 
-    async def _call(self, question: Question[T], body: dict[str, Any]) -> int:
+    async def _call(self, attempt: Attempt, body: Json, sent: Json) -> int:
         """One HTTP call, with its cost held until it ends. Returns the number of usable completions."""
         job, account = self.job, self.job.account
-        ceiling, started = self._ceiling(question), time.monotonic()
+        ceiling, started = self._ceiling(attempt), time.monotonic()
         account.held += ceiling
         job.flying += 1
         try:
-            payload = await self._post(body)
-            n, limit = body.get("n", 1), wire.limit_in(body)
-            usable, _ = job.receive(question, payload, n, limit, duration=time.monotonic() - started)
+            reply = await self._post(body)
+            attempt.kept.duration += time.monotonic() - started
+            was_cut = protocol.prompt_was_cut(attempt.request, reply) or await self._lost_messages(body, sent, reply)
+            usable = job.receive(attempt, reply, sent, batch=False, was_cut=was_cut)
         except Fault as fault:
-            if fault.kind == "lost":
+            if fault.kind in ("lost", "spent"):
                 account.doubtful += ceiling
             if fault.kind == "busy" and started > self.slowed_at:
                 self.allowed, self.slowed_at = max(1.0, self.allowed / 2), time.monotonic()
@@ -154,31 +147,62 @@ class Sender(Generic[T]):
         self.allowed = min(self.parallel, self.allowed + 0.25)
         return usable
 
-    async def _post(self, body: dict[str, Any]) -> Any:
-        job = self.job
+    async def _post(self, body: Json) -> protocol.Completion:
+        endpoint = self.job.endpoint
         try:
             async with asyncio.timeout(self.timeout):
-                payload = wire.decode(await self.sdk.post("/chat/completions", body=body, cast_to=bytes))
+                payload = protocol.decode(await self.sdk.post("/chat/completions", body=body, cast_to=bytes))
         except CALL_ERRORS as error:
-            raise read_exception(error, job, body) from None
-        if isinstance(payload, dict) and payload.get("error") and not payload.get("choices"):
-            code = payload["error"].get("code") if isinstance(payload["error"], dict) else None
-            raise wire.read_error(code if isinstance(code, int) else 200, payload, body, job.model, job.endpoint)
-        return payload
+            raise read_exception(error, endpoint, body) from None
+        if protocol.find(payload, "error") and not payload.get("choices"):
+            code = protocol.find(payload, "error", "code")
+            raise protocol.read_error(code if isinstance(code, int) else 200, payload, body, endpoint)
+        return protocol.read_completion(payload, endpoint)
+
+    async def _lost_messages(self, body: Json, sent: Json, reply: protocol.Completion) -> bool:
+        """Whether Ollama has dropped the oldest messages to fit its context, which it does not report.
+
+        If it has, the prompt counts as many tokens without the oldest. That takes a second call, which Ollama does not
+        bill, and which only a prompt longer than any that was whole needs.
+        """
+        messages, size = body["messages"], sent["most_tokens"][0]
+        oldest = next((one for one in messages[:-1] if one["role"] != "system"), None)
+        if not (reply.from_ollama and reply.prompt_tokens and oldest and size > self.longest_whole_prompt):
+            return False
+        shorter = await self._post(body | {"messages": [m for m in messages if m is not oldest], "max_tokens": 1})
+        if shorter.prompt_tokens >= reply.prompt_tokens:
+            return True
+        self.longest_whole_prompt = max(self.longest_whole_prompt, size)
+        return False
+
+    def _adapt(self, attempt: Attempt, fault: Fault, sent: Json) -> bool:
+        """Change the request, if another form of it may succeed."""
+        job, account = self.job, self.job.account
+        if fault.kind == "refused":
+            job.refuse(fault.parameter, fault.message)
+        elif fault.kind == "spent":
+            job.raise_limit(attempt, sent["raised"] or attempt.request.max_tokens, batch=False)
+        elif fault.kind in ("over limit", "too long", "rejected") and sent["raised"]:
+            attempt.highest_limit = sent["raised"] // 2
+            if fault.kind == "over limit":
+                account.raised_limit = account.highest_limit = min(account.highest_limit, attempt.highest_limit)
+        elif fault.kind == "rejected" and "response_format" in sent["parameters"]:
+            # Not every server says that it is the schema that it cannot take. The next request has it again.
+            attempt.without = "response_format"
+        else:
+            return False
+        return True
 
     async def _recover(self, fault: Fault, tries: Counter[str]) -> Status | None:
-        """Do what a fault calls for. Returns how the request ends, or None to try it again."""
+        """Wait, or stop the run. Returns how the request ends, or None to send it again."""
         job = self.job
-        if fault.kind == "refused":
-            job.refuse(fault.message)
-            return None
-        if fault.kind in ("unfit", "rejected"):
+        if fault.kind in protocol.FAILS_ALONE:
             return "failed"
         kind = "busy" if fault.kind == "busy" else "faults"
         tries[kind] += 1
         if fault.kind == "fatal":
             job.stopped = job.stopped or fault.message
-        elif (fault.wait or 0) > LONGEST_WAIT:
+        elif fault.wait > LONGEST_WAIT:
             job.stopped = f"{job.endpoint.url} asks for a pause of {fault.wait:,.0f} s. {fault.message}"
         elif tries["busy"] == MOST_BUSY:
             job.stopped = f"{job.endpoint.url} is still over its rate limit. {fault.message}"
@@ -188,48 +212,48 @@ class Sender(Generic[T]):
             return "failed"
         if job.stopped:
             return "unasked"
-        self.resume_at = max(self.resume_at, time.monotonic() + (fault.wait or 0))
+        self.resume_at = max(self.resume_at, time.monotonic() + fault.wait)
         steps = min(2 ** (tries[kind] - 1), 128 if kind == "busy" else 32)
         await self._sleep(FIRST_BACKOFF * steps * random.uniform(0.5, 1))
         return None
 
-    def _give_up(self, question: Question[T], status: Status, *, counts: bool) -> Result[T]:
+    def _give_up(self, attempt: Attempt, status: Status, *, counts: bool) -> Result[Any]:
         """A long streak of failures means a wrong prompt or a broken server: paying for more is no use."""
         self.failed_in_a_row += counts and status == "failed"
         if self.failed_in_a_row >= MOST_FAILED_IN_A_ROW and not self.job.stopped:
-            self.job.stopped = f"{self.failed_in_a_row} requests in a row failed. The last: {question.error}"
-            self.job.gave_up = question.text is not None
-        return question.result(status)
+            self.job.stopped = f"{self.failed_in_a_row} requests in a row failed. The last: {attempt.error}"
+            self.job.gave_up = attempt.text is not None
+        return attempt.result(status)
 
     async def _sleep(self, seconds: float) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self.halted.wait(), seconds)
 
 
-def read_exception(error: Exception, job: Job[Any], sent: Mapping[str, Any]) -> Fault:
+def read_exception(error: Exception, endpoint: Endpoint, sent: Collection[str]) -> Fault:
     """The Fault behind one of CALL_ERRORS."""
     if isinstance(error, openai.APIStatusError):
-        fault = wire.read_error(error.status_code, error.body, sent, job.model, job.endpoint)
-        return Fault(fault.kind, fault.message, retry_after(error.response.headers))
+        fault = protocol.read_error(error.status_code, error.body, sent, endpoint)
+        fault.wait = retry_after(error.response.headers)
+        return fault
     cause: BaseException | None = error
     while cause is not None:
         if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
-            reason = wire.excerpt(str(cause), job.endpoint)
-            return Fault("unreachable", f"{job.endpoint.url} cannot be reached ({reason})")
+            return Fault("unreachable", f"{endpoint.url} cannot be reached ({protocol.excerpt(str(cause), endpoint)})")
         cause = cause.__cause__
     late = isinstance(error, TimeoutError | openai.APITimeoutError)
     return Fault("lost", "the request timed out" if late else "the connection broke")
 
 
-def retry_after(headers: Mapping[str, str]) -> float | None:
+def retry_after(headers: Mapping[str, str]) -> float:
     """The seconds that a server asks us to wait, in any of the three ways to say it.
 
     >>> retry_after({"retry-after": "2"}), retry_after({"retry-after-ms": "250"}), retry_after({})
-    (2.0, 0.25, None)
+    (2.0, 0.25, 0.0)
     """
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         with suppress(KeyError, ValueError):
             return max(0.0, float(headers[name]) * unit)
     with suppress(KeyError, ValueError):
         return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return None
+    return 0.0

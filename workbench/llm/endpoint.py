@@ -18,41 +18,67 @@ if TYPE_CHECKING:
 
 OPENAI = "https://api.openai.com/v1"
 ANTHROPIC = "https://api.anthropic.com/v1"
-_AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
+_AZURE = r"[\w.-]+\.(openai|cognitiveservices|services\.ai)\.azure\.com"
+# Where each key may go: to its provider's hosts over https, or to the address that one of these variables holds.
+_KEYS = {
+    "OPENAI_API_KEY": (r"(\w+\.)?api\.openai\.com", "OPENAI_BASE_URL", "OPENAI_API_BASE"),
+    "ANTHROPIC_API_KEY": (r"api\.anthropic\.com", "ANTHROPIC_BASE_URL"),
+    "AZURE_OPENAI_API_KEY": (_AZURE, "AZURE_OPENAI_ENDPOINT"),
+}
+# The settings that a provider accepts and may do nothing with, by a pattern for "URL MODEL". They are from Anthropic's
+# page on the OpenAI SDK, DeepSeek's on its thinking mode, and OpenRouter's API reference, which says that whatever a
+# model does not support is ignored.
+_IGNORED = {
+    r"anthropic\.com| claude": "reasoning_effort seed presence_penalty frequency_penalty logit_bias service_tier",
+    r"deepseek\.com| deepseek-reasoner": "temperature top_p presence_penalty frequency_penalty",
+    r"openrouter\.ai": "temperature top_p top_k seed presence_penalty frequency_penalty logit_bias",
+}
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    """`url` holds no secret, so it may be shown and stored. `api_version` marks Azure's dated API."""
+    """A model on a server. `url` holds no secret, so it may be stored. `api_version` marks Azure's dated API."""
 
+    model: str
     url: str
     key: str | None = field(repr=False)
     key_name: str
-    azure: bool = False
-    api_version: str | None = None
-    query: dict[str, str] = field(default_factory=dict, repr=False)
+    azure: bool
+    api_version: str | None
+    query: dict[str, str] = field(repr=False)
 
     @property
     def lacks_key(self) -> bool:
         """Whether this is a hosted service, and we have no key for it."""
         return not self.key and (self.azure or self.url in (OPENAI, ANTHROPIC))
 
+    @property
+    def key_advice(self) -> str:
+        """What to do about a key that is wrong or missing."""
+        if self.key:
+            return f"It refused {self.key_name}. Check the API key"
+        return (
+            f"Set {self.key_name} in the environment or in .env. That key goes only to its own provider, or to the "
+            f"address in {_KEYS[self.key_name][1]}. In Python, api_key= names a key for any server"
+        )
+
+    def may_ignore(self, setting: str) -> bool:
+        """Whether the provider's documentation says that this setting can have no effect."""
+        return any(setting in _IGNORED[one].split() for one in _IGNORED if re.search(one, f"{self.url} {self.model}"))
+
     def connect(self, timeout: float) -> "openai.AsyncOpenAI":
         """An SDK client that does not retry: each try has to be counted against the budget."""
         import openai
 
         if self.lacks_key:
-            raise InputError(
-                f"There is no key for {self.url}. Set {self.key_name} in the environment or in .env, "
-                "or name another server with base_url."
-            )
+            raise InputError(f"There is no key for {self.url}. {self.key_advice}.")
         options: dict[str, Any] = {
             "base_url": self.url,
             "api_key": self.key or "none",
             "default_query": self.query,
             "max_retries": 0,
             "timeout": timeout,
-            "http_client": openai.DefaultAioHttpClient(),
+            "http_client": openai.DefaultAioHttpClient(mounts=without_proxy(self.url)),
         }
         if self.api_version:
             return openai.AsyncAzureOpenAI(api_version=self.api_version, **options)
@@ -66,42 +92,39 @@ class Endpoint:
         return text
 
 
-def find_endpoint(model: str, *, base_url: str | None = None, api_key: str | None = None) -> Endpoint:
+def find_endpoint(model: str, base_url: str | None = None, api_key: str | None = None) -> Endpoint:
     """Arguments beat the environment, which beats `.env` in the working folder, then in the project's."""
-    env = _variables()
+    env = _read_variables()
     usual = env.get("OPENAI_BASE_URL") or env.get("OPENAI_API_BASE")
-    if not base_url and model.startswith("claude") and ("ANTHROPIC_API_KEY" in env or not usual):
-        root = env.get("ANTHROPIC_BASE_URL", ANTHROPIC).rstrip("/").removesuffix("/v1")
-        url, query = _split(f"{root}/v1")
-        return Endpoint(url, *_key(api_key, env, "ANTHROPIC_API_KEY"), query=query)
-
     said_azure = env.get("OPENAI_API_TYPE", "").lower() == "azure"
-    resource = env.get("AZURE_OPENAI_ENDPOINT")
-    if resource and not base_url and (said_azure or not (usual or "OPENAI_API_KEY" in env)):
-        base_url, said_azure = resource, True
+    names = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"] if model.startswith("claude") else list(_KEYS)
+    if not base_url and model.startswith("claude") and ("ANTHROPIC_API_KEY" in env or not usual):
+        base_url = env.get("ANTHROPIC_BASE_URL", ANTHROPIC).rstrip("/").removesuffix("/v1") + "/v1"
+    elif not base_url and "AZURE_OPENAI_ENDPOINT" in env and (said_azure or not (usual or "OPENAI_API_KEY" in env)):
+        base_url, said_azure = env["AZURE_OPENAI_ENDPOINT"], True
     if said_azure and not (base_url or usual):
         raise InputError("OPENAI_API_TYPE is azure, so set AZURE_OPENAI_ENDPOINT or OPENAI_API_BASE too.")
-    url, query = _split(base_url or usual or OPENAI)
-    host = urlsplit(url).hostname or ""
-    if host.endswith(_AZURE_HOSTS) or (said_azure and not url.endswith("/v1")):
+    # The address gets one spelling, and its query is kept apart, since a query can hold a key.
+    parts = check_url((base_url or usual or OPENAI).strip())
+    origin, query = _origin(parts.geturl()), dict(parse_qsl(parts.query))
+    url = origin + parts.path.rstrip("/").removesuffix("/chat/completions")
+    if f"{url}/v1" in (OPENAI, ANTHROPIC):
+        url += "/v1"
+    version = None
+    if azure := bool(re.fullmatch(_AZURE, parts.hostname or "") or (said_azure and not url.endswith("/v1"))):
         version = query.pop("api-version", None) or env.get("OPENAI_API_VERSION")
         version = None if url.endswith("/v1") else version
         url = re.sub(r"/openai(/v1|/deployments/.*)?$", "", url) + ("/openai" if version else "/openai/v1")
-        key, name = _key(api_key, env, "AZURE_OPENAI_API_KEY", "OPENAI_API_KEY")
-        return Endpoint(url, key, name, azure=True, api_version=version, query=query)
-    name = "ANTHROPIC_API_KEY" if url == ANTHROPIC else "OPENAI_API_KEY"
-    return Endpoint(url, *_key(api_key, env, name), query=query)
-
-
-def _variables() -> dict[str, str]:
-    found: dict[str, str] = {}
-    for path in (project_root() / ".env", Path(".env")):
-        try:
-            values = dotenv_values(path, encoding="utf-8-sig")
-        except (OSError, UnicodeDecodeError):
-            raise InputError(f"{path}: cannot be read as UTF-8 text.") from None
-        found |= {name: value for name, value in values.items() if value}
-    return found | {name: value for name, value in os.environ.items() if value}
+        names = ["AZURE_OPENAI_API_KEY", "OPENAI_API_KEY"]
+    allowed = [name for name in names if _may_receive(origin, env, *_KEYS[name])]
+    if allowed and azure and said_azure:
+        allowed = names  # With OPENAI_API_TYPE=azure, both sets of variables are Azure's.
+    name = next((name for name in allowed if name in env), [*allowed, "OPENAI_API_KEY"][0])
+    key = (api_key or (env.get(name, "") if allowed else "")).strip()
+    name = "the key given" if key and api_key else name
+    if not (key.isascii() and key.isprintable()):
+        raise InputError(f"There is a line break or a character outside ASCII in {name}.")
+    return Endpoint(model, url, key or None, name, azure, version, query)
 
 
 def check_url(address: str) -> SplitResult:
@@ -119,18 +142,25 @@ def check_url(address: str) -> SplitResult:
     return parts
 
 
-def _split(address: str) -> tuple[str, dict[str, str]]:
-    """The address in one spelling, and its query apart, since a query can hold a key."""
-    parts = check_url(address.strip())
-    path = parts.path.rstrip("/").removesuffix("/chat/completions")
-    url = f"{parts.scheme}://{parts.netloc.lower()}{path}"
-    return f"{url}/v1" if f"{url}/v1" in (OPENAI, ANTHROPIC) else url, dict(parse_qsl(parts.query))
+def without_proxy(url: str) -> dict[str, None]:
+    """The `mounts` of an HTTP client that keep requests to this machine away from HTTP_PROXY."""
+    return {_origin(url): None} if re.match(r"(?i)\w+://(localhost|127[\d.]+|0\.0\.0\.0|\[::1\])([:/]|$)", url) else {}
 
 
-def _key(given: str | None, env: dict[str, str], *names: str) -> tuple[str | None, str]:
-    """The key, and what to call it in a message."""
-    name = "the key given" if given else next((name for name in names if name in env), names[0])
-    key = (given or env.get(name, "")).strip()
-    if not (key.isascii() and key.isprintable()):
-        raise InputError(f"There is a line break or a character outside ASCII in {name}.")
-    return key or None, name
+def _origin(address: str) -> str:
+    """The scheme, host and port."""
+    return re.split(r"(?<![:/])[/?#]", address.strip().lower())[0]
+
+
+def _may_receive(origin: str, env: dict[str, str], hosts: str, *variables: str) -> bool:
+    return bool(re.fullmatch(f"https://{hosts}", origin)) or origin in [_origin(env.get(v, "")) for v in variables]
+
+
+def _read_variables() -> dict[str, str]:
+    found: list[tuple[str, str | None]] = []
+    for path in (project_root() / ".env", Path(".env")):
+        try:
+            found += dotenv_values(path, encoding="utf-8-sig").items()
+        except (OSError, UnicodeDecodeError):
+            raise InputError(f"{path}: cannot be read as UTF-8 text.") from None
+    return {name: value for name, value in (*found, *os.environ.items()) if value}

@@ -1,23 +1,21 @@
 """What tokens cost, and the running account that a budget is held against."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Protocol
 
 from workbench.llm.endpoint import Endpoint
 from workbench.llm.request import Request
 from workbench.messages import InputError, note
 
 BATCH_DISCOUNT = {"openai": 0.5, "azure": 0.5}
+HIGHEST_LIMIT = 32_000
+
+# US dollars for (prompt tokens, completion tokens, in a batch, tokens read from the provider's cache, written to it).
+Price = Callable[[int, int, bool, int, int], float]
 
 
-class Price(Protocol):
-    def __call__(self, prompt: int, completion: int, cached: int = 0, batch: bool = False, written: int = 0) -> float:
-        """US dollars for so many tokens. `cached` were read from the provider's cache, and `written` to it."""
-
-
-def find_price(model: str, endpoint: Endpoint, given: tuple[float, float] | None) -> Price | None:
+def find_price(endpoint: Endpoint, given: tuple[float, float] | None) -> Price | None:
     """The user's price per million prompt and completion tokens, else genai-prices', else None."""
     if given is not None:
         try:
@@ -26,17 +24,17 @@ def find_price(model: str, endpoint: Endpoint, given: tuple[float, float] | None
             into = out = math.nan
         if not (0 <= into < math.inf and 0 <= out < math.inf):
             raise InputError("A price is two numbers: US dollars per million input and output tokens.")
-        return lambda prompt, completion, cached=0, batch=False, written=0: (prompt * into + completion * out) / 1e6
+        return lambda prompt, completion, *_: (prompt * into + completion * out) / 1e6
 
     from genai_prices import Usage, calc_price
 
     million = Usage(input_tokens=1_000_000, output_tokens=1_000_000)
     try:
-        own = calc_price(million, model, provider_api_url=endpoint.url + "/")
+        own = calc_price(million, endpoint.model, provider_api_url=endpoint.url + "/")
     except LookupError:
         own = None
     try:
-        listed = own or calc_price(million, model, provider_id="azure" if endpoint.azure else None)
+        listed = own or calc_price(million, endpoint.model, provider_id="azure" if endpoint.azure else None)
     except LookupError:
         return None
     # A model can be listed with no price at all, which adds up to 0.
@@ -46,26 +44,13 @@ def find_price(model: str, endpoint: Endpoint, given: tuple[float, float] | None
         note(f"Costs assume {listed.provider.name}'s list price for {listed.model.id}. Give a price if yours differs.")
 
     @lru_cache(maxsize=1 << 14)
-    def price(prompt: int, completion: int, cached: int = 0, batch: bool = False, written: int = 0) -> float:
+    def price(prompt: int, completion: int, batch: bool, cached: int, written: int) -> float:
         read = 0 if batch else cached
         usage = Usage(input_tokens=prompt, output_tokens=completion, cache_read_tokens=read, cache_write_tokens=written)
         share = BATCH_DISCOUNT.get(listed.provider.id, 1.0) if batch else 1.0
         return share * float(listed.model_price.calc_price(usage)["total_price"])
 
     return price
-
-
-@dataclass
-class ReplyLimit:
-    """The token limit that a model has been found to need for its thinking, and the highest to try."""
-
-    raised: int = 0
-    highest: int = 32_000
-    # The highest limit that the server has answered a request with.
-    taken: int = 0
-
-    def of(self, request: Request) -> int:
-        return max(request.max_tokens, self.raised)
 
 
 class Account:
@@ -81,7 +66,8 @@ class Account:
         self.spent = self.doubtful = self.held = 0.0
         # Prompt tokens that a server has been seen to add, beyond our bound.
         self.hidden_tokens = 0
-        self.limit = ReplyLimit()
+        # The token limit that the model has been found to need for its thinking, and the highest to try.
+        self.raised_limit, self.highest_limit = 0, HIGHEST_LIMIT
         # The keys of the whole task, finished or not, and the part of `held` that each line of a batch has.
         self.covered: set[str] = set()
         self.lines: dict[tuple[str, str], float] = {}
@@ -91,15 +77,16 @@ class Account:
         self.held += amount - self.lines.get((key, file_id), 0.0)
         self.lines[key, file_id] = amount
 
-    def ceiling(self, request: Request, n: int, *, batch: bool = False) -> float:
+    def ceiling(self, request: Request, n: int, batch: bool = False) -> float:
         """The most that one call for `n` completions can cost."""
-        return self.most(request.most_tokens() + self.hidden_tokens, n * self.limit.of(request), batch=batch)
+        limit = max(request.max_tokens, self.raised_limit)
+        return self.most(request.most_tokens() + self.hidden_tokens, n * limit, batch)
 
-    def most(self, prompt: int, completion: int, *, batch: bool = False) -> float:
+    def most(self, prompt: int, completion: int, batch: bool) -> float:
         """The most that so many tokens can cost. Some providers charge extra for a prompt that they cache."""
         if self.price is None:
             return 0.0
-        return max(self.price(prompt, completion, 0, batch), self.price(prompt, completion, 0, batch, prompt))
+        return max(self.price(prompt, completion, batch, 0, written) for written in (0, prompt))
 
     def allows(self, amount: float) -> bool:
         return self.budget is None or self.spent + self.doubtful + amount <= self.budget

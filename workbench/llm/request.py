@@ -3,12 +3,13 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
 T = TypeVar("T")
-Message = Mapping[str, Any]
+Json = dict[str, Any]
+Message = Mapping[str, str]
 Status = Literal["answered", "cached", "failed", "pending", "unasked"]
 _UNSPACED = re.compile("[\u3040-\u30ff\u4e00-\u9fff]{3}")
 
@@ -28,17 +29,15 @@ class Request:
     max_tokens: int
     temperature: float | None = None
     n: int = 1
-    schema: Mapping[str, Any] | None = None
+    schema: Json | None = None
     logprobs: int = 0
     opening: "Request | None" = None
 
-    def key(self, url: str, model: str, parameters: Mapping[str, Any] | None = None) -> str:
+    def key(self, url: str, model: str, parameters: Json) -> str:
         """The request's name in the cache. Stored caches depend on every detail of this."""
         temperature = None if self.temperature is None else float(self.temperature)
-        settings: list[Any] = [self.max_tokens, temperature, self.n, self.schema, self.logprobs]
-        if parameters:
-            settings.append(parameters)
-        text = json.dumps([url, model, settings, list(self.messages)], sort_keys=True)
+        settings = [self.max_tokens, temperature, self.n, self.schema, self.logprobs, *filter(None, [parameters])]
+        text = json.dumps([url, model, settings, self.messages], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:32]
 
     def likely_tokens(self) -> int:
@@ -51,12 +50,12 @@ class Request:
 
     def least_tokens(self) -> int:
         """A floor under the prompt's length: a token for each word, or for three characters of Chinese or Japanese."""
-        texts = [message["content"] for message in self.messages if isinstance(message["content"], str)]
+        texts = [message["content"] for message in self.messages]
         return sum(max(len(text.split()), 0 if text.isascii() else len(_UNSPACED.findall(text))) for text in texts)
 
     def _bytes(self) -> int:
-        parts = [*(message["content"] for message in self.messages), self.schema or ""]
-        return sum(len((part if isinstance(part, str) else json.dumps(part)).encode()) for part in parts)
+        schema = len(json.dumps(self.schema)) if self.schema else 0
+        return schema + sum(len(message["content"].encode()) for message in self.messages)
 
 
 @dataclass(frozen=True)
@@ -72,15 +71,24 @@ class Choice:
     digits: Sequence[tuple[int, int, Mapping[str, float]]] = ()
 
 
-@dataclass
+Parse = Callable[[Choice], Any]
+
+
+@dataclass(slots=True)
 class Reply:
-    """Completions with what they took. A count or a cost that is not known is None."""
+    """Completions with what they took, as the cache keeps them. Whatever is not known is None.
+
+    `refused` names the parameters that the server had refused, with spaces between. `raised` is the token limit, if the
+    model needed more than the request's own, and else 0.
+    """
 
     choices: list[Choice] = field(default_factory=list)
     prompt_tokens: int | None = 0
     completion_tokens: int | None = 0
     cost: float | None = 0.0
     duration: float = 0.0
+    refused: str | None = None
+    raised: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,18 +96,16 @@ class Result(Generic[T]):
     """How one request ended. `values` has a parsed value for each completion, or else is empty.
 
     `cost` is what this run paid, unusable replies included; `saved_cost` is what a reused reply first cost.
-    A failed request has its reason in `error`, and the last reply in `text`.
+    A failed request has its reason in `error`, and the last reply in `text`. `usage` has the tokens, time and settings.
     """
 
     status: Status
     values: tuple[T, ...] = ()
     error: str | None = None
     text: str | None = None
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
     cost: float | None = 0.0
     saved_cost: float | None = 0.0
-    duration: float | None = None
+    usage: Reply = field(default_factory=Reply)
 
 
 STOPPED: Result[Any] = Result("unasked", error="the run stopped first")

@@ -1,15 +1,14 @@
-"""Finding the one verdict in a judge's reply. A reply without one is never turned into a grade."""
+"""Finding the verdict in a judge's reply, apart from its thinking. A reply without one never gives a grade."""
 
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from workbench.frames import Scale
 from workbench.llm.request import Choice, UnusableReply
-from workbench.llm.thinking import THOUGHT_ONLY, only_thought, without_thinking
 from workbench.messages import InputError, printable
 
 Form = Literal["json", "brackets", "any"]
@@ -17,6 +16,7 @@ Form = Literal["json", "brackets", "any"]
 # `O` is the overall grade in the prompts that also ask for `M` and `T`.
 _GRADE_KEYS = ("grade", "score", "pontuação", "pontuacao", "nota", "verdict", "rating", "relevance", "o")
 _REASON_KEYS = ("reasoning", "razão", "razao", "reason", "explanation", "rationale", "justificativa")
+_YES_AND_NO = {"yes": 1.0, "true": 1.0, "pass": 1.0, "no": 0.0, "false": 0.0, "fail": 0.0}
 _NAMES = "|".join(_GRADE_KEYS)
 _NUMBER = r"[-+]?[0-9]+(?:\.[0-9]+)?"
 _BRACKETS = re.compile(r"\[\[\s*([^\[\]\n]*?)\s*(\]\]|\]?\Z)")
@@ -43,10 +43,36 @@ _CODE_BEFORE = re.compile(r"(?:= *|\breturn +|[A-Za-z0-9][(\[]?)\Z")
 _CODE_AFTER = re.compile(r" [*+] ")
 _ALTERNATIVES = re.compile(rf"(?i){_MARKS}(?:[,/、]|,? ?(?:or|to|and|ou|e|a)|[-~〜か]|から|または){_MARKS}")
 _BARE = re.compile(rf"\A\s*({_NUMBER})\s*\Z")
-_OBJECT = re.compile(r'\{\s*"')
+_JSON = re.compile(r'(?:\[\s*)?\{\s*"')
 _MEMBER = re.compile(rf'(?i)(?<!\\)"(?:{_NAMES})"\s*:\s*"?')
 _LAST_MEMBER = re.compile(rf'(?i)(?<!\\)"(?:{_NAMES})"\s*:\s*({_NUMBER})\s*\}}[\s`]*\Z')
-_DECODER = json.JSONDecoder(object_pairs_hook=list, parse_int=str, parse_float=str, strict=False)
+# An object becomes a tuple of its members, so that a repeated key shows.
+_DECODER = json.JSONDecoder(object_pairs_hook=tuple, parse_int=str, parse_float=str, strict=False)
+# What tells a verdict that overrules or sums up earlier ones from one more in a list of scores.
+_CONCLUSION = re.compile(
+    r"(?i)final|overall|verdict|therefore|reflection|second thought|actually|revis|correction|wait|geral|最終|総合"
+)
+
+THOUGHT_ONLY = "the reply was cut off while the model was still thinking (max_tokens)"
+
+_OPENINGS = re.compile(
+    r"\[THINK\]|◁think▷|<\|(?:begin_of_thought|START_THINKING)\|>|<\|channel\|>analysis|<\|channel>thought|"
+    # gpt-oss, on a server that strips its special tokens.
+    r"\A\s*+(?:assistant)?analysis(?!:)"
+)
+_CLOSINGS = re.compile(
+    r"\[/THINK\]|◁/think▷|<\|(?:end_of_thought|END_THINKING)\|>|<\|channel\|>final<\|message\|>|<channel\|>|"
+    r"assistantfinal"
+)
+_FENCED = re.compile(r"(?is)\A\s*+```(?:think|thought|reason)\w*+\n.*?(?:\n```|\Z)")
+_TAG = re.compile(r"<(/?)([^\W\d_][\w:-]{0,40})(?: [^<>\n]{0,80})?>")
+_THINKING = re.compile(r"think|thought|reason|scratch|reflect|monologue|draft|analysis")
+_ANSWER = re.compile(
+    r"answer|final|output|result|response|reply|solution|verdict|score|grade|rating|relevance|evaluation|judg|"
+    r"resposta|nota\Z|pontua|avalia|veredito|答|評価|判定|点数|"
+    r"assessment|decision|conclusion|label|json|\A(?:p|b|i|em|strong|div|span|code|pre|html|body|s|xml|root)\Z"
+)
+_STRUCTURED = re.compile(r"\s*+[{`]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,26 +105,45 @@ def read_verdict(choice: Choice, scale: Scale, pattern: re.Pattern[str] | None =
     >>> read_verdict(Choice("Both are weak, but [[B]]"), Scale.parse("A/B/C")).grade
     1.0
     """
-    if only_thought(choice):
-        raise UnusableReply(THOUGHT_ONLY)
-    if choice.cut:
-        raise UnusableReply("the reply was cut off at the token limit (max_tokens)")
-    if not choice.text.strip():
-        raise UnusableReply("the reply is empty")
-    text = without_thinking(choice.text, pattern.pattern if pattern else "")
-    found = _matched(text, pattern, scale) if pattern else _last(text, form)
+    text = _answer_of(choice, pattern.pattern if pattern else "")
+    found = _find_by_pattern(text, pattern) if pattern else _find_last(text, form)
     if found is None:
         raise UnusableReply("the reply does not match the regex" if pattern else "the reply has no verdict")
-    if found.value is None:
-        raise UnusableReply("the reply's verdict is broken or not the only one")
-    grade = _on_scale(found.value, scale)
-    if grade is None:
-        raise UnusableReply(f"the verdict {found.value[:40]!r} is not on the scale {scale}")
-    if found.out_of and float(found.out_of) != scale.values[-1]:
-        raise UnusableReply(f"the verdict {found.value}/{found.out_of} is not on the scale {scale}")
-    # Reasons that the prompt asked for in a tag are kept. Only a model's own `<think>` is left out.
-    reasoning = choice.text.rpartition("</think>")[2].strip() if found.reasoning is None else found.reasoning
+    grade = _grade_of(found, scale)
+    # Reasons that the prompt asked for in a tag are kept. Only a model's own thinking is left out.
+    reasoning = re.split("</think>|assistantfinal", choice.text)[-1].strip()
+    reasoning = reasoning if found.reasoning is None else found.reasoning
     return Verdict(grade, printable(reasoning), _probabilities(choice, found.at, scale))
+
+
+def read_verdicts(choice: Choice, scales: Mapping[str, Scale]) -> list[Verdict | str]:
+    """For each criterion, its verdict or why it has none. Raises UnusableReply if none has one.
+
+    The reply is a JSON object with a key for each criterion, whose value is the grade, or an object with `reasoning`
+    and `grade`. The reply on a lone criterion may also have a form that `read_verdict` knows.
+
+    >>> read_verdicts(Choice('{"true": "no"}'), dict.fromkeys(["true", "brief"], Scale.parse("0=no,1=yes")))
+    [Verdict(grade=0.0, reasoning='', probabilities=None), 'the reply has no verdict on brief']
+    """
+    text, given = _answer_of(choice, ""), ()
+    for value, start, end in _find_json(text):
+        if isinstance(value, tuple) and not all(re.search(r"\w", side) for side in _around(text, start, end)):
+            given = value if any(_members(value, name) for name in scales) else given
+    if not given and len(scales) == 1:
+        return [read_verdict(choice, scale, form="json") for scale in scales.values()]
+    verdicts: list[Verdict | str] = []
+    for name, scale in scales.items():
+        values = _members(given, name)
+        members = values[0] if values and isinstance(values[0], tuple) else [("grade", value) for value in values]
+        try:
+            if not (found := _in_object(members, text, 0, 0)):
+                raise UnusableReply(f"the reply has no verdict on {name}")
+            verdicts.append(Verdict(_grade_of(found, scale), printable(found.reasoning or "")))
+        except UnusableReply as reason:
+            verdicts.append(str(reason))
+    if all(isinstance(verdict, str) for verdict in verdicts):
+        raise UnusableReply(verdicts[0])
+    return verdicts
 
 
 def compile_pattern(regex: str) -> re.Pattern[str]:
@@ -115,17 +160,74 @@ def compile_pattern(regex: str) -> re.Pattern[str]:
     return pattern
 
 
-def _place(found: _Found) -> int:
-    return found.at
+def without_thinking(text: str, wanted: str = "") -> str:
+    """The text with spaces in place of its thinking, so that the rest stays where it was.
+
+    Thinking is whatever stands in a tag named for it, or in any tag that opens or ends a line and is not named for an
+    answer. Tags that `wanted` mentions are left alone, and so is a JSON reply, whose strings may quote a tag.
+
+    >>> without_thinking("<plan>Score: 3</plan><answer>Score: 1</answer>").strip()
+    '<answer>Score: 1</answer>'
+    """
+    text = _FENCED.sub(lambda block: " " * len(block[0]), text)
+    if _STRUCTURED.match(text):
+        return text
+    plain = _OPENINGS.sub(lambda mark: "<think>".ljust(len(mark[0])), text)
+    plain = _CLOSINGS.sub(lambda mark: "</think>".rjust(len(mark[0])), plain)
+    tags = [(tag, tag[2].lower()) for tag in _TAG.finditer(plain) if f"{tag[2]}>" not in wanted]
+    last_closing = {name: tag.start() for tag, name in tags if tag[1]}
+    kept: list[str] = []
+    position, inside = 0, None
+    for tag, name in tags:
+        if inside is None and not tag[1]:
+            before = plain[max(position, tag.start() - 20) : tag.start()]
+            opens_line, closes = not before.rpartition("\n")[2].strip(), last_closing.get(name, -1) > tag.start()
+            if _THINKING.search(name):
+                is_thinking = opens_line or closes
+            else:
+                ends_line = plain.startswith(("\n", "\r\n"), tag.end())
+                is_thinking = (opens_line or ends_line) and closes and not _ANSWER.search(name)
+            if is_thinking:
+                kept.append(text[position : tag.start()])
+                position, inside = tag.start(), name
+        elif tag[1] and (name == inside or (inside is None and _THINKING.search(name))):
+            # With no opening tag, the server's chat template has opened the thinking.
+            kept.append(" " * (tag.end() - position))
+            position, inside = tag.end(), None
+            if _STRUCTURED.match(text, position):
+                break
+    return "".join([*kept, " " * (len(text) - position) if inside else text[position:]])
 
 
-def _on_scale(value: str, scale: Scale) -> float | None:
-    if scale.ordered and re.fullmatch(_NUMBER, value):
-        return float(value) + 0.0 if float(value) in scale.values else None
-    return {name.casefold(): v for name, v in zip(scale.names, scale.values, strict=False)}.get(value.casefold())
+def only_thought(choice: Choice) -> bool:
+    """Whether a completion reached the token limit before its answer began."""
+    return choice.cut and not without_thinking(choice.text).strip()
 
 
-def _matched(text: str, pattern: re.Pattern[str], scale: Scale) -> _Found | None:
+def _answer_of(choice: Choice, wanted: str) -> str:
+    if choice.cut:
+        raise UnusableReply(
+            THOUGHT_ONLY if only_thought(choice) else "the reply was cut off at the token limit (max_tokens)"
+        )
+    if not choice.text.strip():
+        raise UnusableReply("the reply is empty")
+    return without_thinking(choice.text, wanted)
+
+
+def _grade_of(found: _Found, scale: Scale) -> float:
+    if found.value is None:
+        raise UnusableReply("the reply's verdict is broken or not the only one")
+    words = _YES_AND_NO if scale.ordered and scale.values == (0, 1) else {}
+    words = words | dict(zip(map(str.casefold, scale.names), scale.values, strict=False))
+    is_number = scale.ordered and re.fullmatch(_NUMBER, found.value)
+    grade = float(found.value) + 0.0 if is_number else words.get(found.value.casefold())
+    if grade is None or grade not in scale.values or (found.out_of and float(found.out_of) != scale.values[-1]):
+        out_of = f"/{found.out_of}" if found.out_of else ""
+        raise UnusableReply(f"the verdict {found.value[:40]!r}{out_of} is not on the scale {scale}")
+    return grade
+
+
+def _find_by_pattern(text: str, pattern: re.Pattern[str]) -> _Found | None:
     *_, match = None, *pattern.finditer(text)
     if match is None or match[pattern.groups] is None:
         return None
@@ -139,43 +241,56 @@ def _matched(text: str, pattern: re.Pattern[str], scale: Scale) -> _Found | None
     return _Found(start, value, match[1] if pattern.groups == 2 else None)
 
 
-def _last(text: str, form: Form) -> _Found | None:
-    """The last verdict that counts. One in passing that contradicts a stated one leaves the reply unclear."""
-    every = sorted(_usual_forms(text, form), key=_place)
-    stated = [found for found in every if not found.loose]
-    if stated:
-        last = stated[-1]
-        return last._replace(value=None) if any(f.at > last.at and f.value != last.value for f in every) else last
-    return every[-1] if every and form != "json" else None
+def _find_last(text: str, form: Form) -> _Found | None:
+    """The last verdict that counts.
+
+    It is unclear if one in passing contradicts it, or if it follows another grade with no word that it is final.
+    """
+    every = sorted(_usual_forms(text, form), key=lambda found: found.at)
+    counted = [found for found in every if not found.loose] or (every if form != "json" else [])
+    if not counted:
+        return None
+    last = counted[-1]
+    unclear = any(found.at > last.at and found.value != last.value for found in every)
+    if other := max((found.at for found in counted if found.value not in (None, last.value)), default=None):
+        # A word that labels both, as in a list of verdicts, says nothing.
+        before, between = (_CONCLUSION.findall(text, *span) for span in ((other - 15, other), (other, last.at)))
+        unclear |= set(between) <= set(before)
+    return last._replace(value=None) if unclear else last
+
+
+def _find_json(text: str) -> Iterator[tuple[Any, int, int]]:
+    """Each JSON object or list of objects, with its start and end. The value of one that does not parse is None."""
+    end = 0
+    while opening := _JSON.search(text, end):
+        try:
+            value, end = _DECODER.raw_decode(text, opening.start())
+        except (ValueError, RecursionError):
+            value, end = None, opening.end()
+        yield value, opening.start(), end
 
 
 def _usual_forms(text: str, form: Form = "any") -> Iterator[_Found]:
-    """Every verdict in the text. Whatever is inside a JSON object's strings is quotation."""
-    outside, position, answered = text, 0, False
-    while opening := _OBJECT.search(text, position):
-        start = opening.start()
+    """Every verdict in the text. Whatever is inside JSON's strings is quotation, and a list of scores is no verdict."""
+    outside, answered = text, False
+    for value, start, end in _find_json(text):
         opens = not text[:start].strip("` \t\r\n").removeprefix("json")
-        try:
-            members, position = _DECODER.raw_decode(text, start)
-        except (ValueError, RecursionError):
-            position = opening.end()
-            if form == "brackets":
-                continue
-            if opens:
-                # The reply is an object that does not parse: cut short, or with bare quotes in its reasoning.
-                last = _LAST_MEMBER.search(text) if len(_MEMBER.findall(text)) == 1 else None
-                yield _Found(last.start(1), last[1]) if last else _Found(len(text), None)
-                return
-            if _MEMBER.search(text, start):
-                yield _Found(start, None)
-            continue
-        outside = outside[:start] + " " * (position - start) + outside[position:]
-        before, after = _around(text, start, position)
-        in_prose = re.search(r"\w", before) and (answered or re.search(r"\w", after))
-        if form != "brackets" and not (form == "json" and in_prose):
-            for found in _in_object(members, text, start, position):
+        if value is not None:
+            outside = outside[:start] + " " * (end - start) + outside[end:]
+            before, after = _around(text, start, end)
+            in_prose = re.search(r"\w", before) and (answered or re.search(r"\w", after))
+            value = value[0] if isinstance(value, list) and len(value) == 1 else value
+            counts = isinstance(value, tuple) and form != "brackets" and not (form == "json" and in_prose)
+            if counts and (found := _in_object(value, text, start, end)):
                 answered = answered or (opens and form == "json")
                 yield found
+        elif form != "brackets" and opens:
+            # The reply is an object that does not parse: cut short, or with bare quotes in its reasoning.
+            last = _LAST_MEMBER.search(text) if len(_MEMBER.findall(text)) == 1 else None
+            yield _Found(last.start(1), last[1]) if last else _Found(len(text), None)
+            return
+        elif form != "brackets" and _MEMBER.search(text, start):
+            yield _Found(start, None)
     if answered:
         return
     own = _without_quotation(outside)
@@ -206,18 +321,18 @@ def _around(text: str, start: int, end: int) -> tuple[str, str]:
     return text[text.rfind("\n", 0, start) + 1 : start], text[end:].partition("\n")[0]
 
 
-def _labelled(text: str, at: int) -> bool:
+def _is_labelled(text: str, at: int) -> bool:
     return bool(_LABELLED.search(text, max(0, at - 40), at))
 
 
 def _without_quotation(text: str) -> str:
     """Blank the brackets and colons in code and in quotation marks, but for a verdict such as `Grade: "[[2]]"`."""
 
-    def blanked(quoted: re.Match[str]) -> str:
-        own = _labelled(text, quoted.start()) and _ONLY_VERDICT.fullmatch(quoted[0])
+    def blank(quoted: re.Match[str]) -> str:
+        own = _is_labelled(text, quoted.start()) and _ONLY_VERDICT.fullmatch(quoted[0])
         return quoted[0] if own or quoted[0] == text.strip() else re.sub(r"[\[\]:]", "…", quoted[0])
 
-    return _QUOTATION.sub(blanked, text)
+    return _QUOTATION.sub(blank, text)
 
 
 def _quoted_alone(text: str) -> list[_Found]:
@@ -236,7 +351,7 @@ def _in_brackets(text: str) -> Iterator[_Found]:
     previous = None
     for match in _BRACKETS.finditer(text):
         before, after = _around(text, *match.span())
-        stated = _labelled(text, match.start()) or not re.search(r"[\w=]", before + after)
+        stated = _is_labelled(text, match.start()) or not re.search(r"[\w=]", before + after)
         if not stated and (_CODE_BEFORE.search(before[-20:]) or _CODE_AFTER.match(after)):
             continue
         listed = previous and previous[1] != match[1] and _ALTERNATIVES.fullmatch(text, previous.end(), match.start())
@@ -244,17 +359,19 @@ def _in_brackets(text: str) -> Iterator[_Found]:
         previous = match
 
 
-def _in_object(members: list[tuple[str, object]], text: str, start: int, end: int) -> Iterator[_Found]:
-    graded = [(key, value) for key, value in members if key.casefold() in _GRADE_KEYS]
-    if not graded:
-        return
-    key, value = graded[-1]
-    if not isinstance(value, str) or any(other != value for _, other in graded):
-        yield _Found(start, None)
-        return
-    reasons = [reason for name, reason in members if name.casefold() in _REASON_KEYS and isinstance(reason, str)]
-    places = [m.end() for m in _MEMBER.finditer(text, start, end) if m[0].startswith(f'"{key}"')]
-    yield _Found(places[0] if len(places) == 1 else start, value.strip(), reasons[0] if reasons else None)
+def _members(members: Any, *names: str) -> list[Any]:
+    """The values of an object's members that have one of these names, in any case."""
+    return [value for key, value in members if key.casefold() in map(str.casefold, names)]
+
+
+def _in_object(members: Any, text: str, start: int, end: int) -> _Found | None:
+    if not (grades := _members(members, *_GRADE_KEYS)):
+        return None
+    if not isinstance(grades[0], str | bool) or grades.count(grades[0]) < len(grades):
+        return _Found(start, None)
+    reasons = [reason for reason in _members(members, *_REASON_KEYS) if isinstance(reason, str)]
+    places = [member.end() for member in _MEMBER.finditer(text, start, end)]
+    return _Found(places[0] if len(places) == 1 else start, str(grades[0]).strip(), reasons[0] if reasons else None)
 
 
 def _probabilities(choice: Choice, at: int, scale: Scale) -> tuple[float, ...] | None:

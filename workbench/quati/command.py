@@ -12,8 +12,6 @@ from workbench.quati import script
 from workbench.quati.running import grade_table, open_client
 from workbench.saving import check_output
 
-QUATI_MODEL = "gpt-4"
-
 
 def _option(name: str, metavar: str, text: str, *aliases: str) -> Any:
     """Quati's script writes its flags with underscores. Hyphens work too."""
@@ -76,10 +74,7 @@ def command(
     if (collection is None) == (query_passages is None):
         raise InputError("Name either a collection, or a table with --query_passages.")
     if model is None:
-        if not (initial_prompt and api_keys):
-            raise InputError("Name the model with --model.")
-        model = QUATI_MODEL
-        note(f"No --model was given, so this uses {model}, as Quati's script does.")
+        raise InputError("Name the model with --model. Quati's script took gpt-4, which is being retired.")
     if api_key_to_use and not api_keys:
         note("There is no --api_keys file to choose from, so the key comes from the environment.")
     options["api_key"] = script.read_key(api_keys, api_key_to_use) if api_keys else None

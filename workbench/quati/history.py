@@ -10,7 +10,7 @@ from typing import Any
 from workbench.frames import Scale
 from workbench.judging.grading import Grading
 from workbench.judging.message_files import example_messages
-from workbench.llm.request import Result
+from workbench.llm.request import Reply, Result
 from workbench.llm.verdicts import Verdict
 from workbench.messages import InputError, count, note
 
@@ -121,10 +121,13 @@ def _from_history(entry: Mapping[str, Any], scale: Scale) -> Result[Verdict] | N
     return Result(
         "cached",
         tuple(Verdict(float(response["score"]), str(response.get("reasoning") or "")) for response in responses),
-        prompt_tokens=_number(usage.get("prompt_tokens")),
-        completion_tokens=_number(usage.get("completion_tokens")),
         saved_cost=_number(entry.get("cost") or entry.get("saved_cost")),
-        duration=_number(entry.get("duration")),
+        usage=Reply(
+            [],
+            _number(usage.get("prompt_tokens")),
+            _number(usage.get("completion_tokens")),
+            duration=_number(entry.get("duration")),
+        ),
     )
 
 

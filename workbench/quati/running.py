@@ -55,10 +55,19 @@ def _rows(table: Table, grading: Grading, report: Report[Verdict]) -> Iterator[l
         if grade is None:
             reply = "" if result.text is None else f". Reply: {result.text}"
             reasoning = f"{result.status.upper()}: {result.error}{reply}"
-        into, out = result.prompt_tokens, result.completion_tokens
+        into, out = result.usage.prompt_tokens, result.usage.completion_tokens
         usage = {"prompt_tokens": into, "completion_tokens": out, "total_tokens": into + (out or 0)} if into else None
         extra = [[_plain(value) for value in cell] if isinstance(cell, list) else cell for cell in extra]
-        yield [*cells, _plain(grade), reasoning, usage, result.cost, result.duration, result.saved_cost, *extra]
+        yield [
+            *cells,
+            _plain(grade),
+            reasoning,
+            usage,
+            result.cost,
+            result.usage.duration or None,
+            result.saved_cost,
+            *extra,
+        ]
 
 
 def _plain(grade: float | None) -> float | None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from workbench.llm.client import Client, Report
 from workbench.llm.request import STOPPED, Choice, Request, Result, UnusableReply
-from workbench.llm.thinking import without_thinking
+from workbench.llm.verdicts import without_thinking
 
 _SYSTEM = (
     "You answer a biomedical question from excerpts of research papers. The user's message is JSON with the question "
@@ -41,7 +41,8 @@ def answer(client: Client, questions: Sequence[Asked], *, max_tokens: int = 1000
     for kind in _FORMS:
         own = [i for i, asked in enumerate(questions) if asked.kind == kind]
         if own and not stopped:
-            report = client.run(own, lambda i: _request(questions[i], max_tokens), partial(_parse, kind))
+            requests = [_request(questions[i], max_tokens) for i in own]
+            report = client.run(len(own), requests.__getitem__, partial(_parse, kind))
             stopped = report.stopped
             for i, result in zip(own, report.results, strict=True):
                 results[i] = result

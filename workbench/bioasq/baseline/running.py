@@ -10,6 +10,7 @@ from workbench.benchmarks import BENCHMARKS
 from workbench.bioasq.baseline.answering import Asked, answer
 from workbench.bioasq.questions import Question, read_questions
 from workbench.llm.client import Client, say
+from workbench.llm.endpoint import find_endpoint
 from workbench.messages import InputError, count, listing, note
 from workbench.reading.documents import read_json
 from workbench.reading.files import other_encoding
@@ -28,7 +29,7 @@ def run(
     eutils_url: str | None = None,
     mesh_url: str | None = None,
     concept_url: str | None = None,
-    model: str | None = "gpt-4o-mini",
+    model: str | None = "",
     max_tokens: int = 1000,
     timeout: float = 120.0,
     encoding: str | None = None,
@@ -36,8 +37,9 @@ def run(
 ) -> pl.DataFrame:
     """Write a baseline submission to `output`, and return `query_id, kind, status, error` for each question.
 
-    The status is `answered`, `cached`, `failed` (in any part) or `unasked`. With `model=None`, answers come from term
-    frequency. docs/bioasq-baseline.md explains the arguments. `options` are the client's, as in `wb.judge`.
+    The status is `answered`, `cached`, `failed` (in any part) or `unasked`. With `model=None`, or with no key, answers
+    come from term frequency. docs/bioasq-baseline.md explains the arguments. `options` are the client's, as in
+    `wb.judge`.
 
     >>> gold = "data/sample/bioasq/gold.json"
     >>> wb.bioasq.run(gold, "baseline.json", corpus=gold, model=None)["status"].unique().to_list()
@@ -59,11 +61,11 @@ def run(
         asked = read_questions(questions)
     if lacking := [question.id for question in asked if not (question.type and question.body.strip())]:
         raise InputError(f"{questions}, question {lacking[0]}: a question needs a type and a body.")
-    client = None if model is None else Client(model, timeout=timeout, **options)
-    missing_key = client.endpoint.key_name if client and client.endpoint.lacks_key else None
+    endpoint = find_endpoint(model or "", options.get("base_url"), options.get("api_key"))
+    missing_key = endpoint.key_name if model is not None and endpoint.lacks_key else None
+    client = None if model is None or missing_key else Client(model, timeout=timeout, **options)
     if missing_key:
         note(f"{missing_key} is not set, so answers come from term frequency, and yes/no is always yes.")
-        client = None
 
     addresses = {"eutils_url": eutils_url, "mesh_url": mesh_url, "sparql": sparql, "concept_url": concept_url}
     with other_encoding(encoding), retrieval.opened(corpus, given_snippets, mesh, timeout, **addresses) as sources:

@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx2
 
-from workbench.llm.endpoint import check_url
+from workbench.llm.endpoint import check_url, without_proxy
 from workbench.messages import InputError
 from workbench.search.engine import SearchError
 
@@ -48,7 +48,8 @@ class Service:
         if key or token:
             headers["Authorization"] = f"ApiKey {key}" if key else f"Bearer {token}"
         self.url, self._shown = url, url.partition("?")[0]
-        self._client = httpx2.Client(timeout=timeout, headers=headers, auth=(user, password) if user else None)
+        auth = (user, password) if user else None
+        self._client = httpx2.Client(timeout=timeout, headers=headers, auth=auth, mounts=without_proxy(url))
         self._secrets = [secret for secret in (password, key, token, *secrets) if secret]
         self._gap, self._next, self._lock, self._silences = 1 / (per_second or float("inf")), 0.0, threading.Lock(), 0
 

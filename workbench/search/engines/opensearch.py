@@ -24,7 +24,8 @@ def request(query: Query, options: Options) -> dict[str, Any]:
 
     def escape(value: str, path: tuple[str, ...], before: str, after: str) -> str:
         if path[-2:] == ("query_string", "query") and not options.query_syntax:
-            return templates.lucene(value, before)
+            # Elasticsearch's reference says that these two cannot be escaped, and would start a range.
+            return templates.lucene(value, before, remove="<>")
         if path[-1] == "script" or path[-2:] == ("script", "source"):
             return next((templates.quoted(value, mark) for mark in "'\"" if before.count(mark) % 2), value)
         return value

@@ -71,8 +71,10 @@ def fill(node: Any, query: Query, escape: Escape = as_it_is, path: tuple[str, ..
     return re.sub(pattern(query), put, text)
 
 
-def lucene(value: str, before: str) -> str:
+def lucene(value: str, before: str, remove: str = "") -> str:
     r"""A value as plain words in Lucene's query syntax, after the text `before`.
+
+    `remove` has the operators that the server lets nobody escape. Outside quotes, a space takes their place.
 
     >>> print(lucene('AC/DC 12" OR', "name:"), lucene('a "b": c', 'name:"'), lucene("-4", "size:["), sep="\n")
     AC\/DC 12\" \OR
@@ -84,6 +86,7 @@ def lucene(value: str, before: str) -> str:
         return quoted(value, '"')
     if re.search(r":\s*[\[{][^\]}]*$", before):
         return f'"{quoted(value, chr(34))}"' if re.search(r'[\s"\\\]}]', value) else value
+    value = value.translate(dict.fromkeys(map(ord, remove), " "))
     return re.sub(r'[-+=&|<>!(){}\[\]^"~*?:\\/]|(?<!\S)(?:AND|OR|NOT)(?!\S)', r"\\\g<0>", value)
 
 
