@@ -15,7 +15,7 @@ import workbench as wb
 from benchmarks.speed.__main__ import compare, made
 from workbench.frames import PAIR
 from workbench.keys import RowIndex, all_distinct
-from workbench.reading.blocks import BLOCK_ROWS
+from workbench.reading.streaming import BATCH_ROWS
 
 
 def program(code: str, value: str) -> list[object]:
@@ -57,7 +57,7 @@ def main(scratch: Path) -> None:
     rows, pairs = wb.read_runs(run)[PAIR], wb.read_labels(qrels)[PAIR]
     for work, size in {
         "finding the labelled rows among 5 million": rows.height,
-        "the same in blocks, as runs are read": BLOCK_ROWS,
+        "the same in blocks, as runs are read": BATCH_ROWS,
     }.items():
         parts = list(rows.iter_slices(size))
         race(work, partial(look_up, parts, pairs), "polars' `join`", partial(join, parts, pairs))

@@ -12,7 +12,7 @@ from workbench.messages import listing
 PAGE = Path(__file__).parent.parent / "docs/api.md"
 
 TASKS = {
-    "[Loading](loading.md)": "load fetch init_project Collection read_labels read_runs read_preferences "
+    "[Loading](loading.md)": "load fetch init_project Collection read_labels read_items read_runs read_preferences "
     "write_qrels write_run to_dict browse Scale InputError DataWarning",
     "[Agreement](agreement.md)": "agreement reliability agreement_difference human_parity confusion leniency grade_mix "
     "disputed consensus binarize shared_labels preference_agreement preference_levels explore_confusion",
@@ -33,8 +33,9 @@ TASKS = {
 
 # What is public of each class, and of each object that a function returns.
 ATTRIBUTES = {
-    "Collection": "name path labels runs queries passages preferences files judges systems people llms reference "
-    "scale scales description guidelines require(runs,llms,judges,named,texts) without_copies()",
+    "Collection": "name path labels runs queries passages items preferences files judges systems people llms reference "
+    "scale scales relevant_from criteria description guidelines "
+    "require(runs,llms,judges,named,texts) choose_reference(named) without_copies()",
     "Scale": "values names ordered parse(spec) name(grade)",
     "rejudge": "items path",
     "Campaign": "name path annotators items() labels() status() agreement() disputed(gap) add_items(items) "

@@ -67,7 +67,7 @@ def test_agreement_by_hand_is_the_published_one(collection, judge, kappa, datase
 
 
 def test_quati_s_depth(datasets, run):
-    printed, _ = run("03-pools", datasets / "quati")
+    printed, _ = run("03-pools", datasets / "quati", judge="quati_10M_qrels")
     assert "97.78 documents per topic, on 50 topics" in printed and variable("topics")["judged"].mean() == 97.78
 
 
@@ -144,7 +144,7 @@ def test_the_search_notebook_takes_any_measure(run):
 def test_the_tour_takes_grades_that_are_words(run, write):
     rows = "query_id,doc_id,judge,grade\nt1,elm,a,good\nt1,elm,b,bad\nt1,fir,a,bad\nt1,fir,b,bad\n"
     write("words/run.txt", "t1 Q0 elm 1 2.0 s")
-    write("words/collection.toml", 'scale = "good/bad"')
+    write("words/collection.toml", 'scale = "good/bad"', 'reference = "a"')
     run("01-tour", write("words/labels.csv", rows).parent)
     assert variable("disputes")["doc_id"].to_list() == ["elm", "fir"]
 

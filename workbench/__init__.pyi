@@ -60,6 +60,7 @@ from .reading.formats.plan import write_plan as write_plan
 from .reading.labels import read_labels as read_labels
 from .reading.preferences import read_preferences as read_preferences
 from .reading.runs import read_runs as read_runs
+from .reading.texts import read_items as read_items
 from .widgets.campaign import explore_campaign as explore_campaign
 from .widgets.exploring.board import explore_leaderboard as explore_leaderboard
 from .widgets.exploring.browsing import browse as browse

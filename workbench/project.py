@@ -4,12 +4,13 @@ import io
 import os
 from pathlib import Path
 
-from workbench.messages import InputError
+from workbench.messages import InputError, listing
 from workbench.saving import ANNOTATIONS as ANNOTATIONS
 from workbench.saving import StrPath, write_bytes
 
 DATA = "data"
 NOTEBOOKS = "notebooks"
+SETTINGS = "collection.toml"
 
 
 def project_root() -> Path:
@@ -29,11 +30,45 @@ def starter_root() -> Path:
 
 
 def places_of(given: str | os.PathLike[str]) -> list[Path]:
-    """Where to look for a name or a path, in turn: under the project's data, as it is, and in the packaged sample."""
-    places = [project_root() / DATA / given, Path(given).expanduser()]
+    """Where to look for a name or a path: under `data/`, as it is, in the project, in the packaged sample."""
+    places = [project_root() / DATA / given, Path(given).expanduser(), project_root() / given]
     if given == "sample":
         places.append(starter_root() / DATA / "sample")
     return places
+
+
+def locate(collection: StrPath) -> tuple[Path, Path, list[tuple[str, Path, str]]]:
+    """A collection's folder, that for its new annotations, and the folders to read as (prefix, folder, pattern)."""
+    root, given = project_root(), Path(collection).expanduser()
+    is_name = isinstance(collection, str) and given.name == collection and collection != ".."
+    found = next(filter(Path.is_dir, places_of(collection)[not is_name :]), None)
+    if not (found or (is_name and (root / ANNOTATIONS / given).is_dir())):
+        if given.exists():
+            raise InputError(f"{collection} is a file, and a collection is a folder. wb.read_labels reads one file.")
+        known = sorted(path.name for path in (root / DATA).glob("*/"))
+        raise InputError(
+            f"There is no collection or folder {str(collection)!r}. This project has: {listing(known, 12) or 'none'}. "
+            "`workbench fetch` downloads public ones."
+        )
+    folder = root / DATA / given if found in (None, root / DATA / given) else found.resolve()
+    # A folder under some project's data/ brings that project's annotations; ours may add logs to any folder.
+    prefix = f"{ANNOTATIONS}/{folder.name}/"
+    patterns = {root / prefix: "*.jsonl"} | ({folder.parent.parent / prefix: "*"} if folder.parent.name == DATA else {})
+    beside = [
+        (prefix, path, pattern) for path, pattern in reversed(patterns.items()) if not path.is_relative_to(folder)
+    ]
+    return folder, root / prefix, [one for one in [("", folder, "*"), *beside] if one[1].is_dir()]
+
+
+def find_settings(file: Path) -> tuple[str, Path] | None:
+    """A file's name in the collection that it belongs to, and that collection's folder, if it has settings."""
+    path = file.resolve()
+    for folder in path.parents:
+        is_annotation = folder.parent.name == ANNOTATIONS
+        home = folder.parent.parent / DATA / folder.name if is_annotation else folder
+        if (home / SETTINGS).is_file():
+            return path.relative_to(folder.parent.parent if is_annotation else folder).as_posix(), home
+    return None
 
 
 def init_project(folder: StrPath) -> list[Path]:

@@ -1,6 +1,6 @@
 """The one rule that orders a run: by score, highest first, with ties going to the larger document id."""
 
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import polars as pl
@@ -47,12 +47,13 @@ class Rankings:
             return self.rows.clear()
         return self.rows.filter(~entries.to_struct().is_first_distinct())
 
-    def refuse_repeats(self) -> None:
+    def refuse_repeats(self) -> Self:
         if (repeats := self.repeats()).height:
             system, query, doc = repeats.select(*RANKING, "doc_id").row(0)
             raise InputError(
                 f"{system} lists {doc} twice in topic {query}. wb.read_runs(frame, duplicates=...) merges them."
             )
+        return self
 
     def order(self, precision: Precision = "float32") -> Ints:
         """The rows, ranking by ranking and best first.

@@ -19,10 +19,8 @@ def reference(path):
 @pytest.mark.parametrize("with_topic_list", [True, False])
 def test_quati_kappas(datasets, with_topic_list):
     folder = datasets / "quati"
-    how = "the topic with the same text" if with_topic_list else "the one topic that holds most of its passages"
-    with pytest.warns(wb.DataWarning, match=f"matched 24 queries to {how}"):
-        files = (folder / "human_annotations", folder / "qrels/quati_10M_qrels.txt")
-        labels = wb.load(folder).labels if with_topic_list else wb.read_labels(*files)
+    files = (folder / "human_annotations", folder / "qrels/quati_10M_qrels.txt")
+    labels = wb.load(folder).labels if with_topic_list else wb.read_labels(*files)
     pairs = wb.agreement(labels.filter(pl.col("judge") != "quati_1M_qrels"))
     assert pairs["n"].to_list() == [240] * 6
     assert pairs["kappa"].to_list() == approx([0.4369, 0.4294, 0.3070, 0.4105, 0.2501, 0.3052], abs=5e-5)
@@ -52,7 +50,7 @@ def test_exports(datasets):
 
 def test_label_studio_asks_for_the_field(datasets):
     file, field = datasets / "exports/label-studio/labeled_results.json", "turn1_response_address_intent"
-    with pytest.raises(wb.InputError, match=f"which Label Studio field.*{field}"):
+    with pytest.raises(wb.InputError, match=f"--column grade=answer.{field},"):
         wb.read_labels(file)
     labels = wb.read_labels(file, columns={"grade": field})
     names = [wb.Scale.parse(scale).name(grade) for scale, grade in labels.select("scale", "grade").rows()]
@@ -100,7 +98,7 @@ def test_trec_dl_folders_load_as_they_are(datasets):
     assert (old.reference, len(old.judges), len(old.systems), old.passages.height) == ("nist", 20, 37, 9139)
     assert (new.queries.height, new.passages.height) == (53, 10824)
     assert new.passages["passage"].str.contains("\t").sum() == 2
-    assert {"agreement/froebe-qrels", "main/froebe-qrels"} <= set(old.people)
+    assert {"agreement/froebe-qrels", "main/froebe-qrels"} <= set(old.judges)
     left_out = dict(old.files.filter(kind="left out").select("file", "detail").rows())
     assert left_out.keys() == {"llm/llama3.2.umbrela.txt", "reference/means.tsv"}
     assert "8,245 items" in left_out["llm/llama3.2.umbrela.txt"]

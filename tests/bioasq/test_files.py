@@ -13,20 +13,17 @@ from workbench.benchmarks import BENCHMARKS
 @pytest.mark.parametrize(
     ("name", "kind"),
     [
-        ("11B1_golden.json", "labels"),
-        ("training11b.json", "labels"),
-        ("mine.json", "runs"),
-        ("submissions/gold.json", "runs"),
+        ("human_annotations/11B1_golden.json", "labels"),
         ("runs/on-golden.json", "runs"),
         ("gold_baseline.json", "left out"),
-        ("gold/mine.json", "left out"),
+        ("mine.json", "left out"),
     ],
 )
-def test_gold_in_a_path_does_not_make_a_submission_the_labels(name, kind, write, tmp_path):
+def test_only_its_folder_tells_a_gold_file_from_a_submission(name, kind, write, tmp_path, recwarn):
     write("bio/qrels.txt", "b1 0 1 1")
     write(f"bio/{name}", json.dumps({"questions": [BIO]}))
-    with pytest.warns(wb.DataWarning, match=r'\[files."' + name):
-        assert wb.load(tmp_path / "bio").files.filter(file=name)["kind"].item() == kind
+    assert wb.load(tmp_path / "bio").files.filter(file=name)["kind"].item() == kind
+    assert any(f'[files."{name}"]' in str(note.message) for note in recwarn) == (kind == "left out")
 
 
 @pytest.mark.skipif("workbench.search" not in BENCHMARKS, reason="the baseline needs the search benchmark")

@@ -135,7 +135,7 @@ def test_a_short_line_is_not_made_up_for_by_a_long_one(cli, write):
 
 def test_the_flag_that_a_message_names_is_the_one_that_helps(write, cli):
     qrels, run = write("q.txt", "t1 0 elm 1"), write("run.csv", "qid,docno,bm25", "t1,elm,1.5")
-    assert "--run-column score=NAME" in cli("eval", qrels, run).err
+    assert "--run-column score=bm25" in cli("eval", qrels, run).err
     assert cli("eval", qrels, run, "--run-column", "score=bm25").code == 0
     sheet = write("sheet.csv", "qid,sku,grade", "t1,elm,1", "t1,elm,2")
     assert cli("export", sheet, "--column", "doc_id=sku", "--duplicates", "last").out == "t1 0 elm 2\n"
@@ -144,7 +144,7 @@ def test_the_flag_that_a_message_names_is_the_one_that_helps(write, cli):
 
 
 def test_a_file_that_is_read_without_its_collections_threshold_says_so(project, cli):
-    assert "Its collection, sample, counts from 2" in cli("eval", QRELS, RUNS, "-m", "P@10").err
+    assert "Its collection counts from 2" in cli("eval", QRELS, RUNS, "-m", "P@10").err
     assert "--relevant-from 2" in cli("pool", QRELS).err
     for arguments in ([QRELS, RUNS, "-m", "P(rel=2)@10", "-m", "nDCG"], ["sample", RUNS, "-m", "P@10"]):
         assert "Its collection" not in cli("eval", *arguments).err

@@ -24,14 +24,14 @@ def test_a_notebook_finds_its_project(project, monkeypatch):
 def test_a_bad_file_is_left_out_and_the_rest_loads(write):
     write("c/a.txt", "t1 0 elm 1", "t1 0 fir 0")
     write("c/clash.txt", "t1 0 elm 1", "t1 0 elm 2")
-    write("c/hits.csv", "qid,docno,score", "t1,elm,0.93", "t1,fir,0.41")
+    write("c/runs/hits.csv", "qid,docno,score", "t1,elm,0.93", "t1,fir,0.41")
     write("c/beir.tsv", "query-id\tcorpus-id\tscore", "t1\telm\t1")
     write("c/one.tsv", "t1\ttall trees")
     write("c/two.jsonl", '{"_id": "elm", "title": "Elm", "text": "A tree."}')
     folder = write("c/notes.txt", "Remember to water the plants").parent
     with pytest.warns(wb.DataWarning, match="Left out (clash.txt, lines 1 and 2|notes.txt)"):
         found = wb.load(folder)
-    assert found.files["kind"].to_list() == ["labels", "labels", "left out", "runs", "left out", "queries", "passages"]
+    assert found.files["kind"].to_list() == ["labels", "labels", "left out", "left out", "queries", "runs", "passages"]
     assert (found.judges, found.systems, found.passages.row(0)) == (["a", "beir"], ["hits"], ("elm", "Elm\nA tree."))
     assert "left out: clash.txt: lines 1 and 2" in repr(found)
     assert "clash" in wb.load(folder, duplicates="max").judges
@@ -84,5 +84,5 @@ def test_bad_settings(line, cause, write):
 
 def test_a_log_made_for_another_folder_of_the_same_name_is_pointed_out(project, write):
     Hand(wb.rejudge(wb.load("sample"), annotator="me")).grade(0, 2)
-    with pytest.warns(wb.DataWarning, match="me.jsonl: none of its documents is in this collection"):
+    with pytest.warns(wb.DataWarning, match="me.jsonl: none of its topics is in this collection"):
         wb.load(write("elsewhere/sample/a.txt", "t1 0 elm 1").parent)

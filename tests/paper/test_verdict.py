@@ -11,7 +11,7 @@ from workbench.paper.reports.verdict import verdict
 
 
 def answers(collection):
-    analysis = sections.Analysis(collection, collection.reference, ["nDCG@10"], 200, 0)
+    analysis = sections.Analysis(collection, collection.reference or collection.judges[0], ["nDCG@10"], 200, 0)
     with collect_notes():
         for section in (sections.judges, sections.pools, sections.systems):
             list(section(analysis))

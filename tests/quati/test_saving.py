@@ -30,7 +30,7 @@ def test_no_text_becomes_a_formula(judging, server):
     assert judging().code == 0
     assert [judging.column(name)[0] for name in ("query", "passage_id", "passage", "reasoning")] == [
         "'@home",
-        "-d1",
+        "'-d1",
         "'=1+1",
         "'=SUM(A1)",
     ]

@@ -9,7 +9,7 @@ import polars as pl
 
 import workbench as wb
 from workbench.reading.detect import open_table
-from workbench.reading.texts import text_rows
+from workbench.reading.texts import text_kind, text_rows
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ def runs(path):
 
 
 def texts(path):
-    return text_rows(open_table(path), None, pl.DataFrame(schema={"query_id": str, "doc_id": str}))[1].rows()
+    table = open_table(path)
+    return text_rows(table, text_kind(table, pl.DataFrame(schema={"query_id": str, "doc_id": str}))).rows()
 
 
 DOCS = ("élm", "fir", "007", "oak")

@@ -61,7 +61,7 @@ def test_agreement(name, files, right, case):
         ("shift-jis-labels", "agree qrels.txt labels.csv", 0, "labels.csv: not UTF-8, so read as Windows-1252"),
         ("shift-jis-labels", "agree qrels.txt labels.csv", 0, "--encoding"),
         ("shift-jis-labels", "agree qrels.txt labels.csv --encoding klingon", 2, "no encoding 'klingon'"),
-        ("shift-jis-labels", "agree qrels.txt labels.csv --encoding ascii", 2, "line 6: not valid ascii"),
+        ("shift-jis-labels", "agree qrels.txt labels.csv --encoding ascii", 0, "labels.csv: not ascii, so read as"),
         ("diversity-qrels", "eval qrels.txt run.txt", 2, "subtopic qrels"),
         ("trec-eval-output", "eval qrels.txt runs -m AP", 2, "bm25-results.txt: this is trec_eval output"),
         ("umbrela-failed-rows", "agree human.csv judgments.jsonl", 0, "left out 2 rows marked as failed"),

@@ -12,12 +12,12 @@ import workbench as wb
 from tests.reading.forms import labels
 from tests.reading.samples import SAMPLES, present
 from workbench.project import init_project
-from workbench.reading import limits
+from workbench.reading import files
 
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_every_reader_refuses_a_long_line(name, write, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_LINE_CHARACTERS", 1000)
+    monkeypatch.setattr(files, "MOST_LINE_CHARACTERS", 1000)
     with pytest.raises(wb.InputError, match=f"{name}, line 3: longer than the limit of 1,000"):
         SAMPLES[name].read(write(name, "a", "b" * 1000, "c" * 1001))
 
@@ -44,7 +44,7 @@ def test_gzip_that_unpacks_too_far(tmp_path, monkeypatch):
     (path := tmp_path / "a.gz").write_bytes(gzip.compress(b"\n" * (1 << 20)) * 5000)
     with pytest.raises(wb.InputError, match="limit of 250 times its size"):
         labels(path)
-    monkeypatch.setattr(limits, "MOST_UNPACKED_BYTES", 1 << 20)
+    monkeypatch.setattr(files, "MOST_UNPACKED_BYTES", 1 << 20)
     with pytest.raises(wb.InputError, match="GB. Split it"):
         labels(path)
 

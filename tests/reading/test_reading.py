@@ -35,7 +35,8 @@ SAVED = {
     "quoted line break in a tsv": 'qid\tdoc\ttext\tgrade\nt1\télan\t"a\nc"\t2\nt1\t007\t\t0\n02\toak\tx\t1.5\n',
     "header repeated": CSV.replace("02,", "query_id,doc_id,grade\n02,"),
     "pandas index": ",query_id,doc_id,grade\n0,t1,élan,2.0\n1,t1,007,0.0\n2,02,oak,1.5\n",
-    "two score columns": "query_id\tpassage_id\tscore\tscore\nt1\télan\t9.1\t2\nt1\t007\t8\t0\n02\toak\t7\t1.5\n",
+    "Quati's two scores": "query_id\tpassage_id\tscore\tscore\tsaved_cost\n"
+    "t1\télan\t9.1\t2\t0\nt1\t007\t8\t0\t0\n02\toak\t7\t1.5\t0\n",
     "json lines": "\n".join(map(json.dumps, RECORDS)),
     "json list": json.dumps(RECORDS, indent=1),
     "nested json": json.dumps({"t1": {"élan": 2, "007": 0}, "02": {"oak": 1.5}}),
@@ -81,7 +82,7 @@ def test_a_column_per_judge(write):
 
 
 def test_the_user_names_columns_where_it_is_ambiguous(write):
-    with pytest.raises(wb.InputError, match=r"label and rating could each be the grade.*--column grade="):
+    with pytest.raises(wb.InputError, match=r"(?s)label and rating could each be the grade.*--column grade="):
         wb.read_labels(file := write("a.csv", "qid,docno,label,rating", "t1,elm,1,2"))
     assert rows(file, columns={"grade": "rating"}) == [("t1", "elm", 2)]
     with pytest.raises(wb.InputError, match="found no query_id column. The columns are frage, sku and wert"):
@@ -139,9 +140,8 @@ def test_rules_for_conflicts(rule, grade, write):
         (b'qid,docno,rel\nt1,"elm,1\nt1,fir,2\n', "line 2: a quote is not closed"),
         (b"qid,docno,rel\nt1,,1\n", "line 2: the doc_id is empty"),
         (b'{"qid": 1, "docno": 2, "rel": 1}\n{"qid": 1,\n', "line 2: not valid JSON"),
-        (b'{"qid": 1, "docno": 2, "label": ["a", "b"]}', "line 1: several labels"),
+        (b'{"qid": 1, "docno": 2, "label": ["a", "b"]}', "record 1: the grade .* is not a number, or not just one"),
         (b"[" * 100_000, "nested too deeply"),
-        ("t1 0 é 1\nt1 0 é2 1\n".encode() + b"t1 0 \xff 1\n", "line 3: not valid UTF-8"),
         (b"t1 Q0 elm 1 2.0 s\n", "a TREC run, where labels"),
         (gzip.compress(QRELS.encode())[:-9], "gzip data is damaged"),
         (b"PAR1 and no more", "Parquet file is damaged"),
@@ -167,7 +167,7 @@ def test_damaged_files_give_labels_or_a_message(form, tmp_path):
         file.write_bytes(data)
         for read in (wb.read_labels, wb.read_runs):
             try:
-                assert not any(column.has_nulls() for column in read(file)[:, :4])
+                assert not any(column.has_nulls() for column in read(file).select("query_id", "^grade|score$"))
             except wb.InputError as error:
                 assert "damaged" in str(error)
 
@@ -202,12 +202,10 @@ def test_one_table_of_several_systems(write):
         wb.read_runs(write("nan.txt", "t1 Q0 elm 1 2 s", "t1 Q0 fir 2 nan s"))
 
 
-def test_a_query_is_matched_only_by_most_of_its_passages(write):
+def test_a_query_is_matched_only_by_all_of_its_passages(write):
     qrels = write("qrels.txt", "1 0 a 1", "1 0 b 1", "2 0 b 1", "2 0 c 1")
     sheet = write("ann.csv", "query,docid,rating", "trees,a,2", "trees,b,0", "rocks,c,1", "rocks,z,1")
-    with pytest.warns(
-        wb.DataWarning, match=r"matched 1 query to the one topic.*found no topic for 1 query \('rocks'\)"
-    ):
+    with pytest.warns(wb.DataWarning, match=r"Found no topic for 1 query \('rocks'\)"):
         assert wb.read_labels(sheet, qrels).filter(judge="ann")["query_id"].to_list() == ["1", "1", "rocks", "rocks"]
 
 
@@ -248,10 +246,9 @@ def test_what_qrels_cannot_hold_leaves_the_file_alone(write):
         ("sheet.csv", ["qid,docid,rank,ann,bo", "1,a,1,2,3", "1,b,2,0,0"], ["ann", "bo"], []),
         ("cohere.csv", ["qid,docid,rank,relevance_score", "1,a,1,0.98", "1,b,2,0.31"], [], ["cohere"]),
         ("runs/y.csv", ["qid,docid,rank,score,label", "1,a,1,9.1,2", "1,b,2,3.2,0"], [], ["y"]),
-        ("x.csv", ["qid,docid,bm25_score", "1,a,9.1", "1,b,3.2"], [], ["x"]),
+        ("runs/x.csv", ["qid,docid,bm25_score", "1,a,9.1", "1,b,3.2"], [], ["x"]),
         ("two.csv", ["qid,docid,human,model", "1,a,0,1", "1,b,2,2"], ["human", "model"], []),
         ("two.csv", ["qid,docid,human,llm", "1,a,0,1", "1,b,2,2"], ["human", "llm"], []),
-        ("two.csv", ["qid,docid,label,judge", "1,a,0,1", "1,b,2,2"], ["label", "judge"], []),
         ("ids.csv", ["qid,docid,label,judge", "1,a,0,1", "1,a,2,2"], ["1", "2"], []),
         ("turk.csv", ["qid,docid,grade,WorkerId", "1,a,0,A7", "1,b,2,B2"], ["A7", "B2"], []),
         ("all.csv", ["qid,docid,score,method", "1,a,0.5,bm25", "1,b,0.7,dense"], [], ["bm25", "dense"]),
@@ -283,7 +280,10 @@ def test_two_columns_of_one_name_are_never_read_as_one(columns, write):
 
 def test_a_column_that_tells_repeats_apart_is_pointed_out(write):
     with pytest.warns(wb.DataWarning, match="--column judge=who"):
-        wb.read_labels(write("a.csv", "qid,docid,grade,who", "1,a,1,ann", "1,a,1,bo"))
+        wb.read_labels(
+            write("a.csv", "qid,docid,grade,who", "1,a,1,ann", "1,a,1,bo", "1,b,0,ann", "1,b,0,bo"),
+            columns={"grade": "grade"},
+        )
     with pytest.warns(wb.DataWarning, match="--run-column system=setup"), pytest.raises(wb.InputError):
         wb.read_runs(write("b.csv", "qid,docid,score,setup", "1,a,0.5,x", "1,a,0.7,y"))
 

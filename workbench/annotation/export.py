@@ -6,7 +6,7 @@ from typing import Literal
 import polars as pl
 
 from workbench.analysis.agreement.overlay import overlay
-from workbench.collection.loading import settings_of_file
+from workbench.collection.settings import settings_of_file
 from workbench.frames import PAIR, item_key, judge_names, judge_scales, only_judges
 from workbench.messages import InputError, listing, note
 from workbench.reading.duplicates import Rule
@@ -48,7 +48,7 @@ def with_file_beneath(
     judge = _only(judge_names(under), f"{path} holds several judges. Give it as LABELS, and name one")
     if "scale" not in under.columns and (found := settings_of_file(path)):
         _, settings = found
-        if declared := settings.judge_scales.get(judge, settings.scale):
+        if declared := settings.scales.scale_of(judge, "", None):
             under = read_labels(path, scale=declared, duplicates=duplicates)
     others = labels.filter(pl.col("judge") != judge)
     if labels.height and others.is_empty():

@@ -1,14 +1,8 @@
 """The documents of a BioASQ file, as labels or as a run."""
 
-import re
-from dataclasses import replace
-from pathlib import Path
-
 from workbench.messages import InputError
 from workbench.reading.content import Content
-from workbench.reading.table import Kind, Table, rows_table
-
-_GOLD = "(gold|golden|qrels|training)"
+from workbench.reading.table import Table, rows_table
 
 
 def recognise(content: Content) -> bool:
@@ -26,19 +20,7 @@ def read(content: Content) -> Table:
     ]
     if not rows:
         raise InputError(f"{content.source}: no question has documents.")
-    table = rows_table(content.source, "BioASQ", ["query_id", "query", "doc_id", "grade", "rank"], rows, "question")
-    if content.document.keys() & {"system", "username"}:
-        return replace(table, kind="runs", fixed=True)  # Only a submission says who sent it.
-    return replace(table, guess=_guess(content.path), fixed=True)
-
-
-def _guess(path: Path) -> tuple[Kind | None, str]:
-    """A gold file and a submission have the same fields."""
-    folder, name = path.parent.name.lower(), path.name.lower().partition(".")[0]
-    if re.fullmatch("runs?|submissions?", folder):
-        return "runs", f"it lies in {folder}/"
-    if re.fullmatch(rf"(.*[\W_])?{_GOLD}(_?\d+b?)?", name) and not re.search("run|submi|system|pred|baseline", name):
-        return "labels", "its name is that of a gold file"
-    if re.fullmatch(_GOLD, folder) or re.search(_GOLD, name):
-        return None, "A BioASQ gold file and a submission have the same fields."
-    return "runs", "its name is not that of a gold file"
+    # A gold file and a submission have the same fields, but only a submission says who sent it.
+    kind = "runs" if content.document.keys() & {"system", "username"} else None
+    header = ["query_id", "query", "doc_id", "grade", "rank"]
+    return rows_table(content.source, "BioASQ", header, rows, "question", kind=kind, fixed=True)

@@ -38,25 +38,32 @@ _Encoding = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="That of files that are not UTF-8, UTF-16 or UTF-32. By default, Windows-1252."),
 ]
+_LeaveOut = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN=VALUE", help="Leave out the rows of labels that have this value. Repeatable."),
+]
 _READ_NOTHING = ("lab", "init", "fetch")
 COMMANDS = {name: (summary, f"workbench.cli.commands.{name}:command") for name, summary in _CORE.items()}
 COMMANDS |= benchmarks.registered("COMMANDS")
 
 
-def _with_encoding(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The command with the option `--encoding`, which holds for every file that it reads."""
+def _with_reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The command with `--encoding`, and `--leave-out` if it reads labels. They hold for every file that it reads."""
     signature = inspect.signature(command, eval_str=True)
     if "encoding" in signature.parameters:
         return command
 
-    def reading(*, encoding: str | None = None, **options: Any) -> Any:
+    def reading(*, encoding: str | None = None, leave_out: list[str] | None = None, **options: Any) -> Any:
+        from workbench.reading.asking import by_name, reading_with
         from workbench.reading.files import other_encoding
 
-        with other_encoding(encoding):
+        with other_encoding(encoding), reading_with(leave_out=by_name(leave_out)):
             return command(**options)
 
-    option = inspect.Parameter("encoding", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_Encoding)
-    parameters = [*signature.parameters.values(), option]
+    added = {"encoding": _Encoding} | ({"leave_out": _LeaveOut} if "column" in signature.parameters else {})
+    parameters = [*signature.parameters.values()]
+    for name, annotation in added.items():
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
     reading.__name__, reading.__doc__ = command.__name__, command.__doc__
     reading.__annotations__ = {one.name: one.annotation for one in parameters}
     reading.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
@@ -76,10 +83,10 @@ def build_app(chosen: str | None) -> typer.Typer:
         command = benchmarks.resolve(dotted) if name == chosen else lambda: None
         if isinstance(command, typer.Typer):
             for subcommand in command.registered_commands:
-                subcommand.callback = _with_encoding(subcommand.callback) if subcommand.callback else None
+                subcommand.callback = _with_reading_options(subcommand.callback) if subcommand.callback else None
             app.add_typer(command, name=name)
         else:
-            app.command(name, short_help=summary)(command if name in _READ_NOTHING else _with_encoding(command))
+            app.command(name, short_help=summary)(command if name in _READ_NOTHING else _with_reading_options(command))
     return app
 
 

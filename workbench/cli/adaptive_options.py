@@ -7,7 +7,7 @@ import polars as pl
 import typer
 
 from workbench.cli.options import labels_from
-from workbench.reading.advice import advising
+from workbench.reading.asking import reading_with
 from workbench.reading.detect import read_table
 from workbench.reading.duplicates import Rule
 from workbench.reading.files import read_bytes
@@ -49,5 +49,5 @@ def human_labels(
     """What `--human` names. None if there are no labels yet: no file, or a blank one when judging adaptively."""
     if path is None or (adaptive and _is_blank(path)):
         return None
-    with advising(labels_flag="--human-column"):
+    with reading_with(labels_flag="--human-column"):
         return labels_from([path], column, scale, duplicates, topics=lambda: llm)

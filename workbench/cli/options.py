@@ -1,23 +1,30 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import polars as pl
 import typer
 
-from workbench.collection.loading import Collection, load, settings_of_file, with_thresholds
-from workbench.collection.settings import FILE_NAME
+import workbench as wb
+from workbench.frames import Scale
 from workbench.messages import InputError, listing, note
-from workbench.project import DATA, project_root
-from workbench.reading.columns import Columns
+from workbench.project import DATA, SETTINGS, find_settings, project_root
+from workbench.reading.asking import by_name
 from workbench.reading.detect import expand, open_table
 from workbench.reading.duplicates import Rule
-from workbench.reading.kinds import PreferencesError, holds_preferences
+from workbench.reading.files import other_encoding
+from workbench.reading.grades import Scales
+from workbench.reading.label_table import PreferencesError, holds_preferences
 from workbench.reading.labels import labels_in
-from workbench.reading.preferences import read_preferences
 from workbench.reading.runs import read_runs
+
+if TYPE_CHECKING:
+    from workbench.collection.settings import Settings
+
+named_columns = by_name
 
 Qrels = Annotated[Path, typer.Argument(metavar="QRELS", help="A file or folder of labels, in any format.")]
 Runs = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Files or folders of runs.")]
@@ -39,16 +46,6 @@ Llm = Annotated[str | None, typer.Option("--judge", help="The LLM, if QRELS has 
 Seed = Annotated[int, typer.Option(min=0, help="The seed of everything random.")]
 
 
-def named_columns(given: list[str] | None) -> Columns | None:
-    columns: dict[str, list[str]] = {}
-    for pair in given or []:
-        role, _, name = pair.partition("=")
-        if not name:
-            raise InputError(f"Name a column as ROLE=NAME, as in grade=final, not as {pair!r}.")
-        columns.setdefault(role.strip(), []).append(name)
-    return columns or None
-
-
 def labels_from(
     paths: list[Path],
     column: list[str] | None,
@@ -59,7 +56,9 @@ def labels_from(
     """The labels in files and folders. A collection's name, or a folder with a `collection.toml`, is loaded whole."""
     if collection := _collection(paths, column, scale, duplicates):
         return collection.labels
-    return labels_in([paths], None, named_columns(column), scale, duplicates, topics)
+    return labels_in(
+        as_declared(paths), named_columns(column), Scales(Scale.parse(scale) if scale else None), duplicates, topics
+    )
 
 
 def labels_and_preferences(
@@ -74,34 +73,59 @@ def labels_and_preferences(
         return labels_from(paths, column, scale, duplicates), None
     except PreferencesError:
         columns, files = named_columns(column), list(expand(paths))
-    paired = [file for file in files if holds_preferences(open_table(file, columns), columns)]
+    paired = [file for file in files if holds_preferences(open_table(file, columns))]
     graded = [file for file in files if file not in paired]
-    labels = labels_in([graded], None, columns, scale, duplicates, lambda: None) if graded else None
-    return labels, read_preferences(paired, columns=columns)
+    labels = labels_from(graded, column, scale, duplicates) if graded else None
+    return labels, wb.read_preferences(paired, columns=columns)
 
 
-def _collection(paths: list[Path], column: list[str] | None, scale: str | None, duplicates: Rule) -> Collection | None:
+def _collection(
+    paths: list[Path], column: list[str] | None, scale: str | None, duplicates: Rule
+) -> "wb.Collection | None":
     named = not paths[0].exists() and (project_root() / DATA / paths[0]).is_dir()
-    if len(paths) > 1 or not (named or (paths[0] / FILE_NAME).is_file()):
+    if len(paths) > 1 or not (named or (paths[0] / SETTINGS).is_file()):
         return None
     if column:
-        raise InputError(f"{paths[0]} is a collection, so its columns are named in its {FILE_NAME}.")
+        raise InputError(f"{paths[0]} is a collection, so its columns are named in its {SETTINGS}.")
     folder = project_root() / DATA / paths[0] if named else paths[0]
-    return load(folder, scale=scale, duplicates=None if duplicates == "error" else duplicates)
+    return wb.load(folder, scale=scale, duplicates=None if duplicates == "error" else duplicates)
+
+
+def _settings_of(file: Path) -> "tuple[str, Settings] | None":
+    """A file's name in its collection, and the settings. pydantic is slow to import, so most files do without it."""
+    if not find_settings(file):
+        return None
+    from workbench.collection.settings import settings_of_file
+
+    return settings_of_file(file)
+
+
+def as_declared(paths: list[Path]) -> list[Any]:
+    """The paths. A file whose collection says how to read it is opened so."""
+    sources: list[Any] = []
+    for path in paths:
+        sources += [_open_as_declared(file) for file in expand([path])] if find_settings(path) else [path]
+    return sources
+
+
+def _open_as_declared(file: Path) -> Any:
+    if found := _settings_of(file):
+        columns, leave_out, own = (found[1].of_file(table, found[0]) for table in ("columns", "leave_out", "files"))
+        if (encoding := own.get("encoding", found[1].encoding)) or columns or leave_out:
+            with other_encoding(encoding):
+                return replace(open_table(file, columns), leave_out=leave_out)
+    return file
 
 
 def with_own_threshold(qrels: Path, labels: pl.DataFrame, how: str | None) -> pl.DataFrame:
     """One file of a collection has the collection's threshold. `how` is the way to choose another, if that matters."""
-    try:
-        found = None if "relevant_from" in labels.columns else settings_of_file(qrels)
-    except InputError as error:
-        note(f"{qrels} is read without its collection's threshold. {error}")
+    if "relevant_from" in labels.columns or not (declared := _settings_of(qrels)):
         return labels
-    if found is None or "relevant_from" not in (labels := with_thresholds(labels, found[1])).columns:
+    if "relevant_from" not in (labels := declared[1].scales.with_thresholds(labels)).columns:
         return labels
     if how and (grades := [grade for grade in labels["relevant_from"].drop_nulls().unique().sort() if grade != 1]):
         note(
-            f"{qrels}: Its collection, {found[0]}, counts from {listing(f'{grade:g}' for grade in grades)}, and so "
+            f"{qrels}: Its collection counts from {listing(f'{grade:g}' for grade in grades)}, and so "
             f"does this, as with {how}{grades[0]:g}. To count from 1 as trec_eval does, write {how}1."
         )
     return labels
@@ -115,6 +139,6 @@ def runs_and_labels(
     scale: str | None,
     duplicates: Rule,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    ranked = read_runs(runs, columns=named_columns(run_column), duplicates=duplicates)
+    ranked = read_runs(as_declared(runs), columns=named_columns(run_column), duplicates=duplicates)
     labels = labels_from([qrels], column, scale, duplicates, topics=lambda: ranked)
     return ranked, with_own_threshold(qrels, labels, "a measure's rel=")

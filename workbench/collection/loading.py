@@ -1,24 +1,24 @@
 """A collection's folders as frames."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
-from workbench.collection.corpus import Passages, PassagesField
-from workbench.collection.folder import Reading
-from workbench.collection.judges import people_among, usual_reference
-from workbench.collection.places import locate
-from workbench.collection.settings import FILE_NAME, Settings, read_settings
+from workbench.collection.deferred import Deferred, DeferredField
+from workbench.collection.folder import NO_ITEMS, Folder
+from workbench.collection.settings import FILE_NAME, read_settings
 from workbench.frames import PASSAGES, QUERIES, RUNS, Rubric, Scale, item_key, judge_names, judge_scales
+from workbench.items import drop_outdated, with_item_key
 from workbench.markup import macros
-from workbench.messages import InputError, Unmet, count, listing, note
-from workbench.project import ANNOTATIONS, DATA
+from workbench.messages import InputError, Unmet, choose, count, listing, note
+from workbench.project import ANNOTATIONS, locate
 from workbench.reading.duplicates import Rule
-from workbench.reading.files import named_encoding, other_encoding
+from workbench.reading.files import data_files, other_encoding
 from workbench.reading.labels import ScaleSpec, as_label_frame
 from workbench.reading.preferences import PREFERENCES
 from workbench.saving import StrPath
@@ -31,12 +31,11 @@ class Collection:
     name: str
     path: Path
     labels: pl.DataFrame
-    runs: pl.DataFrame
     queries: pl.DataFrame
     files: pl.DataFrame
     """`file, kind, format, rows, detail`: what each file was taken for, or why it was left out."""
     reference: str | None
-    """The judge to compare the others with: as declared, else the one with most labels, a person if one comes near."""
+    """The judge to compare the others with: as declared, else the only one that could be. None if nothing tells."""
     people: list[str]
     scale: Scale | None
     scales: dict[str, Scale]
@@ -45,17 +44,22 @@ class Collection:
     annotations: Path
     """The folder that new human labels go to."""
     _paths: dict[str, Path]
-    passages: PassagesField = PassagesField()  # noqa: RUF009
-    """`doc_id, passage`. A large file of them is read when this is first asked for."""
+    runs: DeferredField = DeferredField()  # noqa: RUF009
+    """Their larger files are read when this is first asked for."""
+    passages: DeferredField = DeferredField()  # noqa: RUF009
+    """`doc_id, passage`. Their larger files are read when this is first asked for."""
     preferences: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=PREFERENCES))
     """`judge, query_id, doc_a, doc_b, winner`, as from `wb.read_preferences`."""
-    items: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema={"query_id": pl.String}))
+    items: pl.DataFrame = field(default_factory=NO_ITEMS.clone)
     """The items that carry their own texts, such as a table of answers: their key, and any other columns."""
     criteria: Rubric = field(default_factory=dict)
     """The rubric in `collection.toml`: each criterion's `scale`, `guidelines` and `relevant_from`."""
     relevant_from: float | None = None
     """The lowest relevant grade on the collection's `scale`."""
-    _passages: Passages = field(init=False)
+    _not_llms: Sequence[str] = ()
+    """The judges who are taken for no LLM, though nothing says that they are people."""
+    _runs: Deferred = field(init=False)
+    _passages: Deferred = field(init=False)
 
     @property
     def judges(self) -> list[str]:
@@ -68,8 +72,8 @@ class Collection:
     @property
     def llms(self) -> list[str]:
         """The judges who are not people. The reference comes first, then those with most labels, then whole grades."""
-        models = self.labels.filter(~pl.col("judge").is_in(self.people)).group_by("judge", maintain_order=True)
-        sizes = models.agg(pl.len(), whole=(pl.col("grade") % 1 == 0).all())
+        models = self.labels.filter(~pl.col("judge").is_in([*self.people, *self._not_llms]))
+        sizes = models.group_by("judge", maintain_order=True).agg(pl.len(), whole=(pl.col("grade") % 1 == 0).all())
         order = [pl.col("judge").eq_missing(self.reference), "len", "whole"]
         return sizes.sort(order, descending=True, maintain_order=True)["judge"].to_list()
 
@@ -84,7 +88,7 @@ class Collection:
         >>> sample.require(runs=2, llms=1, named=["author-model"])
         """
         known = self.judges
-        needs = (runs, self.systems, "run"), (llms, self.llms, "LLM judge"), (judges, known, "judge")
+        needs = (runs, self.systems if runs else [], "run"), (llms, self.llms, "LLM judge"), (judges, known, "judge")
         for least, found, noun in needs:
             if len(found) < least:
                 has = len(found) or "none"
@@ -92,10 +96,24 @@ class Collection:
         for name in named:
             if name and name not in known:
                 raise Unmet(f"{self.name} has no judge {name!r}, only {listing(known, 15)}.")
-        if texts:
+        if texts and self.items.is_empty():
             queries, passages = self.queries["query"].count(), passages_for(self, self.labels["doc_id"]).height
             if lacking := [name for name, number in (("queries", queries), ("passages", passages)) if not number]:
                 raise Unmet(f"This needs the texts of the {listing(lacking)}, and {self.name} has none.")
+
+    def choose_reference(self, named: str | None = None) -> str:
+        """The judge that is `named`, else the reference. If nothing tells which judge that is, this asks.
+
+        >>> sample.choose_reference(), sample.choose_reference("sim-person-1")
+        ('author-model', 'sim-person-1')
+        """
+        self.require(judges=1)
+        if judge := named or self.reference:
+            return choose(judge, self.judges, "judge")
+        lines = "".join(f"\nreference = {json.dumps(judge, ensure_ascii=False)}" for judge in self.judges[:12])
+        raise Unmet(
+            f"Which judge is the reference? Name one, or put one of these at the top of {self.path / FILE_NAME}:{lines}"
+        )
 
     def without_copies(self) -> "Collection":
         """This collection, less any judge that only repeats the reference, such as a subset of its labels.
@@ -116,11 +134,15 @@ class Collection:
         return changed(self, labels=labels, people=people)
 
     def _summary(self) -> str:
-        later = self._passages.corpora
-        texts = "passage texts, read when first needed" if later else count(self.passages.height, "passage text")
+        runs = "runs, read when first needed" if self._runs.kept is None else count(len(self.systems), "run")
+        texts = "passage texts, read when first needed"
+        if self._passages.kept is not None and self._passages.kept_ids is None:
+            texts = (
+                count(self.items.height, "item") if self.items.height else count(self.passages.height, "passage text")
+            )
         return (
             f"{count(self.labels.height, 'label')} from {count(len(self.judges), 'judge')} on "
-            f"{count(self.labels['query_id'].n_unique(), 'topic')}; {count(len(self.systems), 'run')}; "
+            f"{count(self.labels['query_id'].n_unique(), 'topic')}; {runs}; "
             f"{texts}. Reference judge: {self.reference or 'none'}."
         )
 
@@ -143,8 +165,9 @@ class Collection:
 
 
 def changed(collection: Collection, **fields: Any) -> Collection:
-    """As `dataclasses.replace`, but large files of passages stay unread."""
-    return replace(collection, passages=collection._passages, **fields)
+    """As `dataclasses.replace`, but the runs and passages stay unread."""
+    fields = {"runs": collection._runs, "passages": collection._passages} | fields
+    return replace(collection, **fields)
 
 
 def load(
@@ -162,53 +185,81 @@ def load(
     >>> load("sample").reference
     'author-model'
     """
-    name, folder, annotations, paths = locate(collection)
-    settings = read_settings(folder)
-    settings = replace(
-        settings,
-        scale=settings.scale if scale is None else Scale.parse(scale),
-        duplicates=duplicates or settings.duplicates,
-    )
-    paths = {shown: path for shown, path in paths.items() if not any(fnmatch(shown, p) for p in settings.ignore)}
-    with other_encoding(encoding or named_encoding() or settings.encoding):
-        reading = Reading(paths, settings)
-    rows = reading.labels
-    if (
-        all(part.is_empty() for part in (rows, reading.runs, reading.queries, reading.passages, reading.preferences))
-        and not reading.corpora
-    ):
+    folder, annotations, sources = locate(collection)
+    given = {"scale": scale and Scale.parse(scale), "duplicates": duplicates}
+    settings = read_settings(folder).model_copy(update={name: value for name, value in given.items() if value})
+    paths = {
+        shown: file
+        for prefix, source, pattern in sources
+        for file in data_files(source)
+        if file.match(pattern) and not settings.ignores(shown := prefix + file.relative_to(source).as_posix())
+    }
+    with other_encoding(encoding):
+        found = Folder(paths, settings)
+    files, scales = found.files(), settings.scales
+    if (files["kind"] == "left out").all():
         raise InputError(f"{folder}: found no labels, runs or texts.")
-    labels = with_thresholds(as_label_frame(rows), settings)
+    rows = drop_outdated(found.labels, found.items)
+    if outdated := found.labels.height - rows.height:
+        note(f"Left out {count(outdated, 'label')} of items whose texts have changed since. They need grading again.")
+    labels = as_label_frame(rows, scales)
     judges = judge_names(labels)
-    named = [settings.reference, *(settings.people or []), *settings.llms]
-    named += [*settings.judge_scales, *settings.judge_relevant_from]
-    if unknown := [judge for judge in dict.fromkeys(named) if judge and judge not in judges]:
-        note(f"{FILE_NAME} names {listing(unknown)}, but the judges are {listing(judges, 12) or 'none'}.")
-    people = people_among(rows, reading.logs(), settings)
-    declared = {judge: settings.judge_scales.get(judge, settings.scale) for judge in judges}
-    return Collection(
-        name=name,
+    named = dict.fromkeys([settings.reference, *settings.people, *settings.llms, *settings.judges])
+    if judges and (unknown := [judge for judge in named if judge and judge not in judges]):
+        note(f"{FILE_NAME} names {listing(unknown)}, but the judges are {listing(judges, 12)}.")
+    source, judge = pl.col("source").cast(pl.String), pl.col("judge")
+    is_person = (
+        source.str.contains(f"(^|/)({ANNOTATIONS}|human)/") | source.is_in(found.logs()) | judge.is_in(settings.people)
+    )
+    is_llm = source.str.contains("(^|/)llm/") | judge.is_in(settings.llms)
+    people = judge_names(rows.filter(is_person, ~judge.is_in(settings.llms)))
+    others = judge_names(rows.filter(~is_llm, ~judge.is_in(people)))
+    reference = settings.reference if settings.reference in judges else _default_reference(labels, people, others)
+    plain = labels.filter(pl.col("criterion").is_null()) if "criterion" in labels else labels
+    loaded = Collection(
+        name=folder.name,
         path=folder,
         labels=labels,
-        runs=reading.runs,
-        queries=reading.queries,
-        files=reading.files(),
-        reference=settings.reference if settings.reference in judges else usual_reference(labels, people),
+        runs=found.runs,
+        queries=found.queries,
+        passages=found.passages,
+        items=found.items,
+        preferences=found.preferences,
+        files=files,
+        reference=reference,
         people=people,
         scale=settings.scale,
         # The declared scale has names, which the frame's short form lacks.
-        scales={
-            j: (declared[j] if str(declared[j]) == str(s) else None) or s for j, s in judge_scales(labels).items() if s
-        },
+        scales={j: scales.scale_of(j, "", str(own)) or own for j, own in judge_scales(plain).items() if own},
+        criteria=scales.criteria,
+        relevant_from=settings.relevant_from,
         description=settings.description,
         guidelines=settings.guidelines,
         annotations=annotations,
         _paths=paths,
-        preferences=reading.preferences,
-        criteria=settings.criteria,
-        relevant_from=settings.relevant_from,
-        passages=Passages(reading.passages, reading.corpora),
+        _not_llms=others if others == [reference] and len(judges) > len(people) + 1 else (),
     )
+    _note_stray_logs(loaded, rows, found.logs())
+    return loaded
+
+
+def _default_reference(labels: pl.DataFrame, people: list[str], others: list[str]) -> str | None:
+    """The person with most labels, else the only judge that is no known LLM. `others` could be people or LLMs."""
+    by_size = labels.group_by("judge", maintain_order=True).len().sort("len", descending=True, maintain_order=True)
+    candidates = [judge for judge in by_size["judge"] if judge in people + others] or list(by_size["judge"])
+    first_person = next((judge for judge in candidates if judge in people), None)
+    if first_person and by_size.filter(judge=first_person)["len"][0] == by_size.filter(judge=candidates[0])["len"][0]:
+        return first_person
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def _note_stray_logs(collection: Collection, rows: pl.DataFrame, logs: list[str]) -> None:
+    """Logs go by the folder's name, which another folder may have too."""
+    is_logged = pl.col("source").cast(pl.String).is_in(logs)
+    known = pl.concat(frame["query_id"] for frame in (rows.filter(~is_logged), collection.queries, collection.items))
+    for (source,), log in rows.filter(is_logged).group_by("source", maintain_order=True):
+        if known.len() and not log["query_id"].is_in(known.implode()).any():
+            note(f"{source}: none of its topics is in this collection. Was it made for another of the same name?")
 
 
 def bare_collection(
@@ -234,50 +285,38 @@ def bare_collection(
     )
 
 
-def settings_of_file(file: Path) -> tuple[str, Settings] | None:
-    """The name and the settings of the collection that a file belongs to, if it has any settings."""
-    path = file.resolve()
-    for folder in path.parents:
-        home = folder.parent.parent / DATA / folder.name if folder.parent.name == ANNOTATIONS else folder
-        if (home / FILE_NAME).is_file():
-            settings = read_settings(home)
-            ignored = any(fnmatch(path.relative_to(folder).as_posix(), pattern) for pattern in settings.ignore)
-            return None if ignored else (home.name, settings)
-    return None
-
-
 def passages_for(collection: Collection, ids: pl.Series) -> pl.DataFrame:
     """Passages that take in these ids. Of a large file, only those and the labelled or retrieved ones are kept."""
-    return collection._passages.covering(ids, [collection.labels["doc_id"], collection.runs["doc_id"]])
+    frames = collection.labels, collection._runs.kept
+    return collection._passages.covering(ids, lambda: pl.concat(own["doc_id"] for own in frames if own is not None))
 
 
-def with_texts(
-    collection: Collection, items: pl.DataFrame, names: Sequence[str] = ("query", "passage")
-) -> pl.DataFrame:
-    """The items with these texts, such as `narrative`, as far as the collection has them. Their own come first."""
-    for name in names:
-        key = "doc_id" if name == "passage" else "query_id"
-        if key in items.columns:
-            ids = items[key].cast(pl.String)
-            texts = passages_for(collection, ids) if name == "passage" else collection.queries
-            found = ids.replace_strict(texts[key], texts[name], default=None, return_dtype=pl.String)
-            own = [pl.col(name).cast(pl.String)] if name in items.columns else []
-            items = items.with_columns(pl.coalesce(*own, found).alias(name))
+def with_texts(collection: Collection, items: pl.DataFrame, names: Sequence[str] | None = None) -> pl.DataFrame:
+    """The items, or labels, with these texts beside them. A text is null where the collection lacks it.
+
+    A name is `passage`, a column of the collection's `queries`, or one of its `items`. By default they are `query`,
+    `passage` and all of the items' own. A text that a row already has is kept. Others are found by the key columns
+    that both have, so that a part gets the texts of its answer.
+    """
+    items, own = with_item_key(items), collection.items
+    key = item_key(own)
+    # Questions, answers and parts may stand in one frame, each with as much of the key as it needs.
+    levels = [part for _, part in own.group_by(pl.col(key).is_null(), maintain_order=True)]
+    for name in ["query", "passage", *own.drop(key).columns] if names is None else names:
+        has_passages = name == "passage" and "doc_id" in items.columns
+        for texts in [*levels, passages_for(collection, items["doc_id"]) if has_passages else collection.queries]:
+            on = [column for column in item_key(texts) if column in items.columns and texts[column].count()]
+            if on and name in texts.columns:
+                found = texts.select(*on, _found=name).drop_nulls().unique().filter(pl.struct(on).is_unique())
+                items = items.join(found, on=on, how="left", maintain_order="left")
+                items = items.with_columns(pl.coalesce(cs.by_name(name, "_found", require_all=False)).alias(name)).drop(
+                    "_found"
+                )
+        if name not in items.columns:
+            items = items.with_columns(pl.lit(None, pl.String).alias(name))
     return items
 
 
 def file_path(collection: Collection, file: str) -> Path:
     """Where one of a collection's `files` is."""
     return collection._paths.get(file, collection.path / file)
-
-
-def with_thresholds(labels: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-    found = {judge: settings.threshold(judge, scale) for judge, scale in judge_scales(labels).items()}
-    thresholds = {judge: grade for judge, grade in found.items() if grade is not None}
-    if not thresholds:
-        return labels
-    declared = pl.col("judge").replace_strict(
-        {j: float(t) for j, t in thresholds.items()}, default=None, return_dtype=pl.Float64
-    )
-    own = [pl.col("relevant_from")] if "relevant_from" in labels.columns else []
-    return labels.with_columns(relevant_from=pl.coalesce(declared, *own))

@@ -1,71 +1,119 @@
 """`collection.toml`: what the files of a collection cannot say about themselves."""
+# ruff: noqa: RUF012 (pydantic copies a default)
 
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from workbench.frames import Rubric, Scale, as_rubric
+from pydantic import Field, InstanceOf, field_validator, model_validator
+
+from workbench.frames import Criterion, Scale
 from workbench.messages import InputError
-from workbench.reading.columns import Columns
+from workbench.project import SETTINGS, find_settings
+from workbench.reading.asking import reading_with
 from workbench.reading.documents import read_toml
-from workbench.reading.duplicates import Rule
+from workbench.reading.duplicates import RULES, Rule
+from workbench.reading.files import other_encoding
+from workbench.reading.grades import Scales
+from workbench.reading.validation import Section, Whole, must_be, validate
 
-FILE_NAME = "collection.toml"
+FILE_NAME = SETTINGS
+
+Texts = Annotated[list[str], must_be("a list of texts")]
+Names = Annotated[str | list[str], must_be("a name in quotes, or a list of them")]
+Kind = Annotated[
+    Literal["labels", "run", "runs", "queries", "passages", "items", "preferences"],
+    must_be("one of labels, run, queries, passages, items, preferences"),
+]
 
 
-@dataclass(frozen=True)
-class Settings:
+class _Grades(Section):
+    names: Texts = []
+    scale: Annotated[InstanceOf[Scale], must_be("text")] | None = None
+    relevant_from: Annotated[float, Field(gt=-(2**53), lt=2**53), must_be("a number")] | None = None
+
+    @field_validator("scale", mode="before")
+    @classmethod
+    def _parse_scale(cls, spec: Any, fields: Any) -> Any:
+        if not isinstance(spec, str):
+            return spec
+        scale = Scale.parse(spec)
+        return Scale(scale.values, fields.data.get("names") or scale.names, scale.ordered)
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        if self.names and not self.scale:
+            raise InputError("names needs a scale beside it.")
+        return self
+
+
+class _Criterion(_Grades):
+    scale: Annotated[InstanceOf[Scale], must_be("text")]
+    guidelines: str = ""
+
+
+class _File(Section):
+    kind: Kind | None = None
+    encoding: str | None = None
+
+
+class Settings(_Grades):
+    version: Annotated[Whole, must_be("a number")] = 1
     description: str = ""
     guidelines: str = ""
     reference: str | None = None
-    people: list[str] | None = None
-    llms: list[str] = field(default_factory=list)
-    duplicates: Rule = "error"
-    ignore: list[str] = field(default_factory=list)
-    columns: dict[str, Columns] = field(default_factory=dict)
-    files: dict[str, dict[str, str]] = field(default_factory=dict)
-    """The `kind` and the `encoding` of the files that each pattern matches."""
+    people: Texts = []
+    llms: Texts = []
+    duplicates: Annotated[Rule, must_be(f"one of {', '.join(RULES)}")] = "error"
+    ignore: Texts = []
     encoding: str | None = None
-    scale: Scale | None = None
-    relevant_from: float | None = None
-    judge_scales: dict[str, Scale] = field(default_factory=dict)
-    judge_relevant_from: dict[str, float] = field(default_factory=dict)
-    criteria: Rubric = field(default_factory=dict)
+    judges: dict[str, _Grades] = {}
+    criteria: dict[str, _Criterion] = {}
+    # These three have a section for each file, or pattern of files.
+    columns: dict[str, dict[str, Names]] = {}
+    leave_out: dict[str, dict[str, Names]] = {}
+    files: dict[str, _File] = {}
 
-    def threshold(self, judge: str, scale: Scale | None) -> float | None:
-        """A judge's lowest relevant grade. The collection's goes with its scale, so a judge on another lacks it."""
-        scale = self.judge_scales.get(judge, scale)
-        usual = scale is None or str(scale) == str(self.scale) or not (self.scale or judge in self.judge_scales)
-        return self.judge_relevant_from.get(judge, self.relevant_from if usual else None)
+    @property
+    def scales(self) -> Scales:
+        return Scales(
+            self.scale,
+            self.relevant_from,
+            {name: own.scale for name, own in self.judges.items() if own.scale},
+            {name: own.relevant_from for name, own in self.judges.items() if own.relevant_from is not None},
+            {name: Criterion(own.scale, own.guidelines, own.relevant_from) for name, own in self.criteria.items()},
+        )
 
+    def ignores(self, file: str) -> bool:
+        return any(fnmatch(file, pattern) for pattern in self.ignore)
 
-def matches(file: str, pattern: str) -> bool:
-    """Whether a file of a collection goes by a pattern, by its path or by its bare name."""
-    return pattern in (file, Path(file).name) or fnmatch(file, pattern)
+    def of_file(self, table: str, file: str) -> dict[str, Any]:
+        """What a table's sections say of a file, which they name by its path or its bare name. The first one wins."""
+        sections = reversed(getattr(self, table).items())
+        found = [dict(own) for key, own in sections if key in (file, Path(file).name) or fnmatch(file, key)]
+        return {name: value for own in found for name, value in own.items() if value is not None}
+
+    def reading(self, file: str, encoding: str | None = None) -> AbstractContextManager[None]:
+        """Within this block a file is read as declared, and a question about it is answered in `collection.toml`."""
+        encoding = self.of_file("files", file).get("encoding") or encoding or self.encoding
+        other_encoding(encoding)
+        sections = [table for table in ("columns", "leave_out", "files") if file in getattr(self, table)]
+        return reading_with(file=file, sections=sections, leave_out=self.of_file("leave_out", file), encoding=encoding)
 
 
 def read_settings(folder: Path) -> Settings:
     """The folder's settings, or the defaults if it has none."""
     path = folder / FILE_NAME
-    if not path.is_file():
-        return Settings()
-    from workbench.collection.settings_file import SettingsFile
-    from workbench.reading.validation import validate
-
-    given = validate(SettingsFile, read_toml(path), str(path))
-    if given.version != 1:
+    settings = validate(Settings, read_toml(path) if path.is_file() else {}, str(path))
+    if settings.version != 1:
         raise InputError(f"{path}: a later release wrote this file. Upgrade to read it.")
-    try:
-        scale = given.parsed_scale()
-        scales = {name: own for name, judge in given.judges.items() if (own := judge.parsed_scale())}
-        criteria = as_rubric(
-            {
-                name: {"scale": own.parsed_scale(), "guidelines": own.guidelines, "relevant_from": own.relevant_from}
-                for name, own in given.criteria.items()
-            }
-        )
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    thresholds = {name: judge.relevant_from for name, judge in given.judges.items() if judge.relevant_from is not None}
-    plain = given.model_dump(exclude={"version", "scale", "names", "judges", "criteria"})
-    return Settings(**plain, scale=scale, judge_scales=scales, judge_relevant_from=thresholds, criteria=criteria)
+    return settings
+
+
+def settings_of_file(file: Path) -> tuple[str, Settings] | None:
+    """A file's name in the collection that it belongs to, and that collection's settings, if it has any."""
+    if found := find_settings(file):
+        shown, settings = found[0], read_settings(found[1])
+        return None if settings.ignores(shown) else (shown, settings)
+    return None

@@ -70,7 +70,7 @@ def try_prompts(
         collection = load(collection)
     if options.get("batch"):
         raise InputError("A trial needs its replies now, so it takes no batch.")
-    against = choose(against or collection.reference or "", collection.judges, "judge")
+    against = collection.choose_reference(against)
     scale = Scale.parse(scale or collection.scales.get(against) or "0-3")
     split = split_topics(qrels_of(collection.labels.filter(judge=against)), held_out=held_out, seed=seed)
     if not split["grade"].is_in(list(scale.values)).all():

@@ -6,6 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+from workbench.items import PICKING
+
 # Which column plays a role: `{"grade": "final_rating"}`. Several grade columns are a judge each.
 Columns = Mapping[str, str | Sequence[str]]
 
@@ -13,7 +15,7 @@ Columns = Mapping[str, str | Sequence[str]]
 _NAMES = {
     "query_id": (
         "query_id",
-        "qid q_id topic_id question_id query_no query_number topic_no topic_number número_da_consulta "
+        "qid q_id topic_id question_id query_qid query_no query_number topic_no topic_number número_da_consulta "
         "id_consulta id_da_consulta",
         "topic",
     ),
@@ -24,17 +26,16 @@ _NAMES = {
         "item_id product_id chunk_id answer_id",
         "doc document",
     ),
+    "id": ("id", "item sample_id example_id uid"),
     "judge": (
         "judge",
         "annotator rater assessor labeler labeller annotator_id rater_id judge_id annotator_name rater_name "
-        "judge_name worker worker_id coder reviewer",
+        "judge_name worker worker_id coder reviewer respondent respondent_id participant participant_id",
         "model model_name user user_name",
     ),
     "grade": (
-        "grade",
-        "label rating relevance rel judgment judgement relevance_grade relevance_label relevance_score "
-        "relevant gain nota pontuação relevância",
-        "score",
+        "grade label rating relevance rel judgment judgement relevance_grade relevance_label relevance_score "
+        "gain nota pontuação relevância score",
     ),
     "system": (
         "system",
@@ -43,27 +44,40 @@ _NAMES = {
     ),
     "rank": ("rank", "position ranking doc_position doc_rank result_rank result_position ordem_no_ranking"),
     "score": ("score", "sim similarity retrieval_score"),
-    "query": ("query", "query_text question consulta topic_text"),
+    "query": ("query", "query_text question consulta topic_text", "input user_input"),
     "passage": ("passage", "passage_text doc_text document_text", "text contents content body"),
+    "answer": ("answer output response completion actual_output contexts retrieved_contexts",),
     "reasoning": ("reasoning", "rationale explanation reason"),
     "note": ("note", "notes comment comments"),
     "description": ("description", "desc"),
     "narrative": ("narrative", "narr"),
+    "criterion": ("criterion", "criterion_name"),
     "subtopic": ("subtopic", "subtopic_id"),
+    "part": ("part", "part_id"),
+    "turn": ("turn",),
+    "system_a": ("system_a", "model_a system_1 model_1"),
+    "system_b": ("system_b", "model_b system_2 model_2"),
     "doc_a": ("doc_a", "doc_id_a doc_a_id doc_1 doc_id_1 docno_a docno_1 pid_a pid_1 passage_id_a left_doc left"),
     "doc_b": ("doc_b", "doc_id_b doc_b_id doc_2 doc_id_2 docno_b docno_2 pid_b pid_2 passage_id_b right_doc right"),
     "winner": ("winner", "preferred preference pref better choice winner_id chosen"),
     "loser": ("loser", "loser_id rejected worse"),
+    # Only the user can name these: a column for each criterion or item, and the list of nested JSON that has the rows.
+    "criteria": (),
+    "items": (),
+    "rows": (),
 }
-# Columns that are known not to hold a judge's grades.
-_BOOKKEEPING = (
-    "id _id index row doccano_id annotation_id case_id iteration iter q0 tag turn system_a system_b scale "
-    "relevant_from cost saved_cost duration usage seconds lead_time time year length probability confidence "
-    "tokens prompt_tokens completion_tokens total_tokens unnamed_0 title spread grades result_status "
-    "p_0 p_1 p_2 p_3 p_4 p_5 p_6 p_7 p_8 p_9 p_10"
-)
-
 ROLES = tuple(_NAMES)
+
+# The columns that labels keep as they are, if every cell has this type.
+KEPT: dict[str, Any] = {
+    **dict.fromkeys(("origin", "scale", "text_hash", "campaign"), str),
+    **dict.fromkeys(("cost", "duration", "relevant_from"), float),
+    **dict.fromkeys(("automatic", "blind"), bool),
+    "draw": int,
+    **PICKING.to_python(),
+}
+# Columns that number or name the rows.
+_BOOKKEEPING = "index row iteration iter q0 tag unnamed_0 title url version spread grades"
 
 
 @lru_cache(maxsize=1024)
@@ -75,6 +89,28 @@ def fold(name: str) -> str:
     """
     letters = unicodedata.normalize("NFKD", name).casefold()
     return re.sub(r"[\W_]", "", "".join(c for c in letters if not unicodedata.combining(c)))
+
+
+TIERS = {role: [frozenset(map(fold, tier.split())) for tier in tiers] for role, tiers in _NAMES.items()}
+
+
+def usual_names(*roles: str) -> frozenset[str]:
+    """All the folded names of these roles."""
+    return frozenset(name for role in roles for tier in TIERS[role] for name in tier)
+
+
+KNOWN = usual_names(*ROLES).union(map(fold, [*KEPT, *_BOOKKEEPING.split()]))
+
+
+def last_part(name: str) -> str:
+    """What a dotted name is matched by: its last two parts if they make a usual name, and else its last part.
+
+    >>> last_part("meta.query_id"), last_part("hits.doc.id"), last_part("Grade")
+    ('queryid', 'docid', 'grade')
+    """
+    parts = name.split(".")
+    both = fold("".join(parts[-2:]))
+    return both if both in KNOWN else fold(parts[-1])
 
 
 def words_of(name: str) -> list[str]:
@@ -104,27 +140,21 @@ def respelt(record: Mapping[str, Any], fields: Collection[str]) -> dict[str, Any
     return {own if (own := spelt_as(name, fields)) not in record else name: value for name, value in record.items()}
 
 
-TIERS = {role: [frozenset(map(fold, tier.split())) for tier in tiers] for role, tiers in _NAMES.items()}
-# Names of a role, though not of one that a table of grades or a run has.
-_ELSEWHERE = ("description", "narrative", "doc_a", "doc_b", "winner", "loser")
-KNOWN = frozenset(map(fold, _BOOKKEEPING.split())).union(
-    *(tier for role, tiers in TIERS.items() if role not in _ELSEWHERE for tier in tiers)
-)
-_IN_HEADERS = KNOWN.union(*(TIERS[role][0] for role in _ELSEWHERE[2:]))
+def as_list(given: Any) -> list[Any]:
+    """One value, or several, as a list."""
+    return list(given) if isinstance(given, Collection) and not isinstance(given, str) else [given]
 
 
-def names_given(columns: Columns | None, role: str) -> list[str]:
-    """The columns that the user named for a role."""
-    names = (columns or {}).get(role, [])
-    return [names] if isinstance(names, str) else list(names)
+def names_given(columns: Columns | None) -> list[str]:
+    """All the columns that the user named."""
+    return [name for names in (columns or {}).values() for name in as_list(names)]
 
 
 def find_header(rows: Sequence[Sequence[str | None]], columns: Columns | None = None) -> tuple[int, int]:
     """Which of a file's first rows is its header, and how many names we know in it. None known gives 0, 0."""
-    given = {fold(name) for role in columns or {} for name in names_given(columns, role)}
-    known = (_IN_HEADERS | given) - {"q0"}  # It heads a column, but is also what TREC files have in every row.
-    names = [{fold(cell) for cell in row if cell and len(cell) < 80} for row in rows]
-    # One usual name may be chance. One that the user gave, beside other cells, is not.
-    counts = [max(len(own & known), 2 if len(own) > 1 and own & given else 0) for own in names]
+    # One usual name may be chance, unless it is that of an id or the user gave it. TREC files have Q0 in every row.
+    sure = {"id", "queryid", *map(last_part, names_given(columns))}
+    names = [{last_part(cell) for cell in row if cell and len(cell) < 80} - {"q0"} for row in rows]
+    counts = [len(own & KNOWN) + 2 * len(own & sure) if len(own) > 1 else 0 for own in names]
     best = max(counts, default=0)
     return (counts.index(best), best) if best >= 2 else (0, 0)

@@ -1,12 +1,14 @@
 """A file's content as the formats see it. Each form of it is made once, and only if some format asks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from workbench.messages import InputError
 from workbench.reading.columns import Columns
 from workbench.reading.documents import parse_json
 from workbench.reading.files import decode
@@ -17,9 +19,7 @@ _OPENING_BYTES = 1 << 16
 
 def first_lines(text: str, most: int = HEAD_LINES) -> list[str]:
     """The first lines that are not blank."""
-    matches = re.finditer(r"(?m)^[^\n]*", text)
-    lines = (match[0] for match in matches if match[0].strip())
-    return [line for _, line in zip(range(most), lines, strict=False)]
+    return list(islice((line[0] for line in re.finditer(r"(?m)^[^\n]*", text) if line[0].strip()), most))
 
 
 @dataclass
@@ -51,9 +51,15 @@ class Content:
         """The first lines that are not blank."""
         return first_lines(self.opening)
 
-    def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line that is not blank, with its number."""
-        return ((number, line) for number, line in enumerate(self.text.split("\n"), 1) if line.strip())
+    def match_lines(self, pattern: re.Pattern[str], expected: str) -> list[tuple[Any, ...]]:
+        """The number of each line that is not blank, and the groups of a pattern that it must match."""
+        rows = []
+        for number, line in enumerate(self.text.split("\n"), 1):
+            if found := pattern.fullmatch(line.strip()):
+                rows.append((number, *found.groups()))
+            elif line.strip():
+                raise InputError(f"{self.source}, line {number}: expected {expected}, but found {line.strip()[:80]!r}.")
+        return rows
 
     @property
     def is_json(self) -> bool:
@@ -71,3 +77,11 @@ class Content:
             return None
         values, _ = self.values
         return values[0] if len(values) == 1 else values
+
+    @property
+    def records(self) -> tuple[list[Any], Sequence[int], str, str]:
+        """The values of JSON Lines or of one JSON list, the place of each, the format, and what a place is called."""
+        values, lines = self.values
+        if len(values) == 1 and isinstance(values[0], list):
+            return values[0], range(1, len(values[0]) + 1), "JSON", "record"
+        return values, lines, "JSON Lines", "line"

@@ -3,13 +3,12 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from workbench.messages import InputError, listing, note
-from workbench.reading import limits
-from workbench.reading.files import read_text
+from workbench.reading.files import MOST_NESTING, read_text
 from workbench.saving import StrPath
 
 _VISIBLE = re.compile(r"\S")
@@ -50,9 +49,9 @@ def json_values(text: str, source: str, *, typed: bool = False) -> Iterator[tupl
         except ValueError:
             raise InputError(f"{source}, line {line}: a number has thousands of digits.") from None
         except RecursionError:
-            raise limits.too_deep(f"{source}, line {line}") from None
-        if end - start > 2 * limits.MOST_NESTING and _openings(text, start, end) > limits.MOST_NESTING:
-            limits.check_nesting(value, f"{source}, line {line}")
+            raise _too_deep(f"{source}, line {line}") from None
+        if text.count("{", start, end) + text.count("[", start, end) > MOST_NESTING:
+            _check_nesting(value, f"{source}, line {line}")
         yield value, line
     if repeated:
         note(
@@ -61,8 +60,17 @@ def json_values(text: str, source: str, *, typed: bool = False) -> Iterator[tupl
         )
 
 
-def _openings(text: str, start: int, end: int) -> int:
-    return text.count("{", start, end) + text.count("[", start, end)
+def _check_nesting(value: Any, where: str) -> None:
+    level: Iterable[Any] = [value]
+    for _ in range(MOST_NESTING + 1):
+        if not (nested := [one for one in level if isinstance(one, dict | list)]):
+            return
+        level = (inner for one in nested for inner in (one.values() if isinstance(one, dict) else one))
+    raise _too_deep(where)
+
+
+def _too_deep(where: str) -> InputError:
+    return InputError(f"{where}: nested too deeply. The limit is {MOST_NESTING} levels.")
 
 
 def read_toml(path: StrPath) -> dict[str, Any]:
@@ -72,8 +80,8 @@ def read_toml(path: StrPath) -> dict[str, Any]:
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
     except RecursionError:
-        raise limits.too_deep(str(path)) from None
-    limits.check_nesting(table, str(path))
+        raise _too_deep(str(path)) from None
+    _check_nesting(table, str(path))
     return table
 
 

@@ -1,25 +1,29 @@
-"""Bytes on disk: finding, unpacking and decoding files."""
+"""Bytes on disk: finding, unpacking and decoding files, within"""
 
-import codecs
 import io
 import json
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Collection, Generator, Iterable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import BinaryIO
 
 from xopen import xopen
 
 from workbench.messages import InputError, note
-from workbench.reading import limits
-from workbench.reading.advice import how_to_decode
+from workbench.reading.asking import in_settings, options, reading_with
 from workbench.saving import StrPath
 
-_encoding: ContextVar[str | None] = ContextVar("encoding", default=None)
+# Each limit is far above real use, and is there to stop before memory runs out.
+MOST_LINE_CHARACTERS = 256 << 20
+MOST_NESTING = 100
+MOST_COLUMNS = 20_000
+MOST_SHEET_CELLS = 50_000_000
+MOST_UNPACKED_BYTES = 4 << 30
+# Real files pack 3 to 30 times over. The ratio is not held against a file that unpacks to little.
+MOST_PACKING, ANY_PACKING_BYTES = 250, 64 << 20
 
 _EXTENSION = re.compile(
     r"(\.(txt|tsv|csv|jsonl?|ndjson|parquet|xlsx|qrels?|run|res|trec|prels))?(\.(gz|bz2|xz|zst))?$", re.I
@@ -66,7 +70,7 @@ def read_bytes(path: StrPath) -> bytes:
     return b"".join(byte_blocks(path))
 
 
-def byte_blocks(path: StrPath, size: int = 1 << 24) -> Iterator[bytes]:
+def byte_blocks(path: StrPath, size: int = 1 << 24) -> Generator[bytes]:
     """`read_bytes`, `size` bytes at a time."""
     try:
         # Opened by its descriptor, the file has no name, so xopen goes by its content alone.
@@ -91,60 +95,59 @@ def _unpacked(file: BinaryIO, size: int, path: StrPath) -> Iterator[bytes]:
             if not block:
                 return
             unpacked += len(block)
-            limits.check_unpacked(unpacked, file.tell(), path)
+            check_unpacked(unpacked, file.tell(), path)
             yield block
 
 
-@contextmanager
-def other_encoding(encoding: str | None) -> Iterator[None]:
+def check_unpacked(unpacked: int, packed: int, source: object) -> None:
+    """Call this as the data comes, with the bytes given and taken so far."""
+    if unpacked > MOST_UNPACKED_BYTES:
+        raise InputError(f"{source}: unpacks to more than the limit of {MOST_UNPACKED_BYTES >> 30} GB. Split it.")
+    if unpacked > max(ANY_PACKING_BYTES, MOST_PACKING * packed):
+        raise InputError(
+            f"{source}: unpacks to more than the limit of {MOST_PACKING} times its size. If that is right, "
+            "save it as plain text."
+        )
+
+
+def check_columns(width: int, where: str) -> None:
+    if width > MOST_COLUMNS:
+        raise InputError(f"{where}: {width:,} columns, and the limit is {MOST_COLUMNS:,}. Write a record a line.")
+
+
+def other_encoding(encoding: str | None) -> AbstractContextManager[None]:
     """Within this block, read in `encoding` the files that are not UTF-8, UTF-16 or UTF-32. None changes nothing."""
     try:
         b"a".decode(encoding or "ascii", "ignore")
     except LookupError:
         raise InputError(f"There is no encoding {encoding!r}. Name one as Python does: cp932, gbk, latin-1.") from None
-    token = _encoding.set(encoding or _encoding.get())
-    try:
-        yield
-    finally:
-        _encoding.reset(token)
-
-
-def named_encoding() -> str | None:
-    return _encoding.get()
+    return reading_with(encoding=encoding)
 
 
 def decode(data: bytes, source: str) -> str:
     """Text with `\\n` line ends, from UTF-8, UTF-16, UTF-32, or else the `other_encoding`."""
     from bs4 import UnicodeDammit
 
-    if not data:
-        return ""
-    named = named_encoding()
+    named = options.get().encoding
     found = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), named or "windows-1252"])
-    text, used = found.unicode_markup or "", codecs.lookup(found.original_encoding or "utf-8").name
+    text, used = found.unicode_markup or "", found.original_encoding or "utf-8"
     if text[:4096].count("\0") > 8:
         raise InputError(f"{source}: this is a binary file, not text, Parquet or xlsx.")
-    if found.contains_replacement_characters or not used.startswith("utf"):
-        _check_other(data, used, named, source)
+    if found.contains_replacement_characters or not (used.startswith("utf") or used == str(named).lower()):
+        setting = in_settings("files", "encoding", "NAME") if options.get().file else 'encoding="NAME" in Python.'
+        note(
+            f"{source}: not {named or 'UTF-8'}, so read as {used.title()}. If it is in another encoding, "
+            f"such as cp932, name that with --encoding NAME, or {setting}"
+        )
     if "\r" in text:
         text = re.sub(r"\r\r?\n?", lambda end: "\n\n" if end[0] == "\r\r" else "\n", text.replace("\r\n", "\n"))
-    limits.check_lines(text, source)
+    if len(text) > MOST_LINE_CHARACTERS:
+        for number, line in enumerate(re.finditer(r"(?m)^.*", text), 1):
+            if line.end() - line.start() > MOST_LINE_CHARACTERS:
+                limit = f"longer than the limit of {MOST_LINE_CHARACTERS:,} characters"
+                raise InputError(f"{source}, line {number}: {limit}. Write a record a line.")
     # Files joined end to end keep a byte-order mark at each seam.
     return text.replace("\n\ufeff", "\n").removeprefix("\ufeff")
-
-
-def _check_other(data: bytes, used: str, named: str | None, source: str) -> None:
-    """Nearly any bytes decode as Windows-1252. In UTF-8 with one damaged byte, every accented letter would change."""
-    if named and used == codecs.lookup(named).name:
-        return
-    lenient = data.decode(named or "utf-8", "replace")
-    broken = lenient.count("\ufffd")
-    accented = len(lenient) - len(lenient.encode("ascii", "ignore")) - broken
-    advice = f"If it is in another encoding, such as cp932, name that with {how_to_decode(source)}"
-    if named or accented >= broken or used != "cp1252":
-        line = lenient.count("\n", 0, max(lenient.find("\ufffd"), 0)) + 1
-        raise InputError(f"{source}, line {line}: not valid {named or 'UTF-8'}. Save the file as UTF-8. {advice}")
-    note(f"{source}: not UTF-8, so read as Windows-1252. {advice}")
 
 
 def read_text(path: StrPath) -> str:

@@ -7,21 +7,21 @@ from typing import Any
 
 import polars as pl
 
-from workbench.frames import LABELS, Scale
-from workbench.messages import InputError, choose, listing, note
-from workbench.reading.columns import Columns
+from workbench.frames import LABELS, PAIR, Scale, as_rubric
+from workbench.messages import InputError, choose, count, listing, note
+from workbench.reading.asking import LeaveOut, options, reading_with
+from workbench.reading.columns import Columns, names_given
 from workbench.reading.detect import expand, open_table
-from workbench.reading.duplicates import RULES, ConflictError, Rule, merge_labels
+from workbench.reading.duplicates import ConflictError, Rule, merge_labels
 from workbench.reading.files import name_files, other_encoding
-from workbench.reading.formats import trec
-from workbench.reading.grades import apply_scales, code_words
-from workbench.reading.kinds import holds_texts
+from workbench.reading.grades import Scales, apply_scales, code_words
 from workbench.reading.label_table import label_rows
-from workbench.reading.query_ids import match_queries
 from workbench.reading.table import Table
+from workbench.reading.texts import holds_texts, tidy
 
 ScaleSpec = Scale | str
 OnError = Callable[[str, InputError], None]
+Found = list[tuple[Table, pl.DataFrame]]
 
 _WORKING = LABELS | pl.Schema({"line": pl.UInt32(), "source": pl.Categorical()})
 
@@ -31,124 +31,157 @@ def read_labels(
     judge: str | None = None,
     columns: Columns | None = None,
     scale: ScaleSpec | Mapping[str, ScaleSpec] | None = None,
+    criteria: Mapping[str, Any] | None = None,
     duplicates: Rule = "error",
+    leave_out: LeaveOut | None = None,
     topics: pl.DataFrame | None = None,
     encoding: str | None = None,
 ) -> pl.DataFrame:
     """Read labels from files, folders, frames, nested dicts or other libraries' objects; or `{name: any of these}`.
 
-    Returns `judge, query_id, doc_id, grade`.
+    Returns `judge, query_id, doc_id, grade`. An answer has its `system` as its `doc_id` too. The `doc_id` is null for a
+    row with a lone `id`, and for a battle, which has `system_a` and `system_b`. Where the input has them, `criterion`,
+    `part`, `turn`, `reasoning`, `note`, `cost`, `duration` and the columns on how a label was made are kept.
 
     Args:
         judge: the judge's name where the input has none. By default, the file's name.
-        columns: which column plays a role, as in `{"doc_id": "sku", "grade": ["ann", "bo"]}`.
+        columns: which column plays a role, as in `{"doc_id": "sku", "grade": ["ann", "bo"]}`. Several columns are a
+            judge each under `grade`, a criterion each under `criteria`, and an item each under `items`. A name may be
+            a path into nested JSON, or have a `*`. With several sources, it applies to those that have it.
         scale: the scale of all judges, or of each by name. A grade outside it is set aside, with a warning.
+        criteria: a rubric, as in `{"grounded": {"scale": "0=no,1=yes"}}`. Columns with its names hold those criteria.
         duplicates: what to keep where a judge gave one item different grades.
+        leave_out: the rows that hold no grade, as in `{"Status": ["ERROR"]}`. An empty list keeps them all.
         topics: labels or runs to take query ids from, where the input has only the query's text. The other
             sources serve for this too.
         encoding: that of the files that are not UTF-8, UTF-16 or UTF-32. By default, Windows-1252.
 
     >>> read_labels(pl.DataFrame({"qid": [7], "docno": ["007"], "rel": [2]}), judge="nist").rows()
     [('nist', '7', '007', 2.0)]
+    >>> sheet = {"id": [7], "system": ["elm"], "grounded": ["pass"], "complete": ["fail"]}
+    >>> read_labels(sheet, columns={"criteria": ["grounded", "complete"]}).select("criterion", "grade").rows()
+    [('grounded', 1.0), ('complete', 0.0)]
     """
-    with other_encoding(encoding):
-        return labels_in(sources, judge, columns, scale, duplicates, lambda: topics)
+    each = {name: Scale.parse(spec) for name, spec in scale.items()} if isinstance(scale, Mapping) else {}
+    common = None if scale is None or isinstance(scale, Mapping) else Scale.parse(scale)
+    scales = Scales(common, judge_scales=each, criteria=as_rubric(criteria or {}))
+    with other_encoding(encoding), reading_with(leave_out=leave_out):
+        labels = labels_in(sources, columns, scales, duplicates, lambda: topics, judge)
+    for name in each:
+        choose(name, labels["judge"].unique(maintain_order=True), "judge")
+    return labels
 
 
 def labels_in(
     sources: Sequence[Any],
-    judge: str | None,
     columns: Columns | None,
-    scale: ScaleSpec | Mapping[str, ScaleSpec] | None,
+    scales: Scales,
     duplicates: Rule,
     find_topics: Callable[[], pl.DataFrame | None],
+    judge: str | None = None,
 ) -> pl.DataFrame:
     """`read_labels`, with topics that are fetched only if some label lacks its query id."""
-    each = {name: Scale.parse(spec) for name, spec in scale.items()} if isinstance(scale, Mapping) else {}
-    common = None if scale is None or isinstance(scale, Mapping) else Scale.parse(scale)
-    found = [
-        (replace(table, cells=table.cells.clear()), label_rows(table, columns, [common, *each.values()]))
-        for table in _label_tables(sources, columns)
-    ]
-    topics = find_topics() if any(rows["query_id"].has_nulls() for _, rows in found) else None
-    rows = combine(found, judge=judge, scales=each, scale=common, duplicates=duplicates, pairs=topics)
-    for name in each:
-        choose(name, rows["judge"].unique(maintain_order=True), "judge")
-    return as_label_frame(rows)
+    found = [(replace(t, cells=t.cells.clear()), label_rows(t, scales)) for t in _label_tables(sources, columns)]
+    if not found:
+        raise InputError("There are no labels to read. Name a file, a folder or a frame of them.")
+    tables = [table for table, _ in found]
+    for name in [*names_given(columns), *options.get().leave_out]:
+        if not any(table.named(name) for table in tables) and not all(table.kind for table in tables):
+            raise InputError(f"{listing(table.source for table in tables)}: there is no column {name!r}.")
+    return as_label_frame(combine(name_judges(found, judge), scales, duplicates, find_topics), scales)
 
 
 def _label_tables(sources: Sequence[Any], columns: Columns | None) -> Iterator[Table]:
-    """What is named must hold labels. A folder may have TREC runs and texts beside them."""
+    """What is named must hold labels. A folder may have runs and texts beside them."""
     named = [one for source in sources for one in (source if isinstance(source, list | tuple) else [source])]
-    folders = [
-        Path(one).expanduser() for one in named if isinstance(one, str | Path) and Path(one).expanduser().is_dir()
-    ]
-    tables, passed = 0, []
-    for table in (open_table(source, columns) for source in expand(sources)):
-        in_folder = any(Path(table.source).is_relative_to(folder) for folder in folders)
-        if in_folder and (table.format == trec.RUN or holds_texts(table, columns)):
+    folders = [Path(one).expanduser() for one in named if isinstance(one, str | Path)]
+    each, passed = list(expand(sources)), []
+    for source in each:
+        table = open_table(source, columns)
+        table = replace(table, fixed=table.fixed or len(each) > 1)
+        in_folder = isinstance(source, Path) and any(folder in source.parents for folder in folders)
+        if in_folder and (table.kind == "runs" or holds_texts(table)):
             passed.append(table.source)
         else:
-            tables += 1
             yield table
     if passed:
         note(f"Passed over {listing(passed, 3)}: runs or texts, not labels.")
-    if not tables:
-        raise InputError("There are no labels to read. Name a file, a folder or a frame of them.")
 
 
-def combine(
-    found: list[tuple[Table, pl.DataFrame]],
-    *,
-    scales: Mapping[str, Scale],
-    scale: Scale | None,
-    duplicates: Rule,
-    judge: str | None = None,
-    pairs: pl.DataFrame | None = None,
-    queries: pl.DataFrame | None = None,
-    on_error: OnError | None = None,
-) -> pl.DataFrame:
-    """Name, check and merge the rows of several tables. With `on_error`, a bad table is left out."""
-    choose(duplicates, RULES, "rule for duplicates")
-
-    def scale_of(name: str, own: str | None) -> Scale | None:
-        if own and name not in scales and own != str(scale):
-            return Scale.parse(own)
-        return scales.get(name, scale)
-
+def name_judges(found: Found, judge: str | None = None) -> Found:
+    """Give the rows that name no judge this one, else their file's name."""
     taken = {name for _, rows in found for name in rows["judge"].drop_nulls().unique()}
     unnamed = [table for table, rows in found if rows["judge"].has_nulls()]
     names = name_files((Path(table.source) for table in unnamed if table.format != "frame"), taken)
-    frames = [table for table in unnamed if table.format == "frame"]
+    frames = [id(table) for table in unnamed if table.format == "frame"]
+    numbered = {frame: f"judge-{number}" for number, frame in enumerate(frames, 1) if len(frames) > 1}
+    return [
+        (table, rows.with_columns(pl.col("judge").fill_null(pl.lit(name))))
+        for table, rows in found
+        for name in [judge or names.get(Path(table.source)) or numbered.get(id(table), "judge")]
+    ]
+
+
+def raise_error(_: str, error: InputError) -> None:
+    raise error
+
+
+def combine(
+    found: Found,
+    scales: Scales,
+    duplicates: Rule,
+    find_topics: Callable[[], pl.DataFrame | None],
+    queries: pl.DataFrame | None = None,
+    on_error: OnError = raise_error,
+) -> pl.DataFrame:
+    """Check and merge the rows of several tables. If `on_error` returns, a bad table is left out."""
     parts = [pl.DataFrame(schema=_WORKING)]
     for table, rows in found:
-        number = next((i for i, frame in enumerate(frames, 1) if frame is table), 0)
-        name = judge or names.get(Path(table.source)) or ("judge" if len(frames) == 1 else f"judge-{number}")
-        rows = rows.with_columns(pl.col("judge").fill_null(pl.lit(name)))
         try:
-            rows = apply_scales(rows, table, scale_of)
+            rows = apply_scales(rows, table, scales).with_columns(source=pl.lit(table.source, pl.Categorical))
             # Even an empty text takes 16 bytes a row, so columns that this file does not use are left out.
-            rows = rows.select(column.name for column in rows if column.null_count() < rows.height)
-            parts.append(rows.with_columns(source=pl.lit(table.source, pl.Categorical)) if rows.height else parts[0])
+            parts.append(rows.select(column.name for column in rows if column.count()))
         except InputError as error:
-            if on_error is None:
-                raise
             on_error(table.source, error)
     rows = pl.concat(parts, how="diagonal_relaxed")
-    rows = match_queries(code_words(rows) if "word" in rows else rows, pairs, queries)
+    if "word" in rows:
+        rows = rows.with_columns(scale=pl.coalesce("^scale$", pl.lit(None, pl.String)))
+        rows = pl.concat(map(code_words, rows.partition_by("criterion") if "criterion" in rows else [rows]))
+    if rows["query_id"].has_nulls():
+        rows = _with_query_ids(rows, find_topics(), queries)
     if duplicates != "error":
         rows = rows.drop("subtopic", strict=False)  # The rule makes one grade of a document's several.
     while True:
         try:
             return merge_labels(rows, duplicates, {table.source: table.unit for table, _ in found})
         except ConflictError as error:
-            if on_error is None:
-                raise
             on_error(error.source, error)
             rows = rows.filter(pl.col("source") != error.source)
 
 
-def as_label_frame(rows: pl.DataFrame) -> pl.DataFrame:
-    """Drop what only the reading needed, and the optional columns that nobody filled."""
-    working = {*LABELS, "line", "source", "query", "passage"}
-    return rows.select(*LABELS, *(name for name in rows.columns if name not in working and rows[name].count()))
+def _with_query_ids(rows: pl.DataFrame, topics: pl.DataFrame | None, queries: pl.DataFrame | None) -> pl.DataFrame:
+    """Labels with only a query's text get the id of the one topic with that text, or else with all their passages."""
+    text, known = tidy(pl.col("query")).alias("text"), rows.drop_nulls("query_id")
+    pairs = pl.concat(frame.select(PAIR) for frame in (known, topics) if frame is not None).unique()
+    texts = pl.concat(frame.select(text, "query_id") for frame in (known, queries) if frame is not None).unique()
+    lacking = rows.filter(pl.col("query_id").is_null()).select(text, "^doc_id$").unique()
+    passages = lacking.with_columns(size=pl.len().over("text")).join(pairs, on="doc_id")
+    passages = passages.filter(pl.len().over("text", "query_id") == pl.col("size"), pl.col("size") > 1)
+    ids: dict[str, str] = {}
+    for matches in (pairs.with_columns(text="query_id"), texts, passages):
+        matches = matches.select("text", "query_id").join(lacking, on="text", how="semi").unique()
+        fresh = matches.filter(pl.col("text").is_unique(), ~pl.col("query_id").is_in(list(ids.values())))
+        ids = dict(fresh.filter(pl.col("query_id").is_unique()).rows()) | ids
+    if (unmatched := sorted(set(lacking["text"]) - set(ids))) and (pairs.height or texts.height):
+        note(
+            f"Found no topic for {count(len(unmatched), 'query')} ({listing(map(repr, unmatched), 2)}) of labels with "
+            "no query ids, so its text is its id. Add a query_id column, or load them with a file of topics."
+        )
+    return rows.with_columns(query_id=pl.coalesce("query_id", text.replace(ids)))
+
+
+def as_label_frame(rows: pl.DataFrame, scales: Scales) -> pl.DataFrame:
+    """Drop what only the reading needed, and the optional columns that nobody filled. Add the declared thresholds."""
+    working = {*LABELS, "line", "source", "query", "passage", "word"}
+    rows = rows.select(*LABELS, *(name for name in rows.columns if name not in working and rows[name].count()))
+    return scales.with_thresholds(rows)

@@ -1,25 +1,21 @@
 """Preferences between two passages for one query: `judge, query_id, doc_a, doc_b, winner`."""
 
-from collections.abc import Iterable
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
-from workbench.messages import InputError, count, listing, note
+from workbench.messages import InputError
 from workbench.reading.columns import Columns
 from workbench.reading.detect import expand, open_table
-from workbench.reading.files import name_files, other_encoding
-from workbench.reading.query_ids import tidy
+from workbench.reading.files import other_encoding
+from workbench.reading.grades import Scales
+from workbench.reading.label_table import VOTES, label_rows
+from workbench.reading.labels import Found, name_judges
 from workbench.reading.table import Table
+from workbench.reading.texts import tidy
 
 PREFERENCES = pl.Schema(dict.fromkeys(("judge", "query_id", "doc_a", "doc_b", "winner"), pl.String()))
-
-_SIDES = {
-    "a": ("a", "doca", "doc1", "left", "first"),
-    "b": ("b", "docb", "doc2", "right", "second"),
-    "tie": ("tie", "equal", "same", "both", "neither", "draw"),
-}
 
 
 def read_preferences(
@@ -38,54 +34,29 @@ def read_preferences(
         tables = [open_table(source, columns) for source in expand(sources)]
     if not tables:
         raise InputError("There are no preferences to read. Name a file, a folder or a frame of them.")
-    return combine_preferences([(table, preference_rows(table, columns)) for table in tables], judge)
+    return combine_preferences([(table, preference_rows(table)) for table in tables], judge)
 
 
-def combine_preferences(found: Iterable[tuple[Table, pl.DataFrame]], judge: str | None = None) -> pl.DataFrame:
-    found = list(found)
-    names = name_files(Path(table.source) for table, _ in found if table.format != "frame")
-    parts = [pl.DataFrame(schema=PREFERENCES)]
-    for number, (table, rows) in enumerate(found, 1):
-        name = judge or names.get(Path(table.source)) or ("judge" if len(found) == 1 else f"judge-{number}")
-        parts.append(rows.with_columns(pl.col("judge").fill_null(pl.lit(name))))
-    return pl.concat(parts)
+def preference_rows(table: Table) -> pl.DataFrame:
+    """The table's preferences, read as votes on two answers are."""
+    table = replace(table, read_as="preferences")
+    table.require("query" if table.has("query") else "query_id")
+    sides = ("winner", "loser") if table.has("loser") and not table.has("doc_a") else ("doc_a", "doc_b")
+    roles = (*sides, "grade" if table.has("grade") and not table.has("winner") else "winner")
+    names = [table.names[table.require(role)] for role in roles]
+    columns = dict(zip(("system_a", "system_b", "winner"), names, strict=True))
+    return label_rows(replace(table, columns={**table.columns, **columns}), Scales())
 
 
-def preference_rows(table: Table, columns: Columns | None) -> pl.DataFrame:
-    """The table's preferences. `judge` is null where it names none."""
-    ordered = not table.candidates("doc_a", columns) and bool(table.candidates("loser", columns))
-    first, second = (table.require(role, columns) for role in (("winner", "loser") if ordered else ("doc_a", "doc_b")))
-    by_text = not table.candidates("query_id", columns) and bool(table.candidates("query", columns))
-    topic, judge = table.require("query" if by_text else "query_id", columns), table.find("judge", columns)
-    rows = pl.DataFrame({"query_id": table.ids(topic), "doc_a": table.ids(first), "doc_b": table.ids(second)})
-    for name, column in zip(rows.columns, (topic, first, second), strict=True):
-        table.refuse(rows[name].is_null(), column, f"the {name} is empty.")
-    table.refuse(rows["doc_a"] == rows["doc_b"], first, "{} is compared with itself.")
-    rows = rows.with_columns(
-        tidy(pl.col("query_id")) if by_text else "query_id",
-        judge=pl.lit(None, pl.String) if judge is None else table.text(judge),
-        winner=pl.lit("a") if ordered else _winners(table, rows, columns),
-    )
-    if not rows["winner"].count():
-        raise InputError(f"{table.source}: the file holds no preferences.")
-    if (gaps := table.lines.filter(rows["winner"].is_null())).len():
-        note(f"{table.source}: left out {count(gaps.len(), 'row')} with no winner: {table.unit} {listing(gaps)}.")
-    return table.renamed(rows, "judge").drop_nulls("winner").select(*PREFERENCES)
-
-
-def _winners(table: Table, rows: pl.DataFrame, columns: Columns | None) -> pl.Series:
-    """A file names its winners by id or by side, and not each in its own way: a document may well be called `b`."""
-    column = next(iter(table.candidates("winner", columns) or table.candidates("grade", columns)), None)
-    if column is None:
-        raise table.missing("winner")
-    given = table.ids(column)
-    sides = {word: side for side, words in _SIDES.items() for word in words}
-    by_side = given.str.to_lowercase().str.replace_all(r"[\s_-]", "").replace_strict(sides, default=None)
-    by_id = pl.select(
-        pl.when(given == rows["doc_a"]).then(pl.lit("a")).when(given == rows["doc_b"]).then(pl.lit("b"))
-        .when(by_side == "tie").then(pl.lit("tie"))
-    ).to_series()  # fmt: skip
-    winners = by_id if by_id.count() >= by_side.count() else by_side
-    problem = "the winner {} is neither of the two documents. Write its id, or a, b or tie."
-    table.refuse(winners.is_null() & given.is_not_null(), column, problem)
-    return winners
+def combine_preferences(found: Found, judge: str | None = None) -> pl.DataFrame:
+    parts = [
+        rows.select(
+            "judge",
+            query_id=pl.coalesce("query_id", tidy(pl.col("^query$"))),
+            doc_a="system_a",
+            doc_b="system_b",
+            winner=pl.col("grade").replace_strict(VOTES.values, ["a", "b", "tie"]),
+        )
+        for _, rows in name_judges(found, judge)
+    ]
+    return pl.concat([pl.DataFrame(schema=PREFERENCES), *parts])

@@ -1,100 +1,95 @@
-"""The run in one table: which columns hold it, and what becomes of a document that is listed twice."""
+"""The run in one table: which columns hold it."""
 
 from dataclasses import replace
 
 import polars as pl
 
-from workbench.frames import PAIR
-from workbench.messages import InputError, choose, count, listing, note
-from workbench.ranking import Rankings, ranking_key
-from workbench.reading.advice import how_to_name, how_to_resolve
-from workbench.reading.columns import KNOWN, Columns, fold, names_given
-from workbench.reading.detect import has_fixed_columns
-from workbench.reading.duplicates import RULES, Rule
+from workbench.messages import InputError, count
+from workbench.reading.asking import ask
+from workbench.reading.columns import KNOWN, fold, last_part
 from workbench.reading.formats import trec
-from workbench.reading.kinds import holds_ranks, score_columns
-from workbench.reading.query_ids import tidy
 from workbench.reading.table import Table
+from workbench.reading.texts import tidy
 
 # Ranks reach down to about 1, even where some lines are missing.
 _FIRST_RANKS = 10
+_ADD_HEADER = "Add a first line that names the columns, such as query_id, doc_id, and rank or score."
 
 
-def run_rows(table: Table, columns: Columns | None) -> pl.DataFrame:
+def run_rows(table: Table) -> pl.DataFrame:
     """`score, line, query_id, doc_id`, and `system` if the table names it."""
     if table.format == trec.QRELS:
         raise InputError(f"{table.source}: these are TREC qrels, where a run was expected.")
-    if has_fixed_columns(table):
-        table = _with_header(table)
-        columns = {"rank": "rank"} if names_given(columns, "rank") and "rank" in table.header else None
     if table.cells.is_empty():
         raise InputError(f"{table.source}: the run has no rows.")
     if table.format == trec.RUN and table.plain:
         # Nothing can be missing or ambiguous, and the search for that takes a tenth as long as reading.
         rows = pl.DataFrame([table.cells["score"], table.lines.alias("line"), table.ids(0), table.ids(1)])
         return table.renamed(rows, "system")
-    table = replace(table, read_as="runs")
-    table.note_rivals(("query_id", "doc_id", "system", "rank"), columns)
-    found = {
-        "query_id": table.find("query_id", columns),
-        "doc_id": table.require("doc_id", columns),
-        "system": table.find("system", columns),
-    }
-    by_text = found["query_id"] is None
-    if by_text and (query := table.find("query", columns)) is not None:
-        found["query_id"] = query
-    elif by_text:
-        raise table.missing("query_id")
-    cells = {"score": _scores(table, columns), "line": table.lines}
+    table = replace(table if any(table.header) else _with_header(table), read_as="runs")
+    by_text = table.has("query") and not table.has("query_id")
+    found = {"query_id": table.require("query" if by_text else "query_id"), "doc_id": table.require("doc_id")}
+    found |= {"system": table.require("system")} if table.has("system") else {}
+    rows = pl.DataFrame({"score": _scores(table), "line": table.lines, **{k: table.ids(i) for k, i in found.items()}})
     for role, column in found.items():
-        if column is not None:
-            cells[role] = table.ids(column) if role in PAIR else table.text(column)
-            table.refuse(cells[role].is_null(), column, f"the {role} is empty.")
-    rows = pl.DataFrame(cells)
-    if by_text:
-        rows = rows.with_columns(tidy(pl.col("query_id")))
-    return table.renamed(rows, "system")
+        table.refuse(rows[role].is_null(), column, f"the {role} is empty.")
+    return table.renamed(rows.with_columns(tidy(pl.col("query_id"))) if by_text else rows, "system")
 
 
 def _with_header(table: Table) -> Table:
-    if any(table.header):
-        return table
-    table.refuse_sentences(0, 2 if len(table.header) == 6 else min(1, len(table.header) - 1))
-    if len(table.header) == 6:
-        advice = "Add a first line that names the columns, such as query_id, doc_id, score."
-        table.refuse((table.numbers(3) % 1).ne_missing(0), 3, f"there is no header, and {{}} is not a rank. {advice}")
+    """MS MARCO's runs have a rank third, and others a score. Ranks are whole numbers that rise down a topic's lines."""
+    width = len(table.header)
+    if width == 6:
+        table.refuse(
+            (table.numbers(3) % 1).ne_missing(0), 3, f"there is no header, and {{}} is not a rank. {_ADD_HEADER}"
+        )
         return table.with_header("query_id", "q0", "doc_id", "rank", "score", "tag")
-    if len(table.header) == 4 and (_trend(table) == (True, False) or holds_ranks(table, 2)):
-        return table.with_header("query_id", "doc_id", "rank", "score")
-    if len(table.header) == 3:
-        third = _third_column(table)
-        note(f"{table.source}: no header, so read as query_id, doc_id and {third}.")
-        return table.with_header("query_id", "doc_id", third)
+    if width in (3, 4):
+        third = table.numbers(2)
+        steps = pl.select(third=third, topic=table.text(0)).select(pl.col("third").diff().over("topic"))["third"]
+        could_be_ranks = (third % 1 == 0).all(ignore_nulls=False) and ((steps > 0).any() or width == 4)
+        if could_be_ranks and not (steps < 0).any():
+            return table.with_header(*("query_id", "doc_id", "rank", "score")[:width])
+        if could_be_ranks and third.is_between(0, _FIRST_RANKS).any():
+            problem = "the third column has whole numbers in no order, which could be ranks or scores"
+            raise InputError(f"{table.source}: no header, and {problem}. {_ADD_HEADER}")
+        if width == 3:
+            return table.with_header("query_id", "doc_id", "score")
     raise InputError(
-        f"{table.at(table.lines[0])}: {count(len(table.header), 'field')} and no header. A run is in TREC's format "
+        f"{table.at(table.lines[0])}: {count(width, 'field')} and no header. A run is in TREC's format "
         "(topic, Q0, document, rank, score, tag), or a table with a header such as query_id, doc_id, score."
     )
 
 
-def _trend(table: Table) -> tuple[bool, bool]:
-    """Whether a third column of whole numbers ever rises down a topic's lines, as ranks do; and whether it falls."""
-    rows = pl.DataFrame({"query": table.text(0), "value": table.numbers(2)})
-    if not (rows["value"] % 1 == 0).all(ignore_nulls=False):
-        return False, False
-    step = pl.col("value").diff().over("query")
-    rises, falls = rows.select(rises=(step > 0).any(), falls=(step < 0).any()).row(0)
-    return rises, falls
+def score_columns(table: Table) -> list[int]:
+    """The columns with a usual name for a score, else those such as `bm25_score`."""
+    return table.candidates("score") or [i for i, name in enumerate(table.header) if fold(name).endswith("score")]
 
 
-def _third_column(table: Table) -> str:
-    """MS MARCO's runs have a rank there, and others a score."""
-    rises, falls = _trend(table)
-    if rises and falls and 0 <= table.numbers(2).to_numpy().min() <= _FIRST_RANKS:
-        raise InputError(
-            f"{table.source}: no header, and the third column has whole numbers in no order, which could be ranks "
-            "or scores. Add a first line that names the columns, such as query_id, doc_id, rank."
+def _scores(table: Table) -> pl.Series:
+    """The scores, or else the ranks made negative."""
+    scores, ranks = score_columns(table), table.candidates("rank")
+    role = "rank" if not scores or (table.given.intersection(ranks) and "score" not in table.columns) else "score"
+    # Of two columns named `score`, the first is the system's, and Quati's script added the second.
+    if role == "score" and len(scores) > 1 and "saved_cost" not in table.header:
+        raise table.ambiguous("score", scores)
+    if not (scores or ranks):
+        numeric = [
+            i for i, name in enumerate(table.header) if last_part(name) not in KNOWN and table.numbers(i).count()
+        ]
+        question = (
+            f"{table.source}: found no column of scores or ranks. The highest score is best, and the lowest rank."
         )
-    return "rank" if rises and not falls else "score"
+        raise ask(
+            f"{question} {table.describe_columns()}", table.choices("score", numeric) | table.choices("rank", numeric)
+        )
+    column = scores[0] if role == "score" else table.require("rank")
+    numbers = table.numbers(column)
+    table.refuse(numbers.is_null(), column, f"the {role} {{}} is not a number.")
+    _refuse_thousands(table, column, role)
+    if role == "score" and ranks:
+        trec.note_distances(table.source, table.header[ranks[0]], table.numbers(ranks[0]), numbers)
+    return numbers if role == "score" else -numbers
 
 
 def _refuse_thousands(table: Table, column: int, role: str) -> None:
@@ -108,63 +103,3 @@ def _refuse_thousands(table: Table, column: int, role: str) -> None:
         if (grouped == marked).all() and not marked.all():
             problem = "could have a decimal mark or a thousands separator. Write numbers as 1250 or 1.25."
             table.refuse(grouped, column, f"the {role} {{}} {problem}")
-
-
-def _scores(table: Table, columns: Columns | None) -> pl.Series:
-    scores = score_columns(table, columns)
-    # Of two columns named `score`, the first is the system's, and Quati's script added the second.
-    if len({table.header[i] for i in scores}) > 1 and not (columns and "rank" in columns):
-        raise table.ambiguous("score", scores)
-    column = next(iter(scores), None)
-    role = "score"
-    if column is None or (columns and "rank" in columns and "score" not in columns):
-        role, column = "rank", table.find("rank", columns)
-    if column is None:
-        raise InputError(
-            f"{table.source}: found no column of scores or ranks. {table.describe_columns()} "
-            f"If the highest is best, name it with {table.how_to_name('score')} "
-            f"If the lowest is best, as with positions, name it with {table.how_to_name('rank')}"
-        )
-    numbers = table.numbers(column)
-    table.refuse(numbers.is_null(), column, f"the {role} {{}} is not a number.")
-    _refuse_thousands(table, column, role)
-    for rank in table.candidates("rank", columns)[:1] if role == "score" else []:
-        steps = pl.DataFrame({"rank": table.numbers(rank), "score": numbers}).select(pl.all().diff()).filter(rank=1)
-        if (steps["score"] > 0).any() and not (steps["score"] < 0).any():
-            trec.note_distances(table.source, table.header[rank])
-    topic = next(iter(table.candidates("query_id", columns) or table.candidates("query", columns)))
-    if role == "score" and names_given(columns, "score") and len(numbers) > 2 and holds_ranks(table, column, topic):
-        trec.note_distances(table.source, table.header[column])
-    return numbers if role == "score" else -numbers
-
-
-def without_repeats(rankings: Rankings, table: Table, rule: Rule) -> tuple[Rankings, int]:
-    """Some of a table's rankings with each document once, and how many rows were merged into others."""
-    choose(rule, RULES, "rule for duplicates")
-    rows, key = rankings.rows, [*ranking_key(rankings.rows), "doc_id"]
-    if (repeats := rankings.repeats()).is_empty():
-        return rankings, 0
-    unknown = [name for name in table.header if name and fold(name) not in KNOWN and not fold(name).endswith("score")]
-    if unknown and "system" not in rows:
-        advice = f"Use {how_to_name(table.source, 'system', unknown[0] if len(unknown) == 1 else 'NAME', 'runs')}"
-        note(f"{table.source}: rows repeat. Is the system in another column ({listing(unknown)})? {advice}")
-    if rule in ("error", "majority"):
-        row = repeats.row(0, named=True)
-        earlier = rows.filter(pl.col(name).eq_missing(row[name]) for name in key)["line"][0]
-        raise InputError(
-            f"{table.at(row['line'])}: topic {row['query_id']} lists {row['doc_id']} again, after "
-            f"{table.unit} {earlier}. {how_to_resolve('first, last, min, max or mean')}"
-        )
-    rows = rows.with_columns(getattr(pl.col("score"), rule)().over(key)).filter(pl.struct(key).is_first_distinct())
-    return Rankings(rows), repeats.height
-
-
-def note_merged(table: Table, merged: int, rule: Rule) -> None:
-    if merged:
-        note(f"{table.source}: merged {count(merged, 'repeated document')} by the rule {rule!r}.")
-
-
-def table_rankings(table: Table, columns: Columns | None, rule: Rule) -> Rankings:
-    rankings, merged = without_repeats(Rankings(run_rows(table, columns)), table, rule)
-    note_merged(table, merged, rule)
-    return rankings

@@ -1,34 +1,28 @@
-"""Runs from any number of files or frames, as one runs frame, or a part at a time."""
+"""Runs from any number of files or frames, as one runs frame, or a few rankings at a time."""
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from functools import partial
-from itertools import chain
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
 from workbench.frames import RUNS
 from workbench.keys import stretches
-from workbench.messages import InputError, held_notes
-from workbench.ranking import RANKING, Rankings
-from workbench.reading import formats
-from workbench.reading.blocks import NeedsWhole, each_alike, table_blocks
-from workbench.reading.columns import Columns
-from workbench.reading.content import Content
+from workbench.messages import InputError, choose, count, note
+from workbench.ranking import RANKING, Rankings, as_runs, ranking_key
+from workbench.reading import streaming
+from workbench.reading.asking import ask
+from workbench.reading.columns import KNOWN, Columns, last_part
 from workbench.reading.detect import expand, open_table
-from workbench.reading.duplicates import Rule
+from workbench.reading.duplicates import RULES, Rule, how_to_resolve
 from workbench.reading.files import name_files, other_encoding
-from workbench.reading.labels import OnError
-from workbench.reading.regrouping import Scattered, in_sequence, through_disk
-from workbench.reading.run_table import note_merged, run_rows, table_rankings, without_repeats
+from workbench.reading.run_table import run_rows
 from workbench.reading.table import Table
 from workbench.threads import parallel_map
 
-Kept = TypeVar("Kept")
-
-_LARGE_FILE = 64 << 20
+LARGE_FILE = 4 << 20
 
 
 def read_runs(
@@ -53,84 +47,80 @@ def read_runs(
     >>> read_runs(hits, system="bm25").rows()
     [('bm25', 't1', 'oak', 1, 0.9), ('bm25', 't1', 'elm', 2, 0.2)]
     """
+    each = run_sources(sources)
     with other_encoding(encoding):
-        found = _each(sources, lambda source: ranked_rows(open_table(source, columns), columns, duplicates))
-    return combine_runs(found, system=system).select(*RUNS)
+        found = list(parallel_map(lambda source: ranked_rows(open_table(source, columns), duplicates), each))
+    return combine_runs(each, found, system).select(*RUNS)
 
 
-def ranked_rows(table: Table, columns: Columns | None, duplicates: Rule) -> pl.DataFrame:
-    return table_rankings(table, columns, duplicates).ranked().drop("line")
-
-
-def read_in_parts(
-    sources: Sequence[Any], keep: Callable[[Rankings], Kept], columns: Columns | None, duplicates: Rule
-) -> list[tuple[Path, list[Kept]]]:
-    """For runs too large to hold: what `keep` takes from each part of each file. No ranking is in two parts."""
-
-    def read(source: Any) -> list[Kept]:
-        with suppress(NeedsWhole):
-            for regroup in (in_sequence, through_disk):
-                with suppress(Scattered), held_notes(NeedsWhole, Scattered):
-                    return _in_parts(source, regroup, keep, columns, duplicates)
-        return [keep(table_rankings(open_table(source, columns), columns, duplicates))]
-
-    return _each(sources, read)
-
-
-def _in_parts(
-    source: Any,
-    regroup: Callable[[Iterable[pl.DataFrame]], Generator[Rankings]],
-    keep: Callable[[Rankings], Kept],
-    columns: Columns | None,
-    duplicates: Rule,
-) -> list[Kept]:
-    def kept(part: Rankings) -> tuple[Kept, int]:
-        rankings, merged = without_repeats(part, first, duplicates)
-        return keep(rankings), merged
-
-    # A notebook keeps the last error's traceback, and with it any thread or file that is not closed here.
-    with closing(table_blocks(source, lambda data: formats.parse(Content(source, data, columns)))) as blocks:
-        if (found := next(blocks, None)) is None:
-            raise NeedsWhole
-        first = found
-        with (
-            closing(each_alike(partial(run_rows, columns=columns), chain([first], blocks))) as rows,
-            closing(regroup(rows)) as regrouped,
-        ):
-            parts = list(parallel_map(kept, regrouped))
-    note_merged(first, sum(merged for _, merged in parts), duplicates)
-    return [part for part, _ in parts]
-
-
-def _each(sources: Sequence[Any], read: Callable[[Any], Kept]) -> list[tuple[Path, Kept]]:
+def run_sources(sources: Sequence[Any]) -> list[Any]:
+    """Each file, frame or table of runs."""
     if not (each := list(expand(sources))):
         raise InputError("Name at least one file, folder or frame of runs.")
-    paths = [one if isinstance(one, Path) else Path(f"system-{number}") for number, one in enumerate(each, 1)]
-    # One large file keeps the cores busy by itself.
-    large = any(not isinstance(one, Path) or (one.is_file() and one.stat().st_size > _LARGE_FILE) for one in each)
-    return list(zip(paths, map(read, each) if large else parallel_map(read, each), strict=True))
+    return each
 
 
-def combine_runs(
-    found: list[tuple[Path, pl.DataFrame]], *, system: str | None = None, on_error: OnError | None = None
-) -> pl.DataFrame:
-    """Name the systems and stack their rows. With `on_error`, a file that repeats another is left out."""
-    taken = {name for _, rows in found if "system" in rows for name in rows["system"].unique()}
-    names = name_files((path for path, rows in found if "system" not in rows), taken)
-    # Files that are each named after themselves cannot repeat one another.
-    shared = len(found) > 1 and bool(taken or system)
+def ranked_rows(table: Table, duplicates: Rule) -> pl.DataFrame:
+    (rankings,) = _without_repeats([Rankings(run_rows(table))], table, duplicates)
+    return rankings.ranked().drop("line")
+
+
+def ways_to_read(source: Any, columns: Columns | None, duplicates: Rule) -> Iterator[Generator[Rankings]]:
+    """The ways to get a source's rankings, with the thriftiest first. Each but the last may raise `StartOver`.
+
+    A large source comes a few rankings at a time, and no ranking is in two parts.
+    """
+    if isinstance(source, pl.DataFrame) and "system" in source.columns and not columns and duplicates == "error":
+        rows = as_runs(source)[[*RANKING, "doc_id", "score"]]
+        # Slices stay in the processor's cache, and keep every core busy.
+        yield parallel_map(Rankings.refuse_repeats, streaming.in_sequence(rows.iter_slices(2 * streaming.BATCH_ROWS)))
+        yield parallel_map(Rankings.refuse_repeats, [Rankings(rows.rechunk())])
+    if isinstance(source, pl.LazyFrame) or streaming.is_larger(source, LARGE_FILE):
+        with suppress(streaming.StartOver):
+            first = streaming.first_rows(source, columns)
+            for regroup in (streaming.in_sequence, streaming.through_disk):
+                with closing(streaming.read_batches(source, first, run_rows)) as batches:
+                    yield _without_repeats(regroup(batches), first, duplicates)
+    table = open_table(source, columns)
+    yield _without_repeats([Rankings(run_rows(table))], table, duplicates)
+
+
+def _without_repeats(parts: Iterable[Rankings], table: Table, rule: Rule) -> Generator[Rankings]:
+    """A table's rankings with each document once."""
+    choose(rule, RULES, "rule for duplicates")
+    merged = 0
+    for rankings in parts:
+        if (repeats := rankings.repeats()).height:
+            rows, key = rankings.rows, [*ranking_key(repeats), "doc_id"]
+            unknown = [i for i, name in enumerate(table.header) if name and last_part(name) not in KNOWN - {"version"}]
+            if unknown and not ("system" in rows or merged):
+                choices = replace(table, read_as="runs").choices("system", unknown)
+                note(str(ask(f"{table.source}: rows repeat. Is the system in another column?", choices)))
+            if rule in ("error", "majority"):
+                first, again = rows.join(repeats[0], on=key, how="semi", maintain_order="left").head(2).to_dicts()
+                raise InputError(
+                    f"{table.at(again['line'])}: topic {first['query_id']} lists {first['doc_id']} again, after "
+                    f"{table.unit} {first['line']}. {how_to_resolve('first, last, min, max or mean')}"
+                )
+            rows = rows.with_columns(getattr(pl.col("score"), rule)().over(key))
+            rankings, merged = Rankings(rows.unique(key, keep="first", maintain_order=True)), merged + repeats.height
+        yield rankings
+    if merged:
+        note(f"{table.source}: merged {count(merged, 'repeated document')} by the rule {rule!r}.")
+
+
+def combine_runs(sources: Sequence[Any], found: Sequence[pl.DataFrame], system: str | None = None) -> pl.DataFrame:
+    """Stack the rows that were found in each source. A system with no name gets `system`, else its file's."""
+    files = (Path(one.source) if isinstance(one, Table) and one.format != "frame" else one for one in sources)
+    paths = [one if isinstance(one, Path) else Path(f"system-{number}") for number, one in enumerate(files, 1)]
+    taken = {name for rows in found if "system" in rows for name in rows["system"].unique()}
+    names = name_files((path for path, rows in zip(paths, found, strict=True) if "system" not in rows), taken)
     parts = []
     origin: dict[tuple[str, str], Path] = {}
-    for path, rows in found:
-        if path in names:
-            rows = rows.with_columns(system=pl.lit(system or names[path]))
-        rankings = rows[RANKING][stretches(rows, RANKING)].rows() if shared else []
-        if again := next((ranking for ranking in rankings if ranking in origin), None):
-            error = InputError(f"{path}: topic {again[1]} of {again[0]} is in {origin[again]} too.")
-            if on_error is None:
-                raise error
-            on_error(str(path), error)
-            continue
-        origin |= dict.fromkeys(rankings, path)
-        parts.append(rows)
-    return pl.concat(parts, how="diagonal") if parts else pl.DataFrame(schema=RUNS)
+    for path, rows in zip(paths, found, strict=True):
+        parts.append(rows := rows.with_columns(system=pl.lit(system or names[path])) if path in names else rows)
+        # Files that are each named after themselves cannot repeat one another.
+        for ranking in rows[RANKING][stretches(rows, RANKING)].rows() if len(found) > 1 and (taken or system) else []:
+            if origin.setdefault(ranking, path) != path:
+                raise InputError(f"{path}: topic {ranking[1]} of {ranking[0]} is in {origin[ranking]} too.")
+    return pl.concat(parts, how="diagonal")

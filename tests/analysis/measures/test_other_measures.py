@@ -117,8 +117,8 @@ def test_subtopics_that_share_no_document_still_count(write):
 def test_subtopic_qrels_as_plain_ones(write):
     alike = write("a.txt", "1 1 elm 1", "1 2 elm 1", "1 2 oak 1")
     assert wb.evaluate({"1": {"elm": 2}}, alike, ["R", "StRecall@2"])["value"].to_list() == [0.5, 1]
-    unlike = write("b.txt", "1 1 elm 0", "1 2 elm 1")
-    assert wb.read_labels(unlike, duplicates="max").rows() == [("b", "1", "elm", 1)]
+    unlike = write("b.txt", "1 1 elm 0", "1 2 elm 1", "1 1 oak 1", "1 2 oak 0")
+    assert wb.read_labels(unlike, duplicates="max").rows() == [("b", "1", "elm", 1), ("b", "1", "oak", 1)]
     assert wb.write_qrels(unlike, unlike.with_name("c.txt")).read_text() == unlike.read_text()
 
 

@@ -1,6 +1,7 @@
 """Scoring all runs under all judges at once."""
 
 from collections.abc import Sequence
+from contextlib import closing, suppress
 
 import numpy as np
 import polars as pl
@@ -11,15 +12,14 @@ from workbench.analysis.measures.hits import Hits, Judged, Matches
 from workbench.analysis.measures.names import Measure
 from workbench.frames import PAIR, as_labels, item_key, natural_order, qrels_of, relevant_from, require_order
 from workbench.keys import groups
-from workbench.messages import InputError, count, listing, note
-from workbench.ranking import RANKING, Precision, Rankings, as_runs
-from workbench.reading.blocks import BLOCK_ROWS
+from workbench.messages import InputError, count, held_notes, listing, note
+from workbench.ranking import RANKING, Precision
 from workbench.reading.columns import Columns
 from workbench.reading.duplicates import Rule
 from workbench.reading.exchange import Labels, Runs, labels_frame
 from workbench.reading.files import other_encoding
-from workbench.reading.regrouping import Scattered, in_sequence
-from workbench.reading.runs import combine_runs, read_in_parts
+from workbench.reading.runs import combine_runs, run_sources, ways_to_read
+from workbench.reading.streaming import StartOver
 from workbench.threads import parallel_map
 
 
@@ -59,10 +59,7 @@ def evaluate(
             if isinstance(given, list | pl.DataFrame) and not len(given):
                 raise InputError(f"Nothing to score: there are no {what}.")
         judged = Judged(labels)
-        if isinstance(runs, pl.DataFrame) and "system" in runs.columns and not columns and duplicates == "error":
-            matches = match_frame(runs, judged, precision)
-        else:
-            matches = _match_files(runs, judged, precision, columns, duplicates)
+        matches = match_frame(runs, judged, precision, columns, duplicates)
     return score_matches(matches, judged, wanted, judged_only)
 
 
@@ -76,24 +73,21 @@ def labels_for(measures: Sequence[AnyMeasure], labels: pl.DataFrame) -> pl.DataF
     return labels
 
 
-def _match_files(runs: object, judged: Judged, precision: Precision, columns: Columns | None, rule: Rule) -> Matches:
-    found = read_in_parts([runs], lambda rankings: judged.match(rankings, precision), columns, rule)
-    files = [(path, Matches.joined(parts)) for path, parts in found]
-    return Matches(combine_runs([(path, one.heads) for path, one in files]), pl.concat(one.rows for _, one in files))
+def match_frame(
+    runs: Runs, judged: Judged, precision: Precision = "float32", columns: Columns | None = None, rule: Rule = "error"
+) -> Matches:
+    """Read the runs, rank each topic's documents, and keep the ranks of those that have a label."""
 
+    def match(source: object) -> Matches:
+        for rankings in ways_to_read(source, columns, rule):
+            with suppress(StartOver), held_notes(StartOver), closing(rankings):
+                parts = [judged.match(part, precision) for part in rankings]
+                break
+        return Matches.joined(parts)
 
-def match_frame(runs: pl.DataFrame, judged: Judged, precision: Precision = "float32") -> Matches:
-    """In parts, which stay in the processor's cache and keep every core busy."""
-
-    def match(rankings: Rankings) -> Matches:
-        rankings.refuse_repeats()
-        return judged.match(rankings, precision)
-
-    runs = as_runs(runs)[[*RANKING, "doc_id", "score"]]
-    try:
-        return Matches.joined(list(parallel_map(match, in_sequence(runs.iter_slices(BLOCK_ROWS)))))
-    except Scattered:
-        return match(Rankings(runs.rechunk()))
+    sources = run_sources([runs])
+    found = list(parallel_map(match, sources))
+    return Matches(combine_runs(sources, [one.heads for one in found]), pl.concat(one.rows for one in found))
 
 
 def score_matches(matches: Matches, judged: Judged, measures: Sequence[AnyMeasure], judged_only: bool) -> pl.DataFrame:

@@ -15,13 +15,14 @@ from workbench.cli.options import (
     Runs,
     ScaleOption,
     Seed,
+    as_declared,
     labels_from,
     named_columns,
     with_own_threshold,
 )
 from workbench.cli.output import Format, print_table
 from workbench.ranking import Precision
-from workbench.reading.kinds import PreferencesError
+from workbench.reading.label_table import PreferencesError
 
 
 def command(
@@ -46,8 +47,9 @@ def command(
     """Score runs, with 95% intervals. Labels from several judges add a judge column."""
     measures = as_measures(measure or "nDCG@10")
     columns = named_columns(run_column)
+    sources = as_declared(runs)
     # Only labels that lack query ids need all the runs in memory, to find them.
-    topics = partial(wb.read_runs, runs, columns=columns, duplicates=duplicates)
+    topics = partial(wb.read_runs, sources, columns=columns, duplicates=duplicates)
     try:
         labels = labels_from([qrels], column, scale, duplicates, topics=topics)
     except PreferencesError:
@@ -56,7 +58,7 @@ def command(
         labels = wb.preference_levels(wb.read_preferences(qrels, columns=named_columns(column)))
     labels = with_own_threshold(qrels, labels, "rel=" if any(one.takes_threshold for one in measures) else None)
     scores = wb.evaluate(
-        runs, labels, measures, judged_only=judged_only, precision=precision, columns=columns, duplicates=duplicates
+        sources, labels, measures, judged_only=judged_only, precision=precision, columns=columns, duplicates=duplicates
     )
     judge = ["judge"] if scores["judge"].n_unique() > 1 else []
     if by:

@@ -122,11 +122,11 @@ def _analysis(
     resamples: int,
     seed: int,
 ) -> Analysis:
-    if collection.reference is None:
+    if not collection.judges:
         raise InputError(f"A report needs labels, and {collection.name} has none.")
     if output.resolve().is_relative_to(collection.path.resolve()):
         raise InputError(f"{output} is inside the collection, where its files would be read as data. Choose another.")
-    reference = choose(against or collection.reference, collection.judges, "judge")
+    reference = collection.choose_reference(against)
     other = judge and choose(judge, (name for name in collection.judges if name != reference), "other judge")
     names = [str(measure) for measure in as_measures(list(measures))]
     return Analysis(collection, reference, names, resamples, seed, other)

@@ -8,39 +8,33 @@ from collections.abc import Iterable
 
 from workbench.benchmarks import registered, resolve
 from workbench.reading.content import Content
+from workbench.reading.formats import binary
 from workbench.reading.table import Table
 
-_BINARY = ["parquet", "workbook"]
-# The formats of particular tools. Those of the benchmarks are tried after these.
+# The formats of particular tools. Those of the benchmarks are tried after these, and then the plain ones.
 _PARTICULAR = [
+    "binary",
     "annotation_log",
     "evaluation_output",
     "trec",
-    "prels",
-    "ranklib",
-    "trec_topics",
-    "colon_topics",
+    "judgment_lists",
+    "topics",
     "r_table",
-    "argilla",
-    "rankllm",
-    "label_studio",
+    "tool_exports",
 ]
-_NESTED = ["nested_json"]
-_PLAIN = ["json_records", "delimited"]
+_PLAIN = ["binary", "json_tables", "delimited"]
+
+is_binary = binary.recognise
 
 
 def parse(content: Content) -> Table:
     """The table in a file of any format."""
-    return _first([*_ours(_BINARY + _PARTICULAR), *registered("FORMATS").values(), *_ours(_NESTED + _PLAIN)], content)
+    return _first([*_ours(_PARTICULAR), *registered("FORMATS").values(), *_ours(_PLAIN)], content)
 
 
 def parse_plain(content: Content) -> Table:
     """The table in CSV, TSV, JSON, JSON Lines, Parquet or a workbook, with its own columns, trying no tool's format."""
-    return _first(_ours(_BINARY + _PLAIN), content)
-
-
-def is_binary(content: Content) -> bool:
-    return any(module.recognise(content) for module in map(resolve, _ours(_BINARY)))
+    return _first(_ours(_PLAIN), content)
 
 
 def _ours(names: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ import polars as pl
 from workbench.messages import InputError, note
 from workbench.reading.columns import Columns, find_header
 from workbench.reading.content import HEAD_LINES, Content, first_lines
-from workbench.reading.limits import check_columns
+from workbench.reading.files import check_columns
 from workbench.reading.table import Table, grid_table, note_rows_above
 
 _SEPARATORS = {"\t": "TSV", ",": "CSV", ";": "CSV", "|": "CSV", " ": "text table"}

@@ -15,6 +15,8 @@ _IR_MEASURES = re.compile(
     r"|(?i:p|r|f1|m?ap|m?rr|n?err\w*|\w*dcg|i?prec|precision|recall|success|judged|hits|hit_rate|rbp|accuracy)@[\d.]+"
     r"|(StRecall|BPM|\w+_IA)@\d+|mrr|MRR|MAP|NDCG"
 )
+# A field that only this tool's judgments have.
+_BATTLES = {"games": "Arena-Hard", "generator_1": "AlpacaEval"}
 
 
 def recognise(content: Content) -> bool:
@@ -22,6 +24,11 @@ def recognise(content: Content) -> bool:
 
 
 def read(content: Content) -> Table:
+    if _tool(content) in _BATTLES.values():
+        raise InputError(
+            f"{content.source}: these are {_tool(content)}'s own judgments. Write them as a table of battles, with the "
+            "columns question_id, model_a, model_b and winner. The winner is model_a, model_b or tie."
+        )
     raise InputError(
         f"{content.source}: this is {_tool(content)} output, and neither labels nor a run. Move it elsewhere."
     )
@@ -29,7 +36,11 @@ def read(content: Content) -> Table:
 
 def _tool(content: Content) -> str | None:
     if content.is_json:
-        return "an evaluation's" if _keyed_by_measures(content.document) else None
+        first = next(iter(content.records[0]), None)
+        tools = [
+            tool for key, tool in _BATTLES.items() if isinstance(first, dict) and key in first and "winner" not in first
+        ]
+        return "an evaluation's" if _keyed_by_measures(content.document) else next(iter(tools), None)
     rows = [line.split(maxsplit=3) for line in content.first_lines[:20]]
     if not rows or any(len(row) not in (2, 3) or len(row[-2]) > 100 for row in rows):
         return None

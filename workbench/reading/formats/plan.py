@@ -4,6 +4,7 @@
 tell which pairs had a chance to be drawn. Having it on every row means that no copy or cut of the file loses it.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,7 @@ def read_queue(path: StrPath) -> pl.DataFrame:
     """The items of a plan, or of any table with item keys, in the order of its rows, with its other columns as text."""
     table = read_table(path)
     if not any(table.header) and len(table.header) == 2:
-        table = table.with_header(*PAIR)
+        table = replace(table, header=PAIR)
     found = {name: table.named(name)[0] for name in KEY_COLUMNS if table.named(name)}
     found["query_id"] = table.require("query_id")
     if (doc_id := table.find("doc_id") if "system_a" in found else table.require("doc_id")) is not None:

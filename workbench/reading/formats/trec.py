@@ -1,9 +1,7 @@
 """TREC qrels (`topic iteration document grade`) and runs (`topic Q0 document rank score tag`)."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -11,8 +9,8 @@ import polars as pl
 from workbench.frames import PAIR, as_labels, item_key, judge_names, only_judges, qrels_of, require_order
 from workbench.messages import InputError, listing, note
 from workbench.ranking import ranked
-from workbench.reading.advice import how_to_name
-from workbench.reading.columns import find_header, names_given
+from workbench.reading.asking import how_to_set
+from workbench.reading.columns import find_header
 from workbench.reading.content import Content, first_lines
 from workbench.reading.formats.delimited import text_lines
 from workbench.reading.table import Table
@@ -41,10 +39,12 @@ def recognise(content: Content) -> bool:
 
 def read(content: Content) -> Table:
     name, first = _shape(content.opening) or (QRELS, "")
-    if name == RUN and _holds_distances(content.opening):
-        if names_given(content.columns, "rank"):
+    if name == RUN:
+        if "rank" in (content.columns or {}):
             return replace(_parse(content.text, content.source, name, first, by_rank=True), kind="runs", fixed=True)
-        note_distances(content.source, "rank")
+        fields = [[*line.split(), *[""] * 5] for line in first_lines(content.opening, 200)]
+        ranks, scores = (pl.Series([own[i] for own in fields]).cast(pl.Float64, strict=False) for i in (3, 4))
+        note_distances(content.source, "rank", ranks, scores)
     table = _regular_table(content.data, content.source, name, first)
     if table is None and (clean := content.text.encode()) != content.data:
         table = _regular_table(clean, content.source, name, first)
@@ -52,21 +52,14 @@ def read(content: Content) -> Table:
     return replace(table, kind="labels" if name == QRELS else "runs", fixed=True, by_line=True)
 
 
-def note_distances(source: str, rank: str) -> None:
-    note(
-        f"{source}: scores rise with the rank, and the highest goes first, as in trec_eval. If they are distances, "
-        f"order by the rank with {how_to_name(source, 'rank', rank, 'runs')}"
-    )
-
-
-def _holds_distances(opening: str) -> bool:
-    """Whether, in the first lines, scores rise with the rank and never fall."""
-    rows = []
-    for fields in (line.split() for line in first_lines(opening, 200)):
-        with suppress(ValueError, IndexError):
-            rows.append((fields[0], float(fields[3]), float(fields[4])))
-    steps = [b[2] - a[2] for a, b in pairwise(sorted(rows)) if a[0] == b[0] and a[1] < b[1]]
-    return bool(steps) and min(steps) >= 0 < max(steps)
+def note_distances(source: str, column: str, ranks: pl.Series, scores: pl.Series) -> None:
+    """Point out scores that rise from each rank to the next, and never fall."""
+    steps = scores.diff().filter(ranks.diff() == 1)
+    if (steps > 0).any() and not (steps < 0).any():
+        note(
+            f"{source}: scores rise with the rank, and the highest goes first, as in trec_eval. If they are distances, "
+            f"order by the rank with {how_to_set('columns', 'rank', column, {}, 'runs')}"
+        )
 
 
 def _shape(text: str) -> tuple[str, str] | None:

@@ -17,7 +17,7 @@ from workbench.analysis.measures.hits import Judged, Matches
 from workbench.analysis.pools.depth import MANY_UNJUDGED, coverage
 from workbench.collection.loading import Collection, with_texts
 from workbench.frames import PAIR
-from workbench.messages import InputError, choose, collect_notes, count, listing
+from workbench.messages import InputError, collect_notes, count, listing
 from workbench.paper.figures.on_show import dot_rows
 from workbench.paper.tables.results import cell_text
 from workbench.widgets.exploring.passages import passage_list, topic_labels
@@ -43,7 +43,7 @@ def explore_leaderboard(
         if frame.is_empty():
             return sentence(f"A leaderboard needs {part}, and {collection.name} has none.")
     named = {str(measure): measure for measure in as_measures(measures)}
-    return BoardView(collection, named, choose(judge or collection.reference or "", collection.judges, "judge"))
+    return BoardView(collection, named, collection.choose_reference(judge))
 
 
 class BoardView(View):

@@ -30,7 +30,7 @@ def explore_confusion(
     """
     if len(collection.judges) < 2:
         return sentence(f"A confusion matrix needs two judges, and {collection.name} has fewer.")
-    judge_a = choose(judge_a or collection.reference or "", collection.judges, "judge")
+    judge_a = collection.choose_reference(judge_a or collection.reference or next(iter(collection.judges), None))
     others = [judge for judge in collection.judges if judge != judge_a]
 
     def worth_a_look(judge: str) -> tuple[bool, bool, int]:

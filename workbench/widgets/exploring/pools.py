@@ -10,7 +10,7 @@ import polars as pl
 from workbench.analysis.pools.depth import pool
 from workbench.collection.loading import Collection, with_texts
 from workbench.frames import PAIR
-from workbench.messages import choose, count
+from workbench.messages import count
 from workbench.paper.figures.on_show import pool_gaps
 from workbench.ranking import check_depth
 from workbench.widgets.exploring.passages import Page, passage_list, topic_labels
@@ -31,7 +31,7 @@ def explore_pools(collection: Collection, *, judge: str | None = None, depth: in
         if frame.is_empty():
             return sentence(f"A pool needs {part}, and {collection.name} has none.")
     check_depth(depth)
-    return PoolView(collection, choose(judge or collection.reference or "", collection.judges, "judge"), depth)
+    return PoolView(collection, collection.choose_reference(judge), depth)
 
 
 class PoolView(View):

@@ -18,7 +18,7 @@ from tornado.ioloop import IOLoop
 from voila.app import Voila
 from voila.tornado.handler import TornadoVoilaHandler
 
-from workbench.reading.files import named_encoding
+from workbench.reading.asking import options as reading_options
 
 _PAGE = Path(__file__).parent / "page"
 _CELL = (
@@ -68,7 +68,7 @@ def serve(collection: str, options: dict[str, Any], *, port: int, browser: bool,
 
     `openers` are `load` and `rejudge` of `alone.show`.
     """
-    keywords = {**openers, "encoding": named_encoding()}
+    keywords = {**openers, "encoding": reading_options.get().encoding}
     cell = _CELL.format(folder=os.fspath(Path.cwd()), collection=collection, options=options, keywords=keywords)
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell)])
     notebook.metadata.title = f"Rejudge {Path(collection).name}"

@@ -1,4 +1,4 @@
-"""Spreadsheet workbooks."""
+"""The formats that are no text: Parquet, and spreadsheet workbooks."""
 
 import io
 import re
@@ -9,20 +9,28 @@ from typing import Any
 import polars as pl
 
 from workbench.messages import InputError, listing, note
-from workbench.reading import limits
 from workbench.reading.columns import Columns, find_header
 from workbench.reading.content import Content
+from workbench.reading.files import MOST_SHEET_CELLS, check_unpacked
+from workbench.reading.formats.json_tables import nested_frame
 from workbench.reading.table import Table, grid_table
+
+PARQUET = b"PAR1"
 
 _CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]*?\br="([^"]*)"[^<>]*(?<!/)>')
 _PLACE = re.compile(rb"([A-Z]{1,3})([1-9]\d{0,6})")
 
 
 def recognise(content: Content) -> bool:
-    return content.data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+    return content.data.startswith((PARQUET, b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
 def read(content: Content) -> Table:
+    if content.data.startswith(PARQUET):
+        try:
+            return nested_frame(pl.read_parquet(content.data), content.source, "Parquet", content.columns)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise InputError(f"{content.source}: the Parquet file is damaged ({str(error).splitlines()[0]}).") from None
     cells = _sheet_cells(content.data, content.source, content.columns)
     return grid_table(cells, content.source, "workbook", content.columns, "row")
 
@@ -57,7 +65,7 @@ def _check_size(data: bytes, source: str) -> None:
     """A sheet is read as one full grid, so a stray cell far from the rest can take more memory than there is."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            limits.check_unpacked(sum(part.file_size for part in archive.infolist()), len(data), source)
+            check_unpacked(sum(part.file_size for part in archive.infolist()), len(data), source)
             # Reading each part to its end also proves that the sizes declared are true.
             extents = [_extent(archive, part) for part in archive.infolist()]
     except InputError:
@@ -65,10 +73,10 @@ def _check_size(data: bytes, source: str) -> None:
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
         raise InputError(f"{source}: not a readable workbook ({error}).") from None
     for rows, width in extents:
-        if rows * width > limits.MOST_SHEET_CELLS:
+        if rows * width > MOST_SHEET_CELLS:
             raise InputError(
                 f"{source}: a sheet reaches over {rows:,} rows and {width:,} columns, and the limit is "
-                f"{limits.MOST_SHEET_CELLS:,} cells. Clear any stray cell far from the table, or save it as CSV."
+                f"{MOST_SHEET_CELLS:,} cells. Clear any stray cell far from the table, or save it as CSV."
             )
 
 

@@ -6,15 +6,15 @@ import polars as pl
 import pytest
 
 import workbench as wb
-from workbench.collection import corpus
+from workbench.collection import folder as folder_module
 from workbench.collection.loading import with_texts
-from workbench.reading import blocks
+from workbench.reading import streaming
 
 
 @pytest.fixture
 def folder(write, monkeypatch):
-    monkeypatch.setattr(corpus, "LARGE", 1000)
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 20_000)
+    monkeypatch.setattr(folder_module, "LARGE_FILE", 1000)
+    monkeypatch.setattr(streaming, "BATCH_ROWS", 1000)
     write("c/a.txt", "t1 0 d7 1\nt1 0 d4999 0")
     write("c/b.txt", "t1 0 d7 0\nt1 0 d4999 0")
     return write("c/passages.tsv", "".join(f"d{n}\tThe text of number {n}\n" for n in range(5000))).parent
@@ -23,7 +23,7 @@ def folder(write, monkeypatch):
 def test_a_widget_keeps_only_what_is_labelled_and_all_can_still_be_had(folder):
     found = wb.load(folder).without_copies()
     assert "read when first needed" in repr(found) and found._passages.kept is None
-    assert wb.explore_confusion(found).selection["passage"].to_list() == [
+    assert wb.explore_confusion(found, "a").selection["passage"].to_list() == [
         "The text of number 7",
         "The text of number 4999",
     ]
@@ -35,8 +35,8 @@ def test_a_fault_far_down_is_named_when_it_is_met(folder):
     with (folder / "passages.tsv").open("a") as file:
         file.write("\tA text with no id\n")
     found = wb.load(folder)
-    with pytest.raises(wb.InputError, match=r"passages.tsv, line 5002.*the id is empty"):
-        assert found.passages is None
+    with pytest.warns(wb.DataWarning, match=r"Left out passages.tsv, line 5002.*the id is empty"):
+        assert found.passages.is_empty()
 
 
 def test_judging_and_a_campaign_do_not_keep_the_whole_file(folder, write, project):
