@@ -18,7 +18,7 @@ TASKS = {
     "disputed consensus binarize shared_labels preference_agreement preference_levels explore_confusion",
     "[Pools](pools.md)": "pool_depth judged_depth judged_at coverage pool unjudged unique_relevant "
     "leave_one_out explore_pools",
-    "[Scores](measures.md) and [leaderboards](leaderboards.md)": "evaluate leaderboard compare_systems "
+    "[Scores](measures.md) and [leaderboards](leaderboards.md)": "evaluate scores leaderboard compare_systems "
     "compare_leaderboards flips group_bias explore_leaderboard",
     "New labels, from [people](rejudging.md) or [an LLM](judging.md)": "rejudge overlay judge judge_setup "
     "split_topics try_prompts explore_prompts simulated_llm",

@@ -1,7 +1,9 @@
 """The long frames that every feature works on, and the scales and criteria of their grades."""
 
+import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,10 +26,14 @@ PASSAGES = pl.Schema({"doc_id": pl.String, "passage": pl.String})
 PAIR = ["query_id", "doc_id"]
 KEY_COLUMNS = ("query_id", "doc_id", "turn", "system_a", "system_b", "subtopic", "part")
 
-WORDS_AND_NUMBERS = "some judges gave words and others numbers. Declare a scale that names them, as in 0=Bad,1=Good"
-
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
 _MOST_GRADES = 1001
+# A judge who never gives a kind of grade, where this many are expected, does so by chance under 1% of the time.
+_TELLING_ABSENCE = 5
+
+
+class MissingJudge(InputError):
+    """The labels lack a judge that is needed. Where that holds for one criterion only, the others can go on."""
 
 
 @dataclass(frozen=True)
@@ -172,6 +178,12 @@ def as_labels(frame: pl.DataFrame) -> pl.DataFrame:
 
 def qrels_of(labels: pl.DataFrame) -> pl.DataFrame:
     """Labels that can meet a run: those whose item is a query and a document, and nothing more."""
+    if "criterion" in labels.columns and labels["criterion"].n_unique() > 1:
+        criteria = labels["criterion"].unique(maintain_order=True)
+        raise InputError(
+            f"This takes one criterion, and these labels have {listing(criteria)}. "
+            f"Pick one, as with labels.filter(criterion={criteria[0]!r})."
+        )
     if "subtopic" in labels.columns:
         labels = _without_subtopics(labels)
     key = item_key(labels)
@@ -199,7 +211,7 @@ def judge_names(labels: pl.DataFrame) -> list[str]:
 def only_judges(labels: pl.DataFrame, judges: Sequence[str]) -> pl.DataFrame:
     """The rows of the named judges, who must all be there."""
     known = judge_names(labels)
-    return labels.filter(pl.col("judge").is_in([choose(judge, known, "judge") for judge in judges]))
+    return labels.filter(pl.col("judge").is_in([choose(judge, known, "judge", MissingJudge) for judge in judges]))
 
 
 def judge_scales(labels: pl.DataFrame) -> dict[str, Scale | None]:
@@ -208,6 +220,52 @@ def judge_scales(labels: pl.DataFrame) -> dict[str, Scale | None]:
         return dict.fromkeys(judge_names(labels))
     specs = labels.group_by("judge", maintain_order=True).agg(pl.col("scale").drop_nulls().first())
     return {judge: Scale.parse(spec) if spec else None for judge, spec in specs.iter_rows()}
+
+
+def common_scales(labels: pl.DataFrame) -> dict[str, str]:
+    """The name of the scale that each judge is on. Two judges' grades can be compared if it is the same.
+
+    A judge with no declared scale is on the narrowest of the others' that its grades could be from.
+    """
+    declared = judge_scales(labels)
+    names = {judge: str(scale) for judge, scale in declared.items() if scale}
+    if len(names) == len(declared):
+        return names
+    given: dict[str, Counter[float]] = defaultdict(Counter)
+    for judge, grade, number in labels.group_by("judge", pl.col("grade").round(2)).len().drop_nulls().rows():
+        given[judge][grade] = number
+    ranges = {str(s): (round(s.values[0], 2), round(s.values[-1], 2)) for s in declared.values() if s and s.ordered}
+    tops = {name: high for name, (_, high) in ranges.items()}
+    pooled = {name: sum((given[j] for j in names if names[j] == name), Counter[float]()) for name in ranges}
+    # Among many judges, some will miss the highest grades by chance.
+    telling = _TELLING_ABSENCE * math.log2(len(declared))
+    for judge in sorted(declared.keys() - names, key=lambda j: (-max(given[j], default=0), -given[j].total(), j)):
+        own = given[judge] or Counter([0.0])
+        fitting = []
+        for name, grades in pooled.items():
+            low, high = ranges.get(name, (-math.inf, math.inf))
+            if low <= min(own) and max(own) <= high and not _is_other_scale(own, grades, telling):
+                fitting.append(name)
+        name = names[judge] = min(fitting, key=tops.__getitem__, default=f"{min(own):g} to {max(own):g}, undeclared")
+        tops.setdefault(name, max(own))
+        pooled.setdefault(name, Counter()).update(own)
+    return names
+
+
+def _is_other_scale(own: Counter[float], wider: Counter[float], telling: float) -> bool:
+    """Whether these grades stop at half of the others, as 0-1 beside 0-3, or start at 0 where those start at 1."""
+
+    def is_missed(number: int, among: Counter[float]) -> bool:
+        share = number / max(among.total(), 1)
+        return share > 0.02 and share * min(own.total(), wider.total()) >= telling
+
+    top = max(own)
+    if len(own) == 1 or top <= 0:
+        return False
+    if is_missed(sum(number for grade, number in wider.items() if grade >= 2 * top), wider):
+        return True
+    above = sum(number for grade, number in wider.items() if grade > top)
+    return min(wider, default=0) == 1 and is_missed(own[0], own) and is_missed(above, wider)
 
 
 def require_order(labels: pl.DataFrame, purpose: str) -> None:
@@ -220,17 +278,15 @@ def require_order(labels: pl.DataFrame, purpose: str) -> None:
             )
 
 
-def words_and_numbers(scales: Collection[Scale | None]) -> bool:
-    """Whether an unordered scale meets bare numbers, which its codes would match only by chance."""
-    return None in scales and any(scale and not scale.ordered for scale in scales)
-
-
 def relevant_from(labels: pl.DataFrame, grade: float | None = None) -> pl.Expr:
-    """The lowest relevant grade of each row: `grade`, else the judge's declared one, else 1."""
-    if grade is None and "relevant_from" in labels.columns:
-        # A judge has one threshold, also on rows that were added without it.
-        return pl.col("relevant_from").cast(pl.Float64).max().over("judge").fill_null(1.0)
-    return pl.lit(1.0 if grade is None else float(grade))
+    """The lowest relevant grade of each row: `grade`, else the judge's declared one, else its scale's, else 1."""
+    if grade is not None or "relevant_from" not in labels.columns or not labels["relevant_from"].count():
+        return pl.lit(1.0 if grade is None else float(grade))
+    declared, criterion = pl.col("relevant_from").cast(pl.Float64), {"criterion"} & set(labels.columns)
+    if labels["relevant_from"].has_nulls():
+        scale = pl.col("judge").replace_strict(common_scales(labels), default=None)
+        return pl.coalesce(declared.max().over("judge", *criterion), declared.max().over(scale, *criterion), 1.0)
+    return declared.max().over("judge", *criterion)
 
 
 def natural_order(column: str) -> pl.Expr:

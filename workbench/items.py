@@ -12,13 +12,21 @@ or null, the items are the whole pool or a simple random sample of it.
 import hashlib
 import json
 from collections.abc import Sequence
+from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
 
 from workbench.frames import item_key
+from workbench.messages import InputError, choose
 
 PICKING = pl.Schema({"picked": pl.String, "probability": pl.Float64, "pool_size": pl.Int64, "priority": pl.Int64})
+# What a figure is to speak of: the pool that the items were picked from, or only the items that were graded.
+Population = Literal["pool", "graded"]
+CHOSEN_ONLY = (
+    "the items were chosen, not drawn at random, so they say nothing of the pool. Grade a random sample too, "
+    'or pass population="graded" for these items alone'
+)
 
 
 def with_item_key(frame: pl.DataFrame) -> pl.DataFrame:
@@ -48,16 +56,48 @@ def mix_in_random(items: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
     ['chosen', 'chosen', 'drawn', 'chosen', 'chosen', 'drawn']
     """
     size = items.height
-    is_turn_to_draw, is_drawn, order = np.arange(size) % 3 == 2, np.zeros(size, bool), np.empty(size, np.intp)
-    order[is_turn_to_draw] = np.random.default_rng(seed).permutation(size)[: size // 3]
-    is_drawn[order[is_turn_to_draw]] = True
-    order[~is_turn_to_draw] = np.flatnonzero(~is_drawn)
+    by_urgency, by_chance = iter(range(size)), iter(np.random.default_rng(seed).permutation(size).tolist())
+    is_taken, order = [False] * size, []
+    for place in range(size):
+        row = next(row for row in (by_chance if place % 3 == 2 else by_urgency) if not is_taken[row])
+        is_taken[row] = True
+        order.append(row)
+    is_drawn = np.isin(np.arange(size), order[2::3])
     drawn = pl.Series(is_drawn)
     return items.with_columns(
         picked=pl.when(drawn).then(pl.lit("drawn")).otherwise(pl.lit("chosen")),
         pool_size=pl.lit(size, pl.Int64),
         priority=pl.when(drawn).then((~drawn).cum_sum().cast(pl.Int64)),
-    )[order]
+    )[np.array(order, np.intp)]
+
+
+def with_weights(labels: pl.DataFrame, population: Population = "pool", pool_size: int | None = None) -> pl.DataFrame:
+    """One criterion's labels, each with its `weight` in the pool, and whether it speaks for `itself_only`.
+
+    A drawn item weighs one over its chance. A chosen item weighs 1, and the judge's drawn items then share the rest of
+    the pool. A drawn item that the choosing has since reached would have been graded anyway, so it counts as chosen.
+    Where the labels do not say how large the pool is, it has `pool_size` items, or else those that anyone labelled.
+
+    >>> queue = mix_in_random(pl.DataFrame({"judge": "me", "query_id": list("abcdefghijkl")}))
+    >>> with_weights(queue.head(3)).select("weight", "itself_only").rows()
+    [(1.0, True), (1.0, True), (10.0, False)]
+    """
+    if choose(population, get_args(Population), "population") == "graded" or "picked" not in labels.columns:
+        return labels.with_columns(weight=pl.lit(1.0), itself_only=pl.lit(False))
+    labels = pl.concat([labels, pl.DataFrame(schema=PICKING)], how="diagonal_relaxed").cast(PICKING)
+    picked, chance = pl.col("picked"), pl.when(picked="drawn").then("probability")
+    if labels.select((~picked.is_in(["drawn", "chosen"]) | ~chance.is_between(0, 1, closed="right")).any()).item():
+        raise InputError("A label's `picked` must be drawn or chosen, and its `probability` above 0 and at most 1.")
+    is_chosen = picked.eq_missing("chosen")
+    is_chosen |= (pl.col("priority") < is_chosen.sum()).fill_null(False)
+    drawn = pl.when(~is_chosen).then(1 / chance.fill_null(1))
+    size = pl.col("pool_size").max().fill_null(pool_size or labels.n_unique(item_key(labels)))
+    rest = pl.max_horizontal(size - is_chosen.sum(), drawn.count())
+    is_whole_pool = (pl.len() >= pl.col("pool_size").max()).fill_null(False)
+    weight = pl.when(is_whole_pool).then(1.0).when(is_chosen.any()).then(drawn * rest / drawn.sum()).otherwise(drawn)
+    return labels.with_columns(
+        weight=weight.fill_null(1.0).over("judge"), itself_only=(is_chosen & ~is_whole_pool).over("judge")
+    )
 
 
 def hash_texts(items: pl.DataFrame, columns: Sequence[str]) -> pl.Series:

@@ -83,14 +83,23 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun if number == 1 else plural}"
 
 
-def choose(name: str, known: Iterable[str], what: str) -> str:
+def percent(share: float) -> str:
+    """A share that is never rounded to none or to all.
+
+    >>> percent(0.143), percent(0.0004), percent(0.9996), percent(1)
+    ('14%', 'under 1%', 'over 99%', '100%')
+    """
+    return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def choose(name: str, known: Iterable[str], what: str, error: type[InputError] = InputError) -> str:
     """Return `name` if it is one of `known`; else raise, listing the choices with the nearest first."""
     choices = list(known)
     if name in choices:
         return name
     near = difflib.get_close_matches(str(name), choices)
     ordered = [*near, *(choice for choice in choices if choice not in near)]
-    raise InputError(f"There is no {what} {name!r}. The choices are: {listing(ordered, 15) or 'none'}.")
+    raise error(f"There is no {what} {name!r}. The choices are: {listing(ordered, 15) or 'none'}.")
 
 
 def printable(text: str) -> str:

@@ -13,8 +13,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 
-# Below this many topics, an interval leans on the shape that its method assumes.
-FEW_TOPICS = 20
+# With fewer topics than this, resampling them says too little, and items are resampled instead.
+MIN_TOPICS = 5
 MOST_RESAMPLES = 1_000_000
 MOST_DRAWS = 500_000_000
 # From here on, drawing each unit and counting is several times as fast as drawing the counts.
@@ -51,13 +51,27 @@ def data_and_draws(units: int, resamples: int, seed: int) -> Floats:
     return np.vstack([np.ones(units), draw_counts(units, resamples, seed)])
 
 
+def fold_units(unit: Ints, count: Ints) -> tuple[Ints, Ints]:
+    """Put units into random groups where there are very many. Resampling those varies as much, and costs far less."""
+    if count.max() > _MANY_UNITS:
+        group = np.random.default_rng(0).integers(_MANY_UNITS, size=count.max())
+        unit = np.where(unit < _MANY_UNITS, unit, group[unit])
+    return unit, np.minimum(count, _MANY_UNITS)
+
+
+def effective_sample_size(weights: Floats, starts: ArrayLike = (0,)) -> Ints:
+    """Kish's number of equal units that these weighted ones are worth, from each of `starts` on. It is 2 at least."""
+    total, squares = (np.add.reduceat(amount, np.asarray(starts)) for amount in (weights, weights**2))
+    return np.maximum(np.rint(total**2 / squares), 2).astype(np.intp)
+
+
 def interval(draws: Floats, units: int, confidence: float) -> tuple[Floats, Floats]:
     """The expanded percentile interval of each column of `draws` (Hesterberg, 2015).
 
     Plain percentiles act like z with the variance divided by n, and so are too narrow for few units. Taking
     them further out, to where Student's t with n - 1 would put them, corrects both.
     """
-    return _percentiles(draws, NormalDist().cdf(-_critical_value(units, confidence)))
+    return _unless_a_point(*_percentiles(draws, NormalDist().cdf(-_critical_value(units, confidence))))
 
 
 def stretched_interval(values: Floats, units: Ints, confidence: float) -> tuple[Floats, Floats]:
@@ -69,18 +83,26 @@ def stretched_interval(values: Floats, units: Ints, confidence: float) -> tuple[
     tail, critical = (1 - confidence) / 2, np.array([_critical_value(int(own), confidence) for own in units])
     (low, high), z, spread = _percentiles(values[1:], tail), -NormalDist().inv_cdf(tail), np.sqrt(_variance(values[1:]))
     below, above = (critical * np.maximum(side / z, spread) for side in (values[0] - low, high - values[0]))
-    return values[0] - below, values[0] + above
+    return _unless_a_point(values[0] - below, values[0] + above)
+
+
+def _unless_a_point(low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """Where no resample differs from the data, they cannot show how far off it is, so there is no interval."""
+    is_point = high - low < 1e-10
+    return np.where(is_point, np.nan, low), np.where(is_point, np.nan, high)
 
 
 def share_interval(values: Floats, units: Ints, confidence: float) -> tuple[Floats, Floats]:
     """Wilson's interval (1927) for a mean of numbers between 0 and 1. The arguments are `stretched_interval`'s.
 
     It holds each mean m that lies within t standard errors of the data's, where the variance is c m (1 - m). The
-    resamples give c. At 0 or 1 they cannot, and c is that of a proportion, which is the largest there can be.
+    resamples give c. Where they are all alike they cannot, and c is that of a proportion, the largest there can be.
     """
     mean = np.clip(values[0], 0, 1)
     room, variance = mean * (1 - mean), _variance(values[1:])
-    c = np.where(room > 1e-12, ratio(variance, room), ratio(np.maximum(units - 1, 0), units**2))
+    c = np.where(
+        np.minimum(room, variance * 1e8) > 1e-12, ratio(variance, room), ratio(np.maximum(units - 1, 0), units**2)
+    )
     k = np.where(np.isnan(variance), np.nan, c) * [_critical_value(int(own), confidence) ** 2 for own in units]
     centre, half = (mean + k / 2) / (1 + k), np.sqrt(k * room + k**2 / 4) / (1 + k)
     return np.clip(centre - half, 0, mean), np.clip(centre + half, mean, 1)

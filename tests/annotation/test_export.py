@@ -7,7 +7,7 @@ import pytest
 
 import workbench as wb
 from tests.annotation.made_up import Hand
-from workbench.analysis.agreement.overlay import overlay
+from workbench.analysis.agreement.consensus import overlay
 
 
 @pytest.fixture

@@ -45,7 +45,7 @@ def test_the_numbers_are_those_of_the_functions(project):
         "{:.2f} ({:.2f} to {:.2f}) for sim-llm-keywords".format(*row.select(pl.col("^kappa(_low|_high)?$")).row(0))
         in said
     )
-    assert "The order changes (τ is below 0.9) under sim-llm-keywords." in said and "for 27.6% of the runs’" in said
+    assert "The order changes (τ is below 0.9) under sim-llm-keywords." in said and "for 28% of the runs’" in said
 
 
 def test_the_settings_can_say_that_the_reference_is_an_llm(write):

@@ -5,7 +5,7 @@ from typing import Literal
 
 import polars as pl
 
-from workbench.analysis.agreement.overlay import overlay
+from workbench.analysis.agreement.consensus import overlay
 from workbench.collection.settings import settings_of_file
 from workbench.frames import PAIR, item_key, judge_names, judge_scales, only_judges
 from workbench.messages import InputError, listing, note

@@ -7,12 +7,12 @@ from typing import Any
 import polars as pl
 
 from workbench.analysis.leaderboards import board, bradley_terry
-from workbench.analysis.leaderboards.grid import board_columns, keyed
+from workbench.analysis.leaderboards.matrix import board_columns, keyed
 from workbench.chat import scoring
 from workbench.chat.benchmark import JUDGMENTS, QUESTIONS, find_folder
 from workbench.chat.formats.judgments import read_both, with_categories
 from workbench.frames import SCORES, conform
-from workbench.messages import InputError, choose, count, note
+from workbench.messages import InputError, choose, note
 from workbench.reading.detect import expand
 
 
@@ -64,8 +64,6 @@ def leaderboard(
             for key, games in scores.partition_by(columns, as_dict=True).items()
         )
         parts.append(pl.concat(fitted))
-    else:
-        _note_gaps(scores, columns)
     for part in parts:
         result = result.join(part, on=[*columns, "system"], how="left", nulls_equal=True, maintain_order="left")
     return result
@@ -108,14 +106,3 @@ def leaderboard_of_files(
     board = leaderboard(scoring.scores(labels, aggregation=aggregation), by=groups, baseline=baseline, **resampling)
     games = ["wins", "losses", "ties", "failed", "rating", "rating_low", "rating_high"]
     return board, ["judge", *groups, "system", "value", "low", "high", *(games if paired else ["judged", "failed"])]
-
-
-def _note_gaps(scores: pl.DataFrame, columns: list[str]) -> None:
-    gaps = scores.filter(
-        pl.col("query_id").n_unique().over(*columns, "system") < pl.col("query_id").n_unique().over(columns)
-    )
-    if number := gaps["system"].n_unique():
-        note(
-            f"Judged on fewer questions than others, and so not strictly comparable: {count(number, 'system')}, "
-            f"such as {gaps['system'][0]}."
-        )

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
-from workbench.messages import InputError
+import polars as pl
+
+from workbench.messages import InputError, percent
 
 STATISTIC_NAMES = {
     "kappa": "Cohen’s κ",
@@ -17,6 +19,9 @@ STATISTIC_NAMES = {
     "agreement": "Raw agreement",
     "fleiss": "Fleiss’ κ",
     "ac1": "Gwet’s AC1",
+    "tpr": "TPR",
+    "tnr": "TNR",
+    "precision": "Precision",
 }
 
 TEST_NAMES = {
@@ -26,6 +31,12 @@ TEST_NAMES = {
     "wilcoxon": "two-sided Wilcoxon signed-rank test",
     "tukey": "randomised Tukey HSD test",
 }
+
+
+def on_shared_pairs(name: str, frame: pl.DataFrame) -> str:
+    """A figure's name, which says so if it rests on `wb.shared_labels`."""
+    share = frame["shared_pairs"].min() if "shared_pairs" in frame.columns else None
+    return f"{name} (shared pairs, {percent(share)})" if isinstance(share, float) else name
 
 
 def display_names(names: Mapping[str, str] | None, shown: Iterable[str]) -> dict[str, str]:

@@ -41,8 +41,9 @@ def test_with_every_label_it_is_the_persons_leaderboard(grades):
     llm = LLM.sample(fraction=0.8, seed=0).drop("relevant_from")
     # One run lacks a topic, and the scores tie.
     runs = RUNS.remove(system="bm25", query_id=RUNS["query_id"][0]).with_columns(pl.col("score").round(1))
-    both = estimate(MEASURES, llm, runs, human).join(board(human, MEASURES, runs), on=["system", "measure"])
-    assert both.height == 6 * len(MEASURES) and both["value"].to_list() == approx(
+    measures = MEASURES if max(grades) > 2 else MEASURES[:-2]
+    both = estimate(measures, llm, runs, human).join(board(human, measures, runs), on=["system", "measure"])
+    assert both.height == 6 * len(measures) and both["value"].to_list() == approx(
         both["value_right"].to_list(), abs=1e-12
     )
     assert both["rank"].equals(both["rank_low"]) and both["rank"].equals(both["rank_high"])

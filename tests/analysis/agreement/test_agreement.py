@@ -90,16 +90,14 @@ def test_intervals_depend_on_the_seed_and_not_on_other_judges():
 
 def test_per_topic_rows_are_the_agreement_of_that_topic():
     labels = random_labels(0, judges=2)
-    with pytest.warns(wb.DataWarning, match="Within one topic, the intervals resample items"):
-        topics = wb.agreement(labels, by="query")
+    topics = wb.agreement(labels, by="query")
     assert topics["query_id"].to_list() == [f"t{i}" for i in range(12)]
     assert topics.filter(query_id="t7").drop("query_id").equals(wb.agreement(labels.filter(query_id="t7")))
 
 
-@pytest.mark.parametrize(("topics", "unit", "said"), [(4, "items", "fewer than 5"), (10, "topics", "fewer than 20")])
-def test_few_topics_are_said(topics, unit, said):
-    with pytest.warns(wb.DataWarning, match=said):
-        assert wb.agreement(random_labels(0, topics=topics))["resampled"][0] == unit
+@pytest.mark.parametrize(("topics", "unit"), [(4, "items"), (10, "topics")])
+def test_the_result_says_what_was_resampled(topics, unit):
+    assert wb.agreement(random_labels(0, topics=topics))["resampled"][0] == unit
 
 
 def test_intervals_cover_where_topics_differ():
@@ -156,9 +154,10 @@ def test_parity_with_people():
     assert parity["with_people"][0] == approx((kappa["j0", "j2"] + kappa["j1", "j2"]) / 2)
 
 
-def test_majority_and_median_break_ties_downwards():
+def test_a_tied_majority_goes_to_the_grade_nearest_the_median():
     labels = graded(a=[0, 3, 1, 2], b=[0, 3, 2, None], c=[3, 1, 3, None], d=[1, 1, None, None])
-    assert wb.consensus(labels).select("grade", "tied").rows() == [(0, False), (1, True), (1, True), (2, False)]
+    assert wb.consensus(labels).select("grade", "tied").rows() == [(0, False), (1, True), (2, True), (2, False)]
+    assert wb.consensus(graded(a=[0, 0], b=[2, 1], c=[3, 3], d=[None, 4], e=[None, 9]))["grade"].to_list() == [2, 3]
     assert wb.consensus(labels, method="median")["grade"].to_list() == [0, 1, 2, 2]
 
 
@@ -234,5 +233,5 @@ def test_the_order_of_labels_and_the_size_of_blocks_change_nothing(against, item
     labels = random_labels(3, judges=5)
     mixed = pl.concat([labels.unique("judge", maintain_order=True), labels.sample(fraction=1, shuffle=True, seed=0)])
     whole = wb.agreement(labels, against=against, resamples=50)
-    monkeypatch.setattr("workbench.analysis.agreement.pairings._ITEMS", items)
+    monkeypatch.setattr("workbench.analysis.agreement.tallies._ITEMS", items)
     assert_frame_equal(wb.agreement(mixed.unique(maintain_order=True), against=against, resamples=50), whole)

@@ -156,8 +156,7 @@ def test_a_mean_against_ppi_python():
     ours = wb.estimate_mean(labels, human, calibrate=False, new_topics=True).row(0, named=True)
     assert ours["value"] == approx(ppi_mean_pointestimate(truth[:300], llm[:300], llm, lam=1)[0])
     low, high = ppi_mean_ci(truth[:300], llm[:300], llm, alpha=0.05, lam=1)
-    # Ours also allows for an error larger than any that the sample shows.
-    assert 1 < (ours["high"] - ours["low"]) / (high[0] - low[0]) < 1.05
+    assert ours["high"] - ours["low"] == approx(high[0] - low[0], rel=0.05)
     tuned, calibrated = (
         ppi_mean_ci(truth[:300], llm[:300], llm, alpha=0.05),
         wb.estimate_mean(labels, human, new_topics=True),

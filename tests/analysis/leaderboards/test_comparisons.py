@@ -73,7 +73,7 @@ def test_a_bias_is_what_a_group_gains_beyond_leniency():
     values = np.tile(np.linspace(0.1, 0.3, 20), (3, 1)) + np.array([[0], [0.02], [0.04]])
     scores = judged(nist=values, llm=values + 0.3 + np.array([[0.1], [0], [0]]))
     row = wb.group_bias(scores, {"own": ["s0"]}, against="nist").select("gain", "bias", "bias_low", "rank_gain").row(0)
-    assert row == approx((0.4, 0.1, 0.1, 2))
+    assert row == approx((0.4, 0.1, None, 2)), "the same bias on every topic has no interval"
 
 
 def test_consensus_by_min_max_and_mean():

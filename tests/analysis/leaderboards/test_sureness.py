@@ -8,7 +8,8 @@ from scipy import stats
 
 import workbench as wb
 from benchmarks.interval_coverage import mean_coverage
-from workbench.analysis.leaderboards.p_values import _chernoff, sign_flips, student
+from tests.made import scored
+from workbench.analysis.leaderboards.p_values import _chernoff, sign_flips
 from workbench.messages import collect_notes
 
 
@@ -63,8 +64,11 @@ def test_gaps_and_near_copies_against_scipy():
     values = rng.random((5, 11))
     values[1] = values[0] + rng.normal(0, 1e-7, 11)
     values[2, 3] = values[3, 5] = np.nan
-    a, b = np.triu_indices(5, 1)
-    differences = [row[~np.isnan(row)] for row in values[a] - values[b]]
-    assert student(values, a, b) == approx([stats.ttest_1samp(row, 0).pvalue for row in differences], rel=1e-5)
-    right = [stats.permutation_test([row], np.sum, permutation_type="samples").pvalue for row in differences]
-    assert sign_flips(values, a, b, 0.05, 0) == approx(right, abs=2e-3)
+    scores = scored(**dict(zip("01234", values, strict=True)))
+    for test, peer, tolerance in (
+        ("t", lambda row: stats.ttest_1samp(row, 0), {"rel": 1e-5}),
+        ("randomisation", lambda row: stats.permutation_test([row], np.sum, permutation_type="samples"), {"abs": 2e-3}),
+    ):
+        pairs = wb.compare_systems(scores, test=test)
+        differences = (values[int(a)] - values[int(b)] for a, b in pairs.select("system_a", "system_b").rows())
+        assert pairs["p"].to_list() == approx([peer(row[~np.isnan(row)]).pvalue for row in differences], **tolerance)

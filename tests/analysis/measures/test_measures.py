@@ -37,6 +37,8 @@ def test_against_pytrec_eval(seed, judged_only):
             nested(runs.filter(system=system), "score", float),
         )
         right = {m.query_id: m.value for m in ir_measures.pytrec_eval.iter_calc([peer], qrels, run)}
+        if "rel=3" in measure and seed % 2:  # No grade reaches 3, and trec_eval's zeros would pass for scores.
+            right = dict.fromkeys(right)
         assert dict(rows.select("query_id", "value").rows()) == approx(right, abs=1e-9), measure
 
 
@@ -69,7 +71,7 @@ def test_scores_depend_on_neither_row_order_nor_company():
 
 
 def test_each_judge_has_its_own_threshold_unless_the_measure_names_one():
-    labels = graded(a=[1, 2], b=[1, 2]).with_columns(relevant_from=pl.Series([2, 2, None, None]))
+    labels = graded(a=[1, 2], b=[1, 2]).with_columns(relevant_from=pl.Series([2, 2, 1, 1]))
     run = pl.DataFrame({"system": "s", "query_id": "t1", "doc_id": ["d0", "d1"], "score": [2, 1]})
     with pytest.warns(wb.DataWarning, match="RR: relevant from grade 1 or 2"):
         assert wb.evaluate(run, labels, ["RR", "RR(rel=1)"])["value"].to_list() == [0.5, 1, 1, 1]

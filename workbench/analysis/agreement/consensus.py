@@ -1,20 +1,24 @@
-"""One label per item from many judges' labels."""
+"""One label per item from several judges' labels: by a vote, or by laying one judge over another."""
 
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
-from workbench.analysis.agreement.grid import Grid
-from workbench.analysis.agreement.statistics import obstacles
-from workbench.frames import item_key, require_order
-from workbench.messages import InputError, choose
-from workbench.reading.exchange import Labels, labels_frame
+from workbench.analysis.agreement.matrix import LabelMatrix, require_one_scale, without_copies
+from workbench.analysis.criteria import by_criterion
+from workbench.frames import as_labels, item_key, only_judges, require_order
+from workbench.items import PICKING
+from workbench.messages import InputError, choose, listing
+from workbench.reading.exchange import Labels
 from workbench.resampling import Floats
 
 Method = Literal["majority", "median", "dawid-skene", "min", "max", "mean"]
 
 
+@by_criterion
 def consensus(
     labels: Labels,
     *,
@@ -23,8 +27,9 @@ def consensus(
 ) -> pl.DataFrame:
     """The judges' joint grade for each item, as the labels of a new judge (by default named after the method).
 
-    `majority` takes the commonest grade, and `median` the middle one. Between two, both take the lower, and set
-    `tied`. `dawid-skene` (Dawid and Skene, 1979) learns each judge's confusion matrix by expectation-maximisation,
+    `majority` takes the commonest grade, and of several, the one nearest the median. `median` takes the middle one, and
+    of two, the lower. Both set `tied` then. A judge who only repeats another counts once.
+    `dawid-skene` (Dawid and Skene, 1979) learns each judge's confusion matrix by expectation-maximisation,
     and takes the likeliest grade. `support` is that probability, or else the share of the `n` judges who gave it.
     `min`, `max` and `mean` are what they say; a mean may be fractional.
 
@@ -32,30 +37,36 @@ def consensus(
     >>> consensus(labels, method="median").select("judge", "grade").row(0)
     ('median', 2.0)
     """
-    labels = labels_frame(labels)
     choose(method, get_args(Method), "consensus method")
-    grid = Grid.of(labels)
-    scale, width = grid.one_scale(), len(grid.values)
-    if not grid.judges:
+    if (labels := as_labels(labels)).is_empty():
         raise InputError("There are no labels to take a consensus of.")
-    n = np.bincount(grid.item)
+    labels = without_copies(labels)
+    scale, matrix = require_one_scale(labels), LabelMatrix.of(labels, by=[*{"system"} & set(labels.columns)])
+    n, width = np.bincount(matrix.item), len(matrix.values)
+    ordered, starts = matrix.values[np.sort(matrix.item * width + matrix.code) % width], n.cumsum() - n
     if method in ("median", "min", "max", "mean"):
         require_order(labels, f"A {method}")
-        ordered, starts = grid.values[np.sort(grid.item * width + grid.code) % width], n.cumsum() - n
         if method == "mean":
             grade = (np.add.reduceat(ordered, starts) / n).round(12)
         else:
             grade = ordered[starts + {"min": 0, "median": (n - 1) // 2, "max": n - 1}[method]]
         tied = grade != ordered[starts + n // 2] if method == "median" else np.zeros(len(n), bool)
-        support = np.bincount(grid.item, grid.values[grid.code] == grade[grid.item]) / n
+        support = np.bincount(matrix.item, matrix.values[matrix.code] == grade[matrix.item]) / n
     else:
-        if "whole" in obstacles(grid.values, scale, scale):
+        if not (np.isin(matrix.values, scale.values) if scale else matrix.values % 1 == 0).all():
             raise InputError("Some grades are fractional, and cannot be voted on. Round them, or use the median.")
-        shares = np.bincount(grid.item * width + grid.code, minlength=len(n) * width).reshape(-1, width) / n[:, None]
-        belief = shares if method == "majority" else _dawid_skene(grid, shares)
-        grade, support = grid.values[belief.argmax(axis=1)], belief.max(axis=1)
-        tied = (belief == support[:, None]).sum(axis=1) > 1
-    result = grid.items.select(pl.lit(judge or method).alias("judge"), *item_key(grid.items)).with_columns(
+        shares = (
+            np.bincount(matrix.item * width + matrix.code, minlength=len(n) * width).reshape(-1, width) / n[:, None]
+        )
+        belief = shares if method == "majority" else _dawid_skene(matrix, shares)
+        support = belief.max(axis=1)
+        is_best = belief == support[:, None]
+        # Between two grades that are as near to the median, the mean decides.
+        median = (ordered[starts + (n - 1) // 2] + ordered[starts + n // 2]) / 2
+        middle = median + 1e-6 * (shares @ matrix.values - median).round(9)
+        distance = np.abs(matrix.values - middle[:, None]) * (scale is None or scale.ordered)
+        grade, tied = matrix.values[np.where(is_best, distance, np.inf).argmin(axis=1)], is_best.sum(axis=1) > 1
+    result = matrix.items.select(pl.lit(judge or method).alias("judge"), pl.all()).with_columns(
         grade=pl.Series(grade),
         n=pl.Series(n, dtype=pl.Int64),
         support=pl.Series(support),
@@ -63,12 +74,55 @@ def consensus(
     )
     if scale:
         result = result.with_columns(scale=pl.lit(str(scale)))
-    if "relevant_from" in labels.columns and len(set(grid.thresholds)) == 1:
-        result = result.with_columns(relevant_from=pl.lit(grid.thresholds[0]))
-    return result
+    if "relevant_from" in labels.columns and len(set(matrix.thresholds)) == 1:
+        result = result.with_columns(relevant_from=pl.lit(matrix.thresholds[0]))
+    return _with_picking(result, labels)
 
 
-def _dawid_skene(grid: Grid, shares: Floats, smoothing: float = 0.01, rounds: int = 500) -> Floats:
+@by_criterion
+def overlay(labels: Labels, judge: str | Sequence[str], *, over: str, name: str | None = None) -> pl.DataFrame:
+    """The labels of `over`, with those of `judge` in their place or added, as one new judge called `name`.
+
+    `origin` says whose each label is. Of several judges on top, the first named wins.
+
+    >>> labels = pl.DataFrame({"judge": ["llm", "llm", "me"], "query_id": "t1",
+    ...                        "doc_id": ["elm", "fir", "fir"], "grade": [2, 3, 0]})
+    >>> overlay(labels, "me", over="llm").rows()
+    [('me+llm', 't1', 'elm', 2.0, 'llm'), ('me+llm', 't1', 'fir', 0.0, 'me')]
+    """
+    layers = [*([judge] if isinstance(judge, str) else judge), over]
+    if len(set(layers)) < max(2, len(layers)):
+        raise InputError(f"Lay one judge over a different one. These are {listing(layers)}.")
+    if "criterion" in labels.columns:  # The judges on top need not have graded each.
+        labels = pl.concat([only_judges(labels, [over]), labels.filter(pl.col("judge").is_in(layers[:-1]))])
+    else:
+        labels = only_judges(labels, layers)
+    require_one_scale(labels := as_labels(labels))
+    key = item_key(labels)
+    upward = pl.concat(labels.filter(pl.col("judge") == layer) for layer in reversed(layers))
+    earlier = [pl.col("origin")] if "origin" in labels.columns else []
+    # These hold one value per judge, so the new judge takes the lowest layer's.
+    settled = [
+        pl.lit(next(iter(upward[column].drop_nulls()), None), upward.schema[column]).alias(column)
+        for column in ("scale", "relevant_from")
+        if column in labels.columns
+    ]
+    top = upward.group_by(key, maintain_order=True).last().select(labels.columns)
+    top = top.with_columns(*settled, origin=pl.coalesce(*earlier, "judge"), judge=pl.lit(name or "+".join(layers)))
+    return _with_picking(top, labels)
+
+
+def _with_picking(joint: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+    """Say how each item was picked. If one of its labels does not say, it stands for the pool."""
+    if "picked" not in labels.columns:
+        return joint
+    key = item_key(labels)
+    picking = labels.sort("picked", maintain_order=True).select(*key, cs.by_name(PICKING, require_all=False))
+    joint = joint.drop(PICKING, strict=False)
+    return joint.join(picking.unique(key, keep="first"), on=key, nulls_equal=True, maintain_order="left")
+
+
+def _dawid_skene(matrix: LabelMatrix, shares: Floats, smoothing: float = 0.01, rounds: int = 500) -> Floats:
     """Items by grades. `smoothing` keeps a judge's unseen mistake from ruling a grade out for ever.
 
     An item with one label keeps it, and takes no part: it shows nothing about its judge, and many such items would let
@@ -76,12 +130,12 @@ def _dawid_skene(grid: Grid, shares: Floats, smoothing: float = 0.01, rounds: in
     """
     from scipy.sparse import csr_array
 
-    classes, several = shares.shape[1], np.bincount(grid.item) > 1
+    classes, several = shares.shape[1], np.bincount(matrix.item) > 1
     if not several.any():
         return shares
     # Items by each judge's each grade.
-    shape, answer = (len(several), len(grid.judges) * classes), grid.judge * classes + grid.code
-    given = csr_array((np.ones(len(answer)), (grid.item, answer)), shape)[np.flatnonzero(several)]
+    shape, answer = (len(several), len(matrix.judges) * classes), matrix.judge * classes + matrix.code
+    given = csr_array((np.ones(len(answer)), (matrix.item, answer)), shape)[np.flatnonzero(several)]
     belief = shares[several].T  # Grades by items, as numpy is quicker along the long side.
     for _ in range(rounds):
         seen = (belief @ given).T.reshape(-1, classes, classes) + np.eye(classes) + smoothing

@@ -1,31 +1,40 @@
 """Is one agreement higher than another? Both are computed on the same items and the same resamples."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from workbench.analysis.agreement.grid import Grid, Resample, note_resampling
-from workbench.analysis.agreement.pairings import distinct
-from workbench.analysis.agreement.statistics import STATISTICS, Tally, obstacles
-from workbench.frames import only_judges
+from workbench.analysis.agreement.matrix import LabelMatrix, find_copies, own_grades
+from workbench.analysis.agreement.statistics import STATISTICS
+from workbench.analysis.agreement.tallies import Units, tally
+from workbench.analysis.criteria import by_criterion
+from workbench.frames import MissingJudge, only_judges
+from workbench.items import CHOSEN_ONLY, Population
 from workbench.messages import InputError, choose, listing
-from workbench.reading.exchange import Labels, labels_frame
-from workbench.resampling import Floats, Ints, check_options, ratio
+from workbench.reading.exchange import Labels
+from workbench.resampling import Floats, Ints, check_options, data_and_draws, ratio, stretched_interval
 
 _VERDICT = (
     pl.when(pl.col("difference_high") < 0)
     .then(pl.lit("lower"))
     .when(pl.col("difference_low") > 0)
     .then(pl.lit("higher"))
-    .when(pl.col("difference_low").is_not_null())
+    .when(pl.col("difference_low").is_not_null() | (pl.col("difference") == 0))
     .then(pl.lit("no clear difference"))
-    .alias("verdict")
 )
+_DIFFERENCE = {
+    **dict.fromkeys(("difference", "difference_low", "difference_high"), pl.Float64()),
+    "verdict": pl.String(),
+    "topics": pl.Int64(),
+    **dict.fromkeys(("resampled", "note"), pl.String()),
+}
 
 
+@by_criterion
 def agreement_difference(
     labels: Labels,
     judge_a: str,
@@ -33,6 +42,7 @@ def agreement_difference(
     *,
     against: str,
     statistic: str = "kappa",
+    population: Population = "pool",
     resamples: int = 1000,
     confidence: float = 0.95,
     seed: int = 0,
@@ -40,33 +50,38 @@ def agreement_difference(
     """Does `judge_a` agree with `against` more than `judge_b` does, on the items that all three labelled?
 
     One row: `value_a`, `value_b`, their `difference` with its interval, and a `verdict` on `judge_a`.
-    The statistics are those of `wb.agreement`, and the interval is from a paired bootstrap (Efron, 1979).
+    The statistics and `population` are `wb.agreement`'s, and the interval is from a paired bootstrap (Efron, 1979).
 
     >>> llms = "sim-llm-generous", "sim-llm-keywords"
     >>> wb.agreement_difference(sample.labels, *llms, against="author-model")["verdict"][0]
     'higher'
     """
-    labels = labels_frame(labels)
     check_options(resamples, confidence, seed)
     choose(statistic, STATISTICS, "statistic")
-    grid = Grid.of(only_judges(labels, [judge_a, judge_b, against]))
-    a, b, reference = map(grid.index, (judge_a, judge_b, against))
-    codes = np.array([grid.codes(judge) for judge in (a, b, reference)])
-    items = np.flatnonzero((codes >= 0).all(axis=0))
-    if not len(items):
-        raise InputError(f"No item has labels from all of {listing([judge_a, judge_b, against])}.")
-    resample = Resample.of(grid.topic[items], codes[:, items], resamples, seed)
-    first, second = (_values(grid, reference, j, items, resample, np.arange(len(items)), statistic) for j in (a, b))
-    row = {"judge_a": judge_a, "judge_b": judge_b, "against": against, "statistic": statistic, "n": len(items)}
-    row |= {"value_a": first[0], "value_b": second[0]} | _difference(first - second, resample, confidence)
-    return _finish(pl.DataFrame([row], schema_overrides={"resampled": pl.String}))
+    matrix = LabelMatrix.of(own_grades(only_judges(labels, [judge_a, judge_b, against])), population=population)
+    own = np.array([matrix.labels_of(matrix.index(judge)) for judge in (judge_a, judge_b, against)])
+    a, b, reference = own = own[:, (own >= 0).all(axis=0)]
+    if not len(reference):
+        raise MissingJudge(f"No item has labels from all of {listing([judge_a, judge_b, against])}.")
+    row = {"judge_a": judge_a, "judge_b": judge_b, "against": against, "statistic": statistic, "n": len(reference)}
+    if matrix.itself_only[own].any(axis=0).all():
+        row["note"] = CHOSEN_ONLY
+    else:
+        weight = matrix.weight[own].max(axis=0)
+        sample = _Sample.of(matrix, statistic, reference, weight, resamples, seed)
+        first, second = (sample.compute(reference, other, weight, sample.units.of_item) for other in (a, b))
+        row |= {"value_a": first[0], "value_b": second[0]} | sample.summarise(first - second, confidence)
+    names = dict.fromkeys(("judge_a", "judge_b", "against", "statistic"), pl.String())
+    return _frame([row], names | {"n": pl.Int64(), "value_a": pl.Float64(), "value_b": pl.Float64()}, matrix)
 
 
+@by_criterion
 def human_parity(
     labels: Labels,
     people: Sequence[str],
     *,
     statistic: str = "kappa",
+    population: Population = "pool",
     resamples: int = 1000,
     confidence: float = 0.95,
     seed: int = 0,
@@ -77,80 +92,103 @@ def human_parity(
     agreement there, and `with_people` is the judge's with each of them. Both are averaged over the pairs,
     weighted by items. The `verdict` on their `difference` is `lower`, `higher` or `no clear difference`. The last
     does not show that they are equal: see how wide the interval is, which is from a paired bootstrap (Efron, 1979).
+    A person who only repeats another counts once, and `population` is as in `wb.agreement`.
 
     >>> wb.human_parity(sample.labels, sample.people).select("judge", "verdict").row(-1)
     ('sim-llm-keywords', 'lower')
     """
-    labels = labels_frame(labels)
     check_options(resamples, confidence, seed)
     choose(statistic, STATISTICS, "statistic")
-    grid = Grid.of(labels)
-    humans = sorted({grid.index(person) for person in ([people] if isinstance(people, str) else people)})
-    if len(humans) < 2:
-        raise InputError(f"This needs labels from at least two people, and has {len(humans)}.")
-    several, rows = np.bincount(grid.item[np.isin(grid.judge, humans)], minlength=grid.items.height) >= 2, []
-    for judge in (j for j in range(len(grid.judges)) if j not in humans):
-        items = np.flatnonzero((grid.codes(judge) >= 0) & several)
-        row: dict[str, Any] = {"judge": grid.judges[judge], "statistic": statistic, "n": len(items)}
-        if not len(items):
-            rows.append(row | {"note": "no item has a label from it and from two people"})
-            continue
-        resample = Resample.of(
-            grid.topic[items], np.array([grid.codes(j)[items] for j in (judge, *humans)]), resamples, seed
+    labels, humans = own_grades(labels), {people} if isinstance(people, str) else set(people)
+    if "criterion" in labels.columns:  # Not everyone need have graded each.
+        humans &= set(labels["judge"].unique())
+    independent = humans - find_copies(only_judges(labels, sorted(humans))).keys()
+    if len(independent) < 2:
+        raise MissingJudge(f"This needs labels from at least two people, and has {len(independent)}.")
+    matrix, copies, rows = LabelMatrix.of(labels, population=population), find_copies(labels), []
+    of_people = np.array([matrix.labels_of(matrix.index(person)) for person in sorted(independent)])
+    for judge, name in enumerate(matrix.judges):
+        if name not in humans:
+            own = matrix.labels_of(judge)
+            items = (own >= 0) & ((of_people >= 0).sum(axis=0) >= 2)
+            row: dict[str, Any] = {"judge": name, "statistic": statistic, "n": items.sum()}
+            try:
+                if copies.get(name) in humans:
+                    raise InputError(f"it only repeats {copies[name]}")
+                row |= _parity(matrix, own[items], of_people[:, items], statistic, resamples, confidence, seed)
+            except InputError as error:
+                row["note"] = str(error)
+            rows.append(row)
+    numbers = dict.fromkeys(("with_people", "among_people"), pl.Float64())
+    return _frame(rows, {"judge": pl.String(), "statistic": pl.String(), "n": pl.Int64()} | numbers, matrix)
+
+
+def _parity(
+    matrix: LabelMatrix, own: Ints, people: Ints, statistic: str, resamples: int, confidence: float, seed: int
+) -> dict[str, Any]:
+    """`own` has the judge's label of each item, and `people` a row of such for each person, with -1 for none."""
+    if not len(own):
+        raise InputError("no item has a label from it and from two people")
+    chances = np.sort(np.where(people >= 0, matrix.weight[people], np.inf), axis=0)
+    sample = _Sample.of(matrix, statistic, own, np.maximum(chances[1], matrix.weight[own]), resamples, seed)
+    everyone, has = np.vstack([people, own]), people >= 0
+
+    @cache  # As a rule, many pairs of people share the same items.
+    def compute(first: int, second: int, items: bytes, weights: bytes) -> Floats:
+        at = np.frombuffer(items, np.intp)
+        return sample.compute(
+            everyone[first, at], everyone[second, at], np.frombuffer(weights), sample.units.of_item[at]
         )
-        try:
-            with_people, among = _parity(grid, judge, humans, items, resample, statistic)
-        except InputError as error:
-            rows.append(row | {"note": str(error)})
-            continue
-        row |= {"with_people": with_people[0], "among_people": among[0]}
-        rows.append(row | _difference(with_people - among, resample, confidence))
-    numbers = ("with_people", "among_people", "difference", "difference_low", "difference_high")
-    schema = {"judge": pl.String, "statistic": pl.String, "n": pl.Int64, **dict.fromkeys(numbers, pl.Float64)}
-    return _finish(pl.DataFrame(rows, schema | {"topics": pl.Int64, "resampled": pl.String, "note": pl.String}))
 
-
-def _parity(grid: Grid, judge: int, humans: list[int], items: Ints, resample: Resample, statistic: str) -> Floats:
-    totals = np.zeros((3, len(resample.weights) + 1))
-    has = {person: grid.codes(person)[items] >= 0 for person in humans}
-    for p, q in combinations(humans, 2):
-        among = np.flatnonzero(has[p] & has[q])
-        if len(among):
+    totals = np.zeros((3, resamples + 1))
+    for p, q in np.argwhere(np.triu(has.astype(np.float32) @ has.T, 1)).tolist():
+        at = np.flatnonzero(has[p] & has[q])
+        three = everyone[[p, q, -1]][:, at]
+        if not matrix.itself_only[three].any(axis=0).all():
+            weight = matrix.weight[three].max(axis=0)
             with_p, with_q, between = (
-                _values(grid, a, b, items, resample, among, statistic) for a, b in ((p, judge), (q, judge), (p, q))
+                compute(*pair, at.tobytes(), weight.tobytes()) for pair in ((p, -1), (q, -1), (p, q))
             )
-            weight = resample.counts(among, np.zeros_like(among), 1)[:, 0]
-            defined = ~np.isnan(with_p + with_q + between)
-            totals += np.where(defined, [weight * (with_p + with_q) / 2, weight * between, weight], 0)
-    return ratio(totals[:2], totals[2])
+            size = sample.draws @ np.bincount(sample.units.of_item[at], weight, sample.draws.shape[1])
+            is_defined = ~np.isnan(with_p + with_q + between)
+            totals += np.where(is_defined, [size * (with_p + with_q) / 2, size * between, size], 0)
+    if not compute.cache_info().currsize:
+        raise InputError(CHOSEN_ONLY)
+    with_people, among = ratio(totals[:2], totals[2])
+    return {"with_people": with_people[0], "among_people": among[0]} | sample.summarise(with_people - among, confidence)
 
 
-def _values(grid: Grid, a: int, b: int, items: Ints, resample: Resample, among: Ints, statistic: str) -> Floats:
-    """A statistic of two judges' grades of `items[among]`, in the data and in each resample of `items`."""
-    width, chosen = len(grid.values), items[among]
-    cells, cell = distinct(grid.codes(a)[chosen] * width + grid.codes(b)[chosen])
-    used, sides = distinct(np.concatenate(np.divmod(cells, width)))
-    first, second = sides.reshape(2, -1)
-    counts, scale = resample.counts(among, cell, len(cells)), grid.scales[a] or grid.scales[b]
-    counted = Tally(grid.values[used], first, second, counts, scale, (grid.thresholds[a], grid.thresholds[b]))
-    for need, reason in obstacles(counted.values, grid.scales[a], grid.scales[b]).items():
-        if need in STATISTICS[statistic].needs:
-            raise InputError(f"No {statistic} for {grid.judges[a]} and {grid.judges[b]}: {reason}.")
-    return STATISTICS[statistic].compute(counted)
+@dataclass(frozen=True)
+class _Sample:
+    """Some items and their resamples, on which one statistic is computed for several pairs of judges."""
+
+    matrix: LabelMatrix
+    statistic: str
+    units: Units
+    draws: Floats
+
+    @classmethod
+    def of(
+        cls, matrix: LabelMatrix, statistic: str, labels: Ints, weight: Floats, resamples: int, seed: int
+    ) -> "_Sample":
+        units = Units.of(matrix.topic[matrix.item[labels]], weight)
+        return cls(matrix, statistic, units, data_and_draws(int(units.count[0]), resamples, seed))
+
+    def compute(self, first: Ints, second: Ints, weight: Floats, unit: Ints) -> Floats:
+        """The statistic of two judges' labels of the same items, in the data and then in each resample."""
+        matrix, statistic = self.matrix, STATISTICS[self.statistic]
+        a, b, codes = matrix.judge[first[0]], matrix.judge[second[0]], (matrix.code[first], matrix.code[second])
+        for need, reason in matrix.obstacles(a, b, np.concatenate(codes)).items():
+            if need in statistic.needs:
+                raise InputError(f"No {self.statistic} for {matrix.judges[a]} and {matrix.judges[b]}: {reason}.")
+        return statistic.compute(tally(matrix, (a, b), codes, weight, unit, self.draws))
+
+    def summarise(self, differences: Floats, confidence: float) -> dict[str, Any]:
+        (low,), (high,) = np.clip(stretched_interval(differences[:, None], self.units.effective, confidence), -2, 2)
+        row = {"difference": differences[0], "difference_low": low, "difference_high": high}
+        return row | {"topics": self.units.topics[0], "resampled": self.units.names[0] if len(self.draws) > 1 else None}
 
 
-def _difference(values: Floats, resample: Resample, confidence: float) -> dict[str, Any]:
-    low, high = resample.interval(values, confidence, -2, 2)
-    return {
-        "difference": values[0],
-        "difference_low": low,
-        "difference_high": high,
-        "topics": resample.topics,
-        "resampled": resample.kind if len(values) > 1 else None,
-    }
-
-
-def _finish(result: pl.DataFrame) -> pl.DataFrame:
-    note_resampling(result)
-    result = result.fill_nan(None)
-    return result.insert_column(result.get_column_index("topics"), _VERDICT)
+def _frame(rows: list[dict[str, Any]], schema: dict[str, Any], matrix: LabelMatrix) -> pl.DataFrame:
+    result = pl.DataFrame(rows, schema | _DIFFERENCE).fill_nan(None)
+    return result.with_columns(verdict=_VERDICT, population=pl.lit(matrix.population))

@@ -4,8 +4,12 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from workbench.analysis.agreement.matrix import find_copies, own_grades
+from workbench.analysis.criteria import by_criterion
 from workbench.frames import (
+    MissingJudge,
     as_labels,
+    common_scales,
     item_key,
     judge_names,
     judge_scales,
@@ -14,43 +18,53 @@ from workbench.frames import (
     relevant_from,
     require_order,
 )
+from workbench.items import CHOSEN_ONLY, Population, mark_chosen, with_weights
 from workbench.messages import choose, listing, note
-from workbench.reading.exchange import Labels, labels_frame
+from workbench.reading.exchange import Labels
 
 
+@by_criterion
 def binarize(labels: Labels, at: float | None = None) -> pl.DataFrame:
     """Labels on the scale 0-1: 1 from the grade `at` up. By default, from each judge's own threshold, else 1.
 
     >>> wb.binarize(sample.labels, at=3)["grade"].unique().sort().to_list()
     [0.0, 1.0]
     """
-    labels = labels_frame(labels)
     labels = as_labels(labels)
     require_order(labels, "Binarising")
     relevant = pl.col("grade") >= relevant_from(labels, at)
     return labels.with_columns(grade=relevant.cast(pl.Float64), scale=pl.lit("0-1")).drop("relevant_from", strict=False)
 
 
+@by_criterion
 def shared_labels(labels: Labels, judges: Sequence[str] | None = None) -> pl.DataFrame:
     """The labels of `judges` (by default all), on only the items that every one of them labelled.
+
+    Where that leaves items out, `shared_pairs` is the share that remains. Scores carry it on, and tables and figures
+    name it, since a score on part of the labels is not the judge's own.
 
     >>> wb.shared_labels(sample.labels, ["author-model", "sim-person-3"])["judge"].unique_counts().to_list()
     [233, 233]
     """
-    labels = labels_frame(labels)
     labels = as_labels(labels if judges is None else only_judges(labels, judges))
-    return labels.filter(pl.len().over(item_key(labels)) == labels["judge"].n_unique())
+    key = item_key(labels)
+    shared = labels.filter(pl.len().over(key) == labels["judge"].n_unique())
+    if shared.height == labels.height:
+        return shared
+    earlier = pl.col("shared_pairs") if "shared_pairs" in labels.columns else 1
+    return shared.with_columns(shared_pairs=earlier * pl.lit(shared.n_unique(key) / labels.n_unique(key)))
 
 
 def paired_grades(labels: pl.DataFrame, judge_a: str, judge_b: str) -> pl.DataFrame:
     """The items that both judges labelled, with `grade_a` and `grade_b`."""
-    a, b = (as_labels(only_judges(labels, [judge])) for judge in (judge_a, judge_b))
+    a, b = (own_grades(only_judges(labels, [judge])) for judge in (judge_a, judge_b))
     key = item_key(labels)
     return a.select(*key, grade_a="grade").join(
         b.select(*key, grade_b="grade"), on=key, nulls_equal=True, maintain_order="left"
     )
 
 
+@by_criterion
 def confusion(labels: Labels, judge_a: str, judge_b: str) -> pl.DataFrame:
     """The confusion matrix, a row per cell: `grade_a`, `grade_b`, `count`, and its `share` of `grade_a`'s row.
 
@@ -59,13 +73,14 @@ def confusion(labels: Labels, judge_a: str, judge_b: str) -> pl.DataFrame:
     >>> wb.confusion(sample.labels, "author-model", "sim-llm-generous").filter(grade_a=0)["count"].to_list()
     [157, 80, 2, 0]
     """
-    labels = labels_frame(labels)
     both, scales = paired_grades(labels, judge_a, judge_b), judge_scales(labels)
     a, b = (
         set(both[column]).union(scale.values if (scale := scales[judge]) else ())
         for column, judge in (("grade_a", judge_a), ("grade_b", judge_b))
     )
-    if str(scales[judge_a]) == str(scales[judge_b]) and all(grade % 1 == 0 for grade in a | b):
+    if len(set(common_scales(only_judges(labels, [judge_a, judge_b])).values())) == 1 and all(
+        grade % 1 == 0 for grade in a | b
+    ):
         a = b = a | b
     cells = pl.DataFrame(
         [(x, y) for x in sorted(a) for y in sorted(b)],
@@ -84,72 +99,100 @@ def confusion(labels: Labels, judge_a: str, judge_b: str) -> pl.DataFrame:
     )
 
 
+@by_criterion
 def grade_mix(labels: Labels) -> pl.DataFrame:
     """How often each judge gave each grade: `judge, grade, count, share`.
 
     >>> wb.grade_mix(sample.labels).filter(judge="author-model")["count"].to_list()
     [239, 41, 36, 23]
     """
-    labels = labels_frame(labels)
-    labels = as_labels(labels)
+    labels = own_grades(labels)
     counted = labels.group_by("judge", "grade").agg(count=pl.len().cast(pl.Int64))
     return counted.sort(pl.col("judge").cast(pl.Enum(judge_names(labels))), "grade").with_columns(
         share=pl.col("count") / pl.col("count").sum().over("judge")
     )
 
 
-def leniency(labels: Labels, *, against: str | None = None) -> pl.DataFrame:
+@by_criterion
+def leniency(labels: Labels, *, against: str | None = None, population: Population = "pool") -> pl.DataFrame:
     """How generous each judge is.
 
     `mean_grade` and `relevant_share` are over all `n` of its labels, and so depend on which items it saw. `offset`
     does not: it is the judge's grade less that of `against` (by default, the mean of the others on its scale),
-    averaged over the `compared` items. `higher` and `lower` are the shares of those on each side.
+    averaged over the `compared` items. `higher` and `lower` are the shares of those on each side. All are
+    weighted for the `population`, as in `wb.agreement`, and `note` says why one is null.
 
     >>> round(wb.leniency(sample.labels, against="author-model").filter(judge="sim-llm-generous")["offset"][0], 2)
     0.32
     """
-    labels = labels_frame(labels)
-    labels = as_labels(labels)
+    labels = with_weights(own_grades(labels), population)
     require_order(labels, "Leniency")
-    peers = [*item_key(labels), *(["scale"] if "scale" in labels.columns else [])]
-    is_peer = pl.lit(True) if against is None else pl.col("judge") == choose(against, judge_names(labels), "judge")
-    grade, own = pl.col("grade"), pl.col("peer").cast(pl.Float64)
-    others = ((grade * own).sum().over(peers) - grade * own) / (own.sum().over(peers) - own)
-    gap = pl.col("gap")
-    return (
-        labels.with_columns(peer=is_peer, is_relevant=grade >= relevant_from(labels))
-        .with_columns(gap=pl.when(own.sum().over(peers) > own).then((grade - others).round(10)))
-        .group_by("judge", maintain_order=True)
-        .agg(
-            n=pl.len().cast(pl.Int64),
-            mean_grade=grade.mean(),
-            relevant_share=pl.col("is_relevant").mean(),
-            compared=gap.count().cast(pl.Int64),
-            offset=gap.mean(),
-            higher=(gap > 0).mean(),
-            lower=(gap < 0).mean(),
-        )
+    judge, grade, scales = pl.col("judge"), pl.col("grade"), common_scales(labels)
+    if against is None:
+        is_peer = ~judge.is_in(list(find_copies(labels))) & ~pl.col("itself_only").all().over("judge")
+    else:
+        is_peer = judge == choose(against, judge_names(labels), "judge", MissingJudge)
+    labels = labels.with_columns(
+        is_peer=is_peer, is_relevant=grade >= relevant_from(labels), on_scale=judge.replace_strict(scales)
+    )
+    item, peer = [*item_key(labels), "on_scale"], pl.col("is_peer")
+    others = peer.sum().over(item) - peer
+    their_mean = ((grade * peer).sum().over(item) - grade * peer) / others
+    # An item is compared with the chance that the judge has it, and the likeliest of the others too.
+    weights = pl.when(peer).then("weight")
+    least, second = (weights.sort(nulls_last=True).slice(place, 1).first().over(item) for place in (0, 1))
+    labels = labels.with_columns(
+        gap=pl.when(others > 0).then((grade - their_mean).round(10)),
+        pair_weight=pl.max_horizontal("weight", pl.when(peer & (weights == least)).then(second).otherwise(least)),
+        pair_chosen=pl.col("itself_only") | (pl.col("itself_only") | ~peer).all().over(item),
     )
 
+    def weighted(value: pl.Expr, weight: str, is_chosen: str) -> pl.Expr:
+        mean = (value * pl.col(weight)).sum() / pl.col(weight).filter(value.is_not_null()).sum()
+        return pl.when((value.is_not_null() & ~pl.col(is_chosen)).any()).then(mean)
 
+    gap, of_pair = pl.col("gap"), ("pair_weight", "pair_chosen")
+    result = labels.group_by("judge", maintain_order=True).agg(
+        n=pl.len().cast(pl.Int64),
+        mean_grade=weighted(grade, "weight", "itself_only"),
+        relevant_share=weighted(pl.col("is_relevant"), "weight", "itself_only"),
+        compared=gap.count().cast(pl.Int64),
+        offset=weighted(gap, *of_pair),
+        higher=weighted(gap > 0, *of_pair),
+        lower=weighted(gap < 0, *of_pair),
+    )
+    is_chosen = pl.col("mean_grade").is_null() | (pl.col("offset").is_null() & (pl.col("compared") > 0))
+    alone = f"no item has its label and one from {against or 'another judge'} on the same scale"
+    reason = (
+        pl.when(is_chosen).then(pl.lit(CHOSEN_ONLY)).when(judge.ne_missing(against), compared=0).then(pl.lit(alone))
+    )
+    return result.with_columns(note=reason, population=pl.lit("pool" if population == "pool" else "graded items"))
+
+
+@by_criterion
 def disputed(labels: Labels) -> pl.DataFrame:
     """The items with two labels or more, most disputed first.
 
     `disagreement` is the mean distance between two judges' grades; on an unordered scale, the share of pairs of
-    judges who differ. `grades` lists the grades of `judges`. If judges use different scales, only the scale with
-    the most labels counts.
+    judges who differ. `grades` lists the grades of `judges`. If judges use different scales, only those on the
+    commonest count, and if no two share one, all are binarised. The items are marked as chosen.
 
     >>> wb.disputed(sample.labels)["grades"][0].to_list()
     [2.0, 2.0, 1.0, 3.0, 1.0]
     """
-    labels = labels_frame(labels)
-    labels = as_labels(labels)
-    scales = judge_scales(labels)
-    if len({str(scale) for scale in scales.values() if scale}) > 1:
-        usual = labels["scale"].drop_nulls().mode().sort()[0]
-        others = [judge for judge, scale in scales.items() if scale and str(scale) != usual]
-        note(f"Disputes are counted on the scale {usual}, without {listing(others)}.")
-        labels = labels.filter(~pl.col("judge").is_in(others))
+    labels = own_grades(labels)
+    if len(copies := list(find_copies(labels))) < labels["judge"].n_unique() - 1:
+        labels = labels.filter(~pl.col("judge").is_in(copies))
+    if len(set((scales := common_scales(labels)).values())) > 1:
+        on_scale = labels.with_columns(on_scale=pl.col("judge").replace_strict(scales))
+        on_scale = on_scale.filter(pl.len().over(*item_key(labels), "on_scale") > 1)
+        if on_scale.is_empty():
+            labels = binarize(labels)
+        else:
+            usual = on_scale["on_scale"].mode().sort()[0]
+            others = [judge for judge, scale in scales.items() if scale != usual]
+            note(f"Disputes are counted on the scale {usual}, without {listing(others)}. wb.binarize takes in all.")
+            labels = labels.filter(~pl.col("judge").is_in(others))
     key, grade, n = item_key(labels), pl.col("grade"), pl.len().cast(pl.Int64)
     if all(scale is None or scale.ordered for scale in judge_scales(labels).values()):
         # The k-th smallest of n grades is the larger one in k - 1 pairs, and the smaller in n - k.
@@ -158,4 +201,5 @@ def disputed(labels: Labels) -> pl.DataFrame:
         apart = n**2 - (grade.unique_counts().cast(pl.Int64) ** 2).sum()
     items = labels.group_by(key).agg(disagreement=(apart / (n * (n - 1))).round(10), n=n, judges="judge", grades=grade)
     order = ["disagreement", "n", natural_order("query_id"), *key[1:]]
-    return items.filter(pl.col("n") > 1).sort(order, descending=[True, True, *(False for _ in key)])
+    items = items.filter(pl.col("n") > 1).sort(order, descending=[True, True, *(False for _ in key)])
+    return mark_chosen(items).with_columns(pool_size=pl.lit(items.height, pl.Int64))

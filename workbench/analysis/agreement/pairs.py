@@ -9,15 +9,18 @@ import numpy as np
 import polars as pl
 from threadpoolctl import ThreadpoolController
 
-from workbench.analysis.agreement.grid import MIN_TOPICS, Grid, by_columns, note_resampling
-from workbench.analysis.agreement.pairings import Pairings, pairings
-from workbench.analysis.agreement.statistics import STATISTICS, obstacles
-from workbench.messages import InputError, choose, listing, note
-from workbench.reading.exchange import Labels, labels_frame
-from workbench.resampling import Ints, check_options, stretched_interval
+from workbench.analysis.agreement.matrix import LabelMatrix, by_columns, own_grades, require_two_judges
+from workbench.analysis.agreement.statistics import AGAINST_A_REFERENCE, STATISTICS, Statistic
+from workbench.analysis.agreement.tallies import Pairings, pair_up
+from workbench.analysis.criteria import by_criterion
+from workbench.items import CHOSEN_ONLY, Population
+from workbench.messages import choose, listing
+from workbench.reading.exchange import Labels
+from workbench.resampling import Ints, check_options
 from workbench.threads import parallel_map
 
 
+@by_criterion
 def agreement(
     labels: Labels,
     *,
@@ -25,6 +28,7 @@ def agreement(
     by: str | Sequence[str] | None = None,
     relevant_from: float | None = None,
     intervals: str | Sequence[str] = "kappa",
+    population: Population = "pool",
     resamples: int = 1000,
     confidence: float = 0.95,
     seed: int = 0,
@@ -35,14 +39,19 @@ def agreement(
     weighted (`kappa_linear`, `kappa_quadratic`) and binarised (`kappa_binary`), with raw `agreement`,
     Krippendorff's `alpha_nominal`, `alpha_ordinal` and `alpha_interval`, `fleiss`, Gwet's `ac1`, `spearman` and
     `pearson`. What is undefined is null, and `note` says why. The sources are Cohen (1960, 1968), Krippendorff (2011),
-    Fleiss (1971) and Gwet (2008); the intervals are percentiles, stretched to Student's t.
+    Fleiss (1971) and Gwet (2008); the intervals are percentiles, stretched to Student's t, and Wilson's for shares.
+
+    With `against`, a row also has the other judge's `tpr`, `tnr` and `precision` at the threshold, and its `offset`:
+    how much higher it grades on average. Labels with criteria get a row for each.
 
     Args:
         against: keep only the pairs with this judge, who is then `judge_a`.
         by: `"query"` for a row per topic, or any other column.
-        relevant_from: the grade at which `kappa_binary` splits. By default each judge's own, else 1.
+        relevant_from: the lowest grade that is relevant, or passes. By default the declared one, else 1.
         intervals: the statistics that get `_low` and `_high`, from a bootstrap over topics. With fewer than
             5 topics items are resampled, as `resampled` shows.
+        population: `pool` weighs each item by how it was picked, and gives no figure from chosen items alone.
+            `graded` gives the figures of the graded items themselves.
         resamples: 0 for no intervals.
 
     >>> labels = pl.DataFrame({"judge": list("aaabbb"), "query_id": "t1", "doc_id": list("xyzxyz"),
@@ -50,117 +59,121 @@ def agreement(
     >>> agreement(labels, resamples=0).select("judge_a", "judge_b", "n", "kappa").row(0)
     ('a', 'b', 3, 0.5)
     """
-    labels = labels_frame(labels)
     check_options(resamples, confidence, seed)
-    bounded = [
-        choose(name, STATISTICS, "statistic") for name in ([intervals] if isinstance(intervals, str) else intervals)
-    ]
+    statistics = STATISTICS if against is None else STATISTICS | AGAINST_A_REFERENCE
+    intervals = [intervals] if isinstance(intervals, str) else intervals
+    bounded = [choose(name, statistics, "statistic") for name in intervals]
+    labels = require_two_judges(own_grades(labels))
     columns = by_columns(by, labels)
-    grid = Grid.of(labels, relevant_from, columns)
-    if len(grid.judges) < 2:
-        raise InputError(f"Agreement needs two judges, and these labels have {listing(grid.judges) or 'none'}.")
-    first = None if against is None else grid.index(against)
-    _note_undeclared_binary(grid)
-
-    groups, group = grid.groups(columns)
-    numbers = [name + end for name in STATISTICS for end in (("", "_low", "_high") if name in bounded else ("",))]
+    matrix = LabelMatrix.of(labels, relevant_from, columns, population)
+    groups, group = matrix.groups(columns)
+    numbers = [name + end for name in statistics for end in (("", "_low", "_high") if name in bounded else ("",))]
     schema: dict[str, Any] = {
         "judge_a": pl.String,
         "judge_b": pl.String,
-        **{name: grid.items.schema[name] for name in columns},
+        **groups.schema,
         "n": pl.Int64,
         **dict.fromkeys(numbers, pl.Float64),
         "topics": pl.Int64,
         "resampled": pl.String,
         "note": pl.String,
     }
-    found = [_compare(block, groups, bounded, resamples, confidence, seed) for block in pairings(grid, first, group)]
-    result = pl.concat([pl.DataFrame(schema=schema), *(part.select(list(schema)) for part in found)]).fill_nan(None)
-    if not columns:
-        result = _with_every_pair(result, grid.judges, against)
-    note_resampling(result, columns)
-    return result
+    found = [
+        _compare(block, groups, statistics, bounded, resamples, confidence, seed)
+        .select(list(schema))
+        .cast(pl.Schema(schema))
+        for block in pair_up(matrix, None if against is None else matrix.index(against), group)
+    ]
+    result = pl.concat([pl.DataFrame(schema=schema), *found]).fill_nan(None)
+    if not set(columns) - {"criterion"}:
+        result = _with_every_pair(result, matrix.judges, against)
+    return result.with_columns(population=pl.lit(matrix.population))
 
 
 def _compare(
-    block: Pairings, groups: pl.DataFrame, bounded: list[str], resamples: int, confidence: float, seed: int
+    block: Pairings,
+    groups: pl.DataFrame,
+    statistics: dict[str, Statistic],
+    bounded: list[str],
+    resamples: int,
+    confidence: float,
+    seed: int,
 ) -> pl.DataFrame:
-    size, judges = len(block.n), pl.Series(block.grid.judges)
-    numbers = {name + end: np.full(size, np.nan) for name in STATISTICS for end in ("", "_low", "_high")}
+    size, judges = len(block.n), pl.Series(block.matrix.judges)
+    numbers = {name + end: np.full(size, np.nan) for name in statistics for end in ("", "_low", "_high")}
     notes = _constant_notes(block)
 
-    def observe(names: list[str], rows: Ints) -> None:
-        counted = block.tally(rows, 0, seed)
-        for name in names:
-            numbers[name][rows] = STATISTICS[name].compute(counted)
+    def observe(wanted: dict[str, Statistic], rows: Ints) -> None:
+        for name, values in zip(wanted, block.compute(rows, list(wanted.values()), 0, seed), strict=True):
+            numbers[name][rows] = values[:, 0]
 
-    def resample(names: list[str], rows: Ints) -> None:
-        found = block.resampled(rows, [STATISTICS[name] for name in names], resamples, seed)
-        for name, values in zip(names, found, strict=True):
-            low, high = stretched_interval(values.T, block.worth[rows], confidence)
-            numbers[f"{name}_low"][rows] = np.maximum(low, STATISTICS[name].least)
-            numbers[f"{name}_high"][rows] = np.minimum(high, 1)
+    def resample(wanted: dict[str, Statistic], rows: Ints) -> None:
+        found = block.compute(rows, list(wanted.values()), resamples, seed)
+        for (name, statistic), values in zip(wanted.items(), found, strict=True):
+            units = block.units.effective[rows]
+            if statistic.base:  # A share rests on no more units than it has items.
+                counted = block.tally(rows, 0, seed)
+                units = np.minimum(units, np.rint(block.n[rows] * statistic.base(counted) / counted.n).astype(int))
+            low, high = statistic.interval(values.T, units, confidence)
+            numbers[f"{name}_low"][rows], numbers[f"{name}_high"][rows] = low, high
 
     blas = ThreadpoolController().select(user_api="blas")
-    for blocked, rows in _alike(block):
-        names = [name for name, statistic in STATISTICS.items() if statistic.needs.isdisjoint(blocked)]
+    for blocked, rows in _rows_by_obstacles(block):
+        possible = {name: one for name, one in statistics.items() if blocked.keys().isdisjoint({*one.needs, "sample"})}
+        with_intervals = {name: one for name, one in possible.items() if name in bounded and resamples}
         # Each part has a thread already, and BLAS's own would only wait on each other.
         with blas.limit(limits=1):
-            list(parallel_map(partial(observe, names), block.parts(rows, 0)))
-            if resamples and (wanted := [name for name in names if name in bounded]):
-                parts = block.parts(rows, resamples, [STATISTICS[name] for name in wanted])
-                list(parallel_map(partial(resample, wanted), parts))
+            for work, wanted, draws in ((observe, possible, 0), (resample, with_intervals, resamples)):
+                if wanted:
+                    list(parallel_map(partial(work, wanted), block.parts(rows, draws, list(wanted.values()))))
         for row in rows.tolist() if blocked else []:
             notes[row] = [*blocked.values(), *notes.get(row, [])]
-    resampled = np.where(block.topics >= MIN_TOPICS, "topics", "items")
     return pl.DataFrame(
         {
             "judge_a": judges.gather(block.judge_a),
             "judge_b": judges.gather(block.judge_b),
             **{column.name: column.gather(block.group) for column in groups},
-            "n": block.n.astype(np.int64),
+            "n": block.n,
             **numbers,
-            "topics": block.topics.astype(np.int64),
-            "resampled": pl.Series(resampled if resamples else [None] * size, dtype=pl.String),
-            "note": pl.Series(
-                ["; ".join(notes[row]) if row in notes else None for row in range(size)], dtype=pl.String
-            ),
+            "topics": block.units.topics,
+            "resampled": block.units.names if resamples else None,
+            "note": pl.Series(["; ".join(notes.get(row, [])) or None for row in range(size)], dtype=pl.String),
         }
     )
 
 
-def _alike(block: Pairings) -> list[tuple[dict[str, str], Ints]]:
-    """The rows, split by their judges' scales and thresholds, and by what their grades rule out."""
-    grid, (codes, starts) = block.grid, block.used
-    terms = [f"{scale} {threshold}" for scale, threshold in zip(grid.scales, grid.thresholds, strict=True)]
+def _rows_by_obstacles(block: Pairings) -> list[tuple[dict[str, str], Ints]]:
+    """The rows, split by their judges' scales and thresholds, and by what their items and grades rule out."""
+    matrix, (a, b) = block.matrix, block.codes
+    terms = list(map(str, zip(matrix.scales, matrix.scale_names, matrix.thresholds, strict=True)))
     kind = np.unique(terms, return_inverse=True)[1]
-    both, found = kind[block.judge_a] * len(kind) + kind[block.judge_b], []
+    is_chosen = matrix.itself_only[block.label_a] | matrix.itself_only[block.label_b]
+    chosen_only = np.logical_and.reduceat(is_chosen, block.starts)
+    both, found = 2 * (kind[block.judge_a] * len(kind) + kind[block.judge_b]) + chosen_only, []
     for one in np.unique(both):
         rows = np.flatnonzero(both == one)
-        scales = grid.scales[block.judge_a[rows[0]]], grid.scales[block.judge_b[rows[0]]]
-        if not obstacles(grid.values, *scales):
-            found.append((dict[str, str](), rows))
-            continue
-        split: dict[tuple[tuple[str, str], ...], list[int]] = {}
-        for row in rows.tolist():
-            blocked = obstacles(grid.values[codes[starts[row] : starts[row + 1]]], *scales)
-            split.setdefault(tuple(blocked.items()), []).append(row)
-        found += [(dict(blocked), np.array(own)) for blocked, own in split.items()]
+        judges = block.judge_a[rows[0]], block.judge_b[rows[0]]
+        blocked = {"sample": CHOSEN_ONLY} if chosen_only[rows[0]] else matrix.obstacles(*judges, slice(None))
+        if "whole" in blocked:  # The fractional grades may be in other rows.
+            is_whole = matrix.is_whole(*judges)
+            all_whole = np.logical_and.reduceat(is_whole[a] & is_whole[b], block.starts)[rows]
+            found.append((matrix.obstacles(*judges, is_whole), rows[all_whole]))
+            rows = rows[~all_whole]
+        found.append((blocked, rows))
     return found
 
 
 def _constant_notes(block: Pairings) -> dict[int, list[str]]:
     """By row, where the grades do not vary enough for some statistic or for its interval."""
-    notes = {}
-    for row in np.flatnonzero(np.logical_and.reduceat(block.a == block.b, block.starts)).tolist():
+    notes, (a, b) = {}, block.codes
+    for row in np.flatnonzero(np.logical_and.reduceat(a == b, block.starts)).tolist():
         notes[row] = ["the judges never differ, so resampling cannot show how far their agreement might fall"]
     constant_a, constant_b = (
-        np.minimum.reduceat(side, block.starts) == np.maximum.reduceat(side, block.starts)
-        for side in (block.a, block.b)
+        np.minimum.reduceat(side, block.starts) == np.maximum.reduceat(side, block.starts) for side in (a, b)
     )
     for row in np.flatnonzero(constant_a | constant_b).tolist():
         sides = ((block.judge_a[row], constant_a[row]), (block.judge_b[row], constant_b[row]))
-        who = listing(block.grid.judges[judge] for judge, constant in sides if constant)
+        who = listing(block.matrix.judges[judge] for judge, constant in sides if constant)
         notes[row] = ["both judges used one and the same grade" if row in notes else f"{who} used only one grade"]
     return notes
 
@@ -172,18 +185,3 @@ def _with_every_pair(result: pl.DataFrame, judges: list[str], against: str | Non
         pl.col("n", "topics").fill_null(0),
         note=pl.when(pl.col("n").is_null()).then(pl.lit("no item has a label from both")).otherwise("note"),
     )
-
-
-def _note_undeclared_binary(grid: Grid) -> None:
-    top = grid.values[np.maximum.reduceat(grid.code, grid.starts[:-1])]
-    enough = np.diff(grid.starts) >= 100
-    binary = [
-        j
-        for j, scale, most, many in zip(grid.judges, grid.scales, top, enough, strict=True)
-        if not scale and most == 1 and many
-    ]
-    if binary and top.max() > 1:
-        note(
-            f"{listing(binary)} gave no grade above 1, and others go up to {top.max():g}. If the scales differ, "
-            "declare them in collection.toml, or binarise the grades: until then, kappa treats them as one."
-        )

@@ -1,26 +1,37 @@
 """Agreement within a whole panel of judges."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from workbench.analysis.agreement.grid import Grid, Resample, by_columns, note_resampling
-from workbench.analysis.agreement.pairings import distinct
-from workbench.analysis.agreement.statistics import STATISTICS, Tally, fleiss, gwet, obstacles
-from workbench.frames import Scale
-from workbench.messages import InputError, count, listing
-from workbench.reading.exchange import Labels, labels_frame
-from workbench.resampling import Floats, Ints, check_options, ratio
+from workbench.analysis.agreement.matrix import (
+    LabelMatrix,
+    by_columns,
+    own_grades,
+    require_one_scale,
+    require_two_judges,
+    without_copies,
+)
+from workbench.analysis.agreement.statistics import STATISTICS, Tally, gwet
+from workbench.analysis.agreement.tallies import Units, distinct, tally
+from workbench.analysis.criteria import by_criterion
+from workbench.items import CHOSEN_ONLY, Population, with_weights
+from workbench.messages import count
+from workbench.reading.exchange import Labels
+from workbench.resampling import Floats, Ints, check_options, data_and_draws
 
 _ALPHAS = ("alpha_nominal", "alpha_ordinal", "alpha_interval")
+_ORDER = (*_ALPHAS, "fleiss", "ac1", "agreement")
 
 
+@by_criterion
 def reliability(
     labels: Labels,
     *,
     by: str | Sequence[str] | None = None,
+    population: Population = "pool",
     resamples: int = 1000,
     confidence: float = 0.95,
     seed: int = 0,
@@ -29,104 +40,84 @@ def reliability(
 
     A missing label is not a grade. Krippendorff's alphas, raw `agreement` and Gwet's `ac1` use the `n` items
     with two labels or more. Fleiss' kappa uses those that every judge labelled. `left_out` counts the rest.
-    The sources are Krippendorff (2011), Fleiss (1971) and Gwet (2008).
+    A judge who only repeats another counts once. `population` is as in `wb.agreement`, and a judge who graded chosen
+    items alone is no part of the pool's figure. The sources are Krippendorff (2011), Fleiss (1971) and Gwet (2008).
 
     >>> round(wb.reliability(sample.labels).filter(statistic="alpha_ordinal")["value"][0], 2)
     0.64
     """
-    labels = labels_frame(labels)
     check_options(resamples, confidence, seed)
+    labels = without_copies(require_two_judges(own_grades(labels)))
+    require_one_scale(labels)
+    with_samples = with_weights(labels, population).filter(~pl.col("itself_only").all().over("judge"))
+    labels = with_samples if with_samples["judge"].n_unique() > 1 else labels
     columns = by_columns(by, labels)
-    grid = Grid.of(labels, by=columns)
-    if len(grid.judges) < 2:
-        raise InputError(f"Agreement needs two judges, and these labels have {listing(grid.judges) or 'none'}.")
-    scale = grid.one_scale()
-    groups, group = grid.groups(columns)
-    order = np.argsort(group[grid.item], kind="stable")
-    parts = np.split(order, np.flatnonzero(np.diff(group[grid.item[order]])) + 1)
+    matrix = LabelMatrix.of(labels, by=columns, population=population)
+    groups, group = matrix.groups(columns)
+    # By group and item, with each item's likeliest label first.
+    order = np.lexsort((matrix.itself_only, matrix.weight, matrix.item, group[matrix.item]))
+    parts = np.split(order, np.flatnonzero(np.diff(group[matrix.item[order]])) + 1)
     rows = [
         key | row
         for key, part in zip(groups.to_dicts() or [{}], parts, strict=True)
-        for row in _panel(grid, part, scale, resamples, confidence, seed)
+        for row in _panel(matrix, part, resamples, confidence, seed)
     ]
     schema: dict[str, Any] = {
-        **{name: grid.items.schema[name] for name in columns},
+        **groups.schema,
         "statistic": pl.String,
         **dict.fromkeys(("value", "low", "high"), pl.Float64),
         **dict.fromkeys(("n", "left_out", "topics"), pl.Int64),
         "resampled": pl.String,
         "note": pl.String,
     }
-    result = pl.DataFrame(rows, schema).fill_nan(None)
-    note_resampling(result, columns)
-    return result
+    return pl.DataFrame(rows, schema).fill_nan(None).with_columns(population=pl.lit(matrix.population))
 
 
-def _panel(
-    grid: Grid, labels: Ints, scale: Scale | None, resamples: int, confidence: float, seed: int
-) -> list[dict[str, Any]]:
-    (items, item), (used, grade) = distinct(grid.item[labels]), distinct(grid.code[labels])
+def _panel(matrix: LabelMatrix, labels: Ints, resamples: int, confidence: float, seed: int) -> list[dict[str, Any]]:
+    items, item = distinct(matrix.item[labels])
     raters = np.bincount(item)
-    # Items with the same grades, from whichever judges, have the same sum of random marks.
-    pattern = np.zeros((1, len(items)), np.intp)
-    np.add.at(pattern[0], item, np.random.default_rng(0).integers(1 << 62, size=len(used))[grade])
-    resample = Resample.of(grid.topic[items], pattern, resamples, seed)
-    votes = pl.DataFrame({"item": item, "grade": grade}).group_by("item", "grade").len()
-    votes = votes.cast({"len": pl.Int64}).sort("item", "grade")
-    blocked = obstacles(grid.values[used], scale, scale)
-    pairable, complete = raters >= 2, raters == len(grid.judges)
+    votes = pl.DataFrame({"item": item, "code": matrix.code[labels]}).group_by("item", "code").len()
+    votes = votes.cast({"len": pl.Int64}).sort("item", "code")
+    judge = next((number for number, scale in enumerate(matrix.scales) if scale), 0)
+    blocked = matrix.obstacles(judge, judge, votes["code"].to_numpy())
 
-    found: dict[str, Floats] = {}
-    if pairable.any():
-        coincidences = _coincidences(votes, raters, grid.values[used], resample)
-        found = {a: STATISTICS[a].compute(coincidences) for a in _ALPHAS if STATISTICS[a].needs.isdisjoint(blocked)}
-        if blocked.keys() <= {"order"}:
-            found["agreement"] = _agreement(votes, raters, pairable, resample)
-            found["ac1"] = gwet(found["agreement"], _shares(votes, raters, raters > 0, resample), scale)
-            found["fleiss"] = fleiss(
-                _agreement(votes, raters, complete, resample), _shares(votes, raters, complete, resample)
-            )
+    def compute(names: Sequence[str], needed: int) -> Iterator[dict[str, Any]]:
+        """The rows of the statistics that use the items with `needed` labels or more."""
+        is_kept = raters >= needed
+        counts = {"n": is_kept.sum(), "left_out": (~is_kept).sum(), "topics": 0}
+        # An item has that many labels with the chance of the last of them.
+        deciding = labels[raters.cumsum() - raters + np.minimum(raters, needed) - 1]
+        if matrix.itself_only[deciding[is_kept]].all():
+            reason = CHOSEN_ONLY if is_kept.any() else f"no item has {count(needed, 'label')}"
+            yield from (counts | {"statistic": name, "note": reason} for name in names)
+            return
+        units = Units.of(matrix.topic[items[is_kept]], matrix.weight[deciding[is_kept]])
+        # The other items only add to AC1's grade shares. They are one more unit, which is always drawn once.
+        draws = np.pad(data_and_draws(int(units.count[0]), resamples, seed), ((0, 0), (0, 1)), constant_values=1)
+        unit = np.full(len(items), units.count[0])
+        unit[is_kept] = units.of_item
 
-    rows = []
-    for name in (*_ALPHAS, "fleiss", "ac1", "agreement"):
-        n = int((complete if name == "fleiss" else pairable).sum())
-        row: dict[str, Any] = {"statistic": name, "n": n, "left_out": len(items) - n, "topics": resample.topics}
-        if name in found and not np.isnan(found[name][0]):
-            low, high = resample.interval(found[name], confidence, STATISTICS[name].least, 1)
-            row |= {
-                "value": found[name][0],
-                "low": low,
-                "high": high,
-                "resampled": resample.kind if resamples else None,
-            }
-        elif not n:
-            row["note"] = f"no item has {count(len(grid.judges) if name == 'fleiss' else 2, 'label')}"
-        else:
-            reasons = [why for need, why in blocked.items() if need in STATISTICS[name].needs]
-            row["note"] = "; ".join(reasons) or "all judges used one and the same grade"
-        rows.append(row)
-    return rows
+        def weigh(at: Ints, a: Ints, b: Ints, amount: Floats) -> Tally:
+            return tally(matrix, (judge, judge), (a, b), amount * matrix.weight[deciding[at]], unit[at], draws)
 
+        kept = votes.filter(is_kept[votes["item"].to_numpy()])
+        at, a, times_a, b, times_b = kept.join(votes, on="item", maintain_order="left_right").to_numpy().T
+        # Krippendorff's coincidences: each pair of labels on an item with m labels counts 1 / (m - 1).
+        coincidences = times_a * (times_b - (a == b)) / (raters[at] - 1) / 2
+        by_label, by_item = weigh(at, a, b, coincidences), weigh(at, a, b, coincidences / raters[at])
+        for name in names:
+            statistic, row = STATISTICS[name], counts | {"statistic": name, "topics": units.topics[0]}
+            if reasons := [why for need, why in blocked.items() if need in statistic.needs]:
+                yield row | {"note": "; ".join(reasons)}
+                continue
+            if name == "ac1":
+                voted, code, times = votes.to_numpy().T
+                values = gwet(by_item, weigh(voted, code, code, times / raters[voted]))
+            else:
+                values = statistic.compute(by_label if name in _ALPHAS else by_item)
+            (low,), (high,) = statistic.interval(values[:, None], units.effective, confidence)
+            row |= {"value": values[0], "low": low, "high": high, "resampled": units.names[0] if resamples else None}
+            yield row | {"note": "all judges used one and the same grade" if np.isnan(values[0]) else None}
 
-def _coincidences(votes: pl.DataFrame, raters: Ints, values: Floats, resample: Resample) -> Tally:
-    """Krippendorff's coincidences: each pair of labels on an item with m labels counts 1 / (m - 1)."""
-    pairs = votes.filter(raters[votes["item"].to_numpy()] >= 2).join(votes, on="item", maintain_order="left_right")
-    item, a, times_a, b, times_b = (column.to_numpy() for column in pairs)
-    cells, cell = np.unique(a * len(values) + b, return_inverse=True)
-    amount = times_a * (times_b - (a == b)) / (raters[item] - 1) / 2
-    return Tally(values, *np.divmod(cells, len(values)), resample.counts(item, cell, len(cells), amount))
-
-
-def _agreement(votes: pl.DataFrame, raters: Ints, kept: Any, resample: Resample) -> Floats:
-    """The mean, over the kept items, of the share of pairs of judges who agree."""
-    item, _, times = (column.to_numpy() for column in votes.filter(kept[votes["item"].to_numpy()]))
-    one = np.zeros_like(item)
-    agreeing = resample.counts(item, one, 1, times * (times - 1) / (raters[item] * (raters[item] - 1)))
-    return ratio(agreeing, resample.counts(item, one, 1, times / raters[item]))[:, 0]
-
-
-def _shares(votes: pl.DataFrame, raters: Ints, kept: Any, resample: Resample) -> Floats:
-    """The mean, over the kept items, of each grade's share of the item's labels."""
-    item, grade, times = (column.to_numpy() for column in votes.filter(kept[votes["item"].to_numpy()]))
-    totals = resample.counts(item, grade, votes["grade"].n_unique(), times / raters[item])
-    return ratio(totals, totals.sum(axis=1, keepdims=True))
+    rows = [*compute([*_ALPHAS, "ac1", "agreement"], 2), *compute(["fleiss"], max(len(matrix.judges), 2))]
+    return sorted(rows, key=lambda row: _ORDER.index(row["statistic"]))

@@ -10,8 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from workbench.frames import WORDS_AND_NUMBERS, Scale, words_and_numbers
-from workbench.resampling import Floats, Ints, ratio
+from workbench.frames import Scale
+from workbench.resampling import Floats, Ints, ratio, share_interval, stretched_interval
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class Tally:
     counts: Floats
     scale: Scale | None = None
     thresholds: tuple[float, float] = (1, 1)
-    used: Ints | None = None
-    """How many of the `values` occur in each row's data, if not all."""
+    resamples: int = 0
+    """How many rows of resamples follow each row of data."""
 
     @cached_property
     def n(self) -> Floats:
@@ -45,6 +45,11 @@ class Tally:
             return (np.eye(width)[:, grade] @ self.counts.T).T
         cell = grade + width * np.arange(rows)[:, None]
         return np.bincount(cell.ravel(), self.counts.ravel(), rows * width).reshape(rows, width).astype(float)
+
+    def relevant(self) -> tuple[Ints, Ints]:
+        """For each pair of grades, 1 where the first judge's is relevant, and 1 where the second's is."""
+        at_a, at_b = self.thresholds
+        return (self.values[self.a] >= at_a).astype(np.intp), (self.values[self.b] >= at_b).astype(np.intp)
 
     def steps(self) -> Floats:
         """The distance between grades: steps on the declared scale, else their difference."""
@@ -72,8 +77,7 @@ def kappa_of_items(distance: Floats, a: Ints, b: Ints, weights: Floats) -> Float
 
 
 def _kappa_binary(t: Tally) -> Floats:
-    a, b = ((t.values[side] >= at).astype(np.intp) for side, at in zip((t.a, t.b), t.thresholds, strict=True))
-    return _kappa(Tally(np.array([0.0, 1.0]), a, b, t.counts), 1 - np.eye(2))
+    return _kappa(Tally(np.array([0.0, 1.0]), *t.relevant(), t.counts), 1 - np.eye(2))
 
 
 def _midranks(margin: Floats) -> Floats:
@@ -105,69 +109,80 @@ def _alpha_squared(t: Tally, place: Floats) -> Floats:
     return 1 - ratio((2 * t.n - 1) * observed, 2 * t.n * squares)
 
 
-def fleiss(agreement: Floats, shares: Floats) -> Floats:
-    """Fleiss' kappa: chance agreement is the sum of the squared grade shares."""
-    return 1 - ratio(1 - agreement, (shares * (shares.sum(axis=1, keepdims=True) - shares)).sum(axis=1))
-
-
-def gwet(agreement: Floats, shares: Floats, scale: Scale | None, used: Ints | None = None) -> Floats:
-    """Gwet's AC1: chance agreement is sum(share * (1 - share)) / (grades - 1)."""
-    grades: Ints | int = shares.shape[1] if used is None else used
-    if scale is not None:
-        grades = len(scale.values)
-    chance = ratio((shares * (1 - shares)).sum(axis=1), grades - 1)
-    return ratio(agreement - chance, 1 - chance)
-
-
 def _shares(t: Tally) -> Floats:
     return ratio(t.of_a + t.of_b, 2 * t.n[:, None])
+
+
+def _fleiss(t: Tally) -> Floats:
+    """Fleiss' kappa: chance agreement is the sum of the squared grade shares."""
+    shares = _shares(t)
+    return 1 - ratio(1 - raw_agreement(t), (shares * (shares.sum(axis=1, keepdims=True) - shares)).sum(axis=1))
+
+
+def gwet(t: Tally, everyone: Tally | None = None) -> Floats:
+    """Gwet's AC1: chance agreement is sum(share * (1 - share)) / (grades - 1), with the shares of `everyone`."""
+    shares, step = _shares(everyone or t), t.resamples + 1
+    grades = len(t.scale.values) if t.scale else np.repeat((shares[::step] > 0).sum(axis=1), step)
+    chance = ratio((shares * (1 - shares)).sum(axis=1), grades - 1)
+    return ratio(raw_agreement(t) - chance, 1 - chance)
 
 
 @dataclass(frozen=True)
 class Statistic:
     compute: Callable[[Tally], Floats]
-    needs: frozenset[str]
-    """Of `scale` (both judges use the same), `whole` (no fractional grades) and `order`."""
-    least: float = -1
+    needs: set[str]
+    """Of `scale` (both judges use the same), `whole` (no fractional grades), `order`, and a `threshold` that splits."""
+    bounds: tuple[float, float] = (-1, 1)
     distance: Callable[[Tally], Floats] | None = None
-    """Between the grades, if this is a kappa."""
+    """The distance between grades, if this is a kappa."""
+    base: Callable[[Tally], Floats] | None = None
+    """The items that it is a share of, if it is one."""
+
+    def interval(self, values: Floats, units: Ints, confidence: float) -> tuple[Floats, Floats]:
+        """Of each column, whose first value is the data's and whose others are the resamples'."""
+        if self.base:
+            return share_interval(values, units, confidence)
+        low, high = np.clip(stretched_interval(values, units, confidence), *self.bounds)
+        return np.minimum(low, values[0]), high
 
 
-def _statistic(compute: Callable[[Tally], Floats], needs: str, least: float = -1) -> Statistic:
-    return Statistic(compute, frozenset(needs.split()), least)
+def _kappa_by(distance: Callable[[Tally], Floats], *needs: str) -> Statistic:
+    return Statistic(lambda t: _kappa(t, distance(t)), {"scale", "whole", *needs}, distance=distance)
 
 
-def _kappa_by(distance: Callable[[Tally], Floats], needs: str) -> Statistic:
-    return Statistic(lambda t: _kappa(t, distance(t)), frozenset(needs.split()), distance=distance)
+def _rate(side: int, relevant: int) -> Statistic:
+    """Of the items that one judge calls relevant, or not relevant, the share on which the other says the same."""
+
+    def base(t: Tally) -> Floats:
+        return t.counts @ (t.relevant()[side] == relevant)
+
+    def compute(t: Tally) -> Floats:
+        a, b = t.relevant()
+        return ratio(t.counts @ ((a == relevant) & (b == relevant)), base(t))
+
+    return Statistic(compute, {"order", "threshold"}, base=base)
 
 
 STATISTICS = {
-    "kappa": _kappa_by(lambda t: 1 - np.eye(len(t.values)), "scale whole"),
-    "kappa_linear": _kappa_by(Tally.steps, "scale whole order"),
-    "kappa_quadratic": _kappa_by(lambda t: t.steps() ** 2, "scale whole order"),
-    "alpha_ordinal": _statistic(lambda t: _alpha_squared(t, _midranks(t.of_a + t.of_b)), "scale order"),
-    "spearman": _statistic(lambda t: _correlation(t, _midranks(t.of_a), _midranks(t.of_b)), "order"),
-    "pearson": _statistic(lambda t: _correlation(t, t.values, t.values), "order"),
-    "agreement": _statistic(raw_agreement, "scale whole", least=0),
-    "kappa_binary": _statistic(_kappa_binary, "order"),
-    "alpha_nominal": _statistic(_alpha_nominal, "scale whole"),
-    "alpha_interval": _statistic(lambda t: _alpha_squared(t, t.values), "scale order"),
-    "fleiss": _statistic(lambda t: fleiss(raw_agreement(t), _shares(t)), "scale whole"),
-    "ac1": _statistic(lambda t: gwet(raw_agreement(t), _shares(t), t.scale, t.used), "scale whole"),
+    "kappa": _kappa_by(lambda t: 1 - np.eye(len(t.values))),
+    "kappa_linear": _kappa_by(Tally.steps, "order"),
+    "kappa_quadratic": _kappa_by(lambda t: t.steps() ** 2, "order"),
+    "alpha_ordinal": Statistic(lambda t: _alpha_squared(t, _midranks(t.of_a + t.of_b)), {"scale", "order"}),
+    "spearman": Statistic(lambda t: _correlation(t, _midranks(t.of_a), _midranks(t.of_b)), {"order"}),
+    "pearson": Statistic(lambda t: _correlation(t, t.values, t.values), {"order"}),
+    "agreement": Statistic(raw_agreement, {"scale", "whole"}, base=lambda t: t.n),
+    "kappa_binary": Statistic(_kappa_binary, {"order", "threshold"}),
+    "alpha_nominal": Statistic(_alpha_nominal, {"scale", "whole"}),
+    "alpha_interval": Statistic(lambda t: _alpha_squared(t, t.values), {"scale", "order"}),
+    "fleiss": Statistic(_fleiss, {"scale", "whole"}),
+    "ac1": Statistic(gwet, {"scale", "whole"}),
 }
-
-
-def obstacles(values: Floats, scale_a: Scale | None, scale_b: Scale | None) -> dict[str, str]:
-    """Which needs of the statistics these grades fail, each with the reason to give."""
-    found, scale = {}, scale_a or scale_b
-    if scale_a and scale_b and str(scale_a) != str(scale_b):
-        found["scale"] = f"the scales differ ({scale_a} and {scale_b}), so kappa needs binarised grades"
-    elif words_and_numbers([scale_a, scale_b]):
-        found["scale"] = WORDS_AND_NUMBERS
-    elif scale and (values[0] < scale.values[0] or values[-1] > scale.values[-1]):
-        found["scale"] = f"one judge has grades outside the other's scale {scale}, so kappa needs binarised grades"
-    elif not (np.isin(values, scale.values) if scale else values % 1 == 0).all():
-        found["whole"] = "some grades are fractional, so kappa needs them rounded or binarised"
-    if any(own and not own.ordered for own in (scale_a, scale_b)):
-        found["order"] = "the scale has no order"
-    return found
+# These take the first judge for the truth.
+AGAINST_A_REFERENCE = {
+    "tpr": _rate(side=0, relevant=1),
+    "tnr": _rate(side=0, relevant=0),
+    "precision": _rate(side=1, relevant=1),
+    "offset": Statistic(
+        lambda t: ratio(t.counts @ (t.values[t.b] - t.values[t.a]), t.n), {"scale", "order"}, (-np.inf, np.inf)
+    ),
+}

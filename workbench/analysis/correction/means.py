@@ -1,19 +1,33 @@
-"""Any mean of LLM grades, corrected by a random sample of a person's."""
+"""Any mean of LLM grades, or difference between two systems' means, corrected by a sample of a person's grades."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import combinations
+from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from workbench.analysis.correction.calibration import Features, grade_features, predict
-from workbench.analysis.correction.difference import corrected, half_width, sampling_variance
 from workbench.analysis.correction.pool import one_judge
-from workbench.frames import as_labels, item_key
-from workbench.messages import choose, count, listing, note
+from workbench.analysis.correction.regression import resample_means, shares_of_mean
+from workbench.frames import PAIR, as_labels, common_scales, item_key, judge_scales, require_order
+from workbench.items import CHOSEN_ONLY, PICKING, Population, with_item_key, with_weights
+from workbench.messages import InputError, choose, count, note
 from workbench.reading.exchange import Labels, labels_frame
-from workbench.resampling import check_options
+from workbench.resampling import Floats, check_options, interval
 
-_FEW_PER_MEAN = 30
+Resample = Callable[..., tuple[list[Floats], int]]
+
+# A sample is taken for no random one if a random one would be as lopsided with less than this chance.
+_IMPLAUSIBLE = 1e-3
+_NOT_RANDOM = (
+    "the LLM graded these items far otherwise than the rest, so they are no random sample. Grade one that is, "
+    'or pass population="graded" for these items alone'
+)
+# The usual power of a planned study.
+_POWER = 0.8
 
 
 def estimate_mean(
@@ -23,67 +37,178 @@ def estimate_mean(
     by: str | Sequence[str] = (),
     judge: str | None = None,
     person: str | None = None,
+    differences: bool = False,
     calibrate: bool = True,
     new_topics: bool = False,
+    population: Population = "pool",
     confidence: float = 0.95,
 ) -> pl.DataFrame:
     """The mean grade that the person would give to all the items that the LLM graded, with its interval.
 
-    The person's items must be a simple random sample of them, within each group of `by`. For chat answers,
-    `by="doc_id"` gives a row per system. A row has `value`, `low`, `high`, the LLM's own mean as `llm`, the `items`,
-    and how many were `labelled` by the person.
+    On a scale of 0 and 1, that is the pass rate. A row, for each criterion and group of `by`, has `value`, `low`,
+    `high`, the LLM's own mean as `llm`, the `items`, and how many were `labelled` by the person. The parts of an answer
+    are averaged within it. The person's items are weighted by how they were picked. If they do not say, they must be
+    a simple random sample within each group. Where they are plainly none, the row is null, and `note` says why.
 
     Args:
+        by: as in `"system"`, for a row per system.
+        differences: give `system_a, system_b, difference, low, high` instead, paired on the questions that both
+            answered, with the better one first. Where the interval holds 0, `more_labels` is about how many more
+            would settle it four times in five, if the difference is as it seems.
         calibrate: learn how the LLM's grades map to the person's. Without it, this is plain prediction-powered
             inference (Angelopoulos et al., 2023), which takes them as they are.
         new_topics: widen the intervals to hold for new questions like these.
+        population: `graded` gives the means of the person's items alone.
 
     >>> person = sample.labels.filter(judge="sim-person-1").sample(100, seed=0)
     >>> wb.estimate_mean(sample.labels, person, judge="sim-llm-generous").select("items", "labelled").row(0)
     (339, 100)
     """
-    labels, human = labels_frame(labels), labels_frame(human)
     check_options(0, confidence, 0)
-    llm = one_judge(as_labels(labels), judge, "LLM labels", "judge")
-    key, groups = item_key(llm), [choose(name, llm.columns, "column") for name in ([by] if isinstance(by, str) else by)]
-    own = one_judge(as_labels(human), person, "human labels", "person")
-    for column in key:
-        choose(column, own.columns, "column in the human labels")
-    items = llm.join(own.select(*key, human="grade"), on=key, how="left", nulls_equal=True).sort(key)
+    llm = one_judge(as_labels(with_item_key(labels_frame(labels))), judge, "LLM labels", "judge")
+    own = one_judge(as_labels(with_item_key(labels_frame(human))), person, "human labels", "person")
+    if "system" not in llm.columns and "doc_id" in llm.columns and (differences or "system" in by):
+        llm = llm.with_columns(system="doc_id")
+    groups = [*{"criterion"} & set(llm.columns), *([by] if isinstance(by, str) else by), *["system"] * differences]
+    groups = [choose(name, llm.columns, "column") for name in dict.fromkeys(groups)]
+    if differences and "doc_id" in groups:
+        groups.remove("doc_id")
+    criteria = llm.partition_by("criterion") if "criterion" in groups else [llm]
+    items = pl.concat([_beside(part, own, groups, calibrate, population) for part in criteria], how="vertical_relaxed")
     if unused := own.height - items["human"].count():
         note(f"Ignored {count(unused, 'human label')} of items that the LLM did not grade.")
-    parts = items.partition_by(groups, as_dict=True) if groups else {(): items}
-    rows = [(*group, *_mean(part, calibrate, new_topics, confidence)) for group, part in parts.items()]
-    numbers = dict.fromkeys(("value", "low", "high", "llm"), pl.Float64())
-    schema = {name: items.schema[name] for name in groups} | numbers | {"items": pl.Int64(), "labelled": pl.Int64()}
-    result = pl.DataFrame(rows, schema, orient="row").fill_nan(None)
-    few = result.filter(pl.col("labelled") < pl.min_horizontal("items", _FEW_PER_MEAN))
-    if few.height:
-        which = f" of {listing(few[groups[0]])}" if groups else ""
-        note(f"The mean{which} rests on fewer than {_FEW_PER_MEAN} human labels, too few to trust.")
-    return result
+    parts = items.partition_by(groups) if groups else [items]
+    # A sample that was picked by one criterion is no random one for the others either.
+    lopsided = [_graded_answers(part) for part in parts if _is_lopsided(part)]
+    parts = [part.with_columns(is_lopsided=_graded_answers(part) in lopsided) for part in parts]
+    resample = partial(resample_means, calibrate=calibrate, new_topics=new_topics)
+    if differences:
+        groups.remove("system")
+        names = {name: items.schema[name] for name in groups} | dict.fromkeys(("system_a", "system_b"), pl.String())
+        pairs = [(a, b) for a, b in combinations(parts, 2) if all(a[name][0] == b[name][0] for name in groups)]
+        if not pairs:
+            raise InputError(f"Differences need two systems, and the LLM graded only {items['system'][0]}.")
+        rows = [a.row(0, named=True) | _difference(a, b, resample, new_topics, confidence) for a, b in pairs]
+    else:
+        names = {name: items.schema[name] for name in groups}
+        rows = [part.row(0, named=True) | _estimate([part], resample, new_topics, confidence)[0] for part in parts]
+    numbers = dict.fromkeys(("difference" if differences else "value", "low", "high", "llm"), pl.Float64())
+    counts = dict.fromkeys(("items", "labelled", *["more_labels"] * differences), pl.Int64())
+    result = pl.DataFrame(rows, names | numbers | counts | {"note": pl.String()}).fill_nan(None)
+    return result.with_columns(population=pl.lit("graded items")) if population == "graded" else result
 
 
-def _mean(items: pl.DataFrame, calibrate: bool, new_topics: bool, confidence: float) -> tuple[float | None, ...]:
-    grade, sample = items["grade"].to_numpy(), items["human"].is_not_null().arg_true().to_numpy().astype(np.intp)
-    observed, size = items["human"].drop_nulls().to_numpy(), items.height
-    if len(sample) < 2:
-        return None, None, None, grade.mean(), size, len(sample)
-    topic, predicted = items["query_id"].rle_id().to_numpy().astype(np.intp), grade
-    if calibrate:
-        none = np.empty((size, 0))
-        predicted = predict(Features(topic, [grade_features(grade)], none, none), sample, observed)
-    inclusion_probability, errors = np.full(len(sample), len(sample) / size), observed - predicted[sample]
-    gain = corrected(predicted, sample, observed, inclusion_probability)
-    # With equal chances and a fixed size, a constant error cancels.
-    centred = (errors - errors.mean()) * np.sqrt(len(sample) / (len(sample) - 1))
-    span = np.ptp(observed) or np.ptp(grade) or 1
-    variance, df = sampling_variance(np.full((1, len(sample)), 1 / size), centred, inclusion_probability, span)
-    if new_topics:
-        between = np.bincount(topic, predicted - predicted.mean()) ** 2
-        # Questions differ in what the LLM sees, and in its errors on the items that were not resampled above.
-        rest = np.cov(observed, predicted[sample])
-        variance = variance + between.sum() / size**2 + max(rest[0, 0] - rest[1, 1], centred.var()) / size
-        df = np.fmin(df, max(len(between) - 1, 1))
-    value, margin_of_error = gain.mean(), half_width(variance, df, confidence)[0]
-    return value, value - margin_of_error, value + margin_of_error, grade.mean(), size, len(sample)
+def _beside(
+    llm: pl.DataFrame, own: pl.DataFrame, groups: list[str], calibrate: bool, population: Population
+) -> pl.DataFrame:
+    """One criterion's items, with the columns that `regression.py` needs."""
+    key = [choose(name, own.columns, "column in the human labels") for name in item_key(llm) if llm[name].count()]
+    if "criterion" in llm.columns:
+        own = own.filter(pl.col(choose("criterion", own.columns, "column in the human labels")) == llm["criterion"][0])
+    elif "criterion" in own.columns and own["criterion"].n_unique() > 1:
+        raise InputError("The human labels have several criteria, and the LLM's have none. Keep one of them.")
+    own = pl.concat([own, pl.DataFrame(schema=PICKING)], how="diagonal_relaxed").with_columns(
+        judge=pl.lit("the person")
+    )
+    both = pl.concat([llm.with_columns(judge=pl.lit("the LLM")), own], how="diagonal_relaxed")
+    require_order(both, "A mean")
+    on_one_scale = len(set(common_scales(both).values())) == 1
+    if not (calibrate or on_one_scale):
+        raise InputError("The LLM and the person use different scales, so their grades need calibrate=True.")
+    alike = both if on_one_scale else own
+    scale = next(filter(None, judge_scales(alike).values()), None)
+    grades = set(scale.values if scale else alike["grade"])
+    grades |= {0, 1} if len(grades) == 1 else set()
+    graded = with_weights(own, population, llm.height).select(*key, *PICKING, "weight", "itself_only", human="grade")
+    items = llm.select(*dict.fromkeys([*key, *groups]), "grade").join(graded, on=key, how="left", nulls_equal=True)
+    if population == "graded":
+        items = items.drop_nulls("human")
+    # A question's answers, turns and parts may have been picked together. Passages are picked one by one.
+    are_passages = key == PAIR and "system" not in llm.columns and "doc_id" not in groups
+    drawn = pl.when(~pl.col("itself_only")).then("weight")
+    return items.sort(key).with_columns(
+        answer=pl.struct(name for name in key if name != "part").rank("dense"),
+        unit=pl.struct(key if are_passages else "query_id").rank("dense"),
+        stands_for=(drawn * (pl.len() - pl.sum("itself_only")) / drawn.sum() - 1).clip(1e-9).fill_null(0),
+        minimum=min(grades),
+        maximum=max(grades),
+        steps=min(len(grades) - 1, 10),
+    )
+
+
+def _graded_answers(items: pl.DataFrame) -> set[tuple[Any, ...]]:
+    return set(items.drop_nulls("human").select(name for name in item_key(items) if name != "part").rows())
+
+
+def _is_lopsided(items: pl.DataFrame) -> bool:
+    """Whether a sample that does not say how it was picked has far too many, or too few, of some grade of the LLM's."""
+    from scipy.special import betainc
+
+    sample = items.drop_nulls("human")
+    if sample.is_empty() or sample["picked"].count():
+        return False
+    # Ties stay together in up to five bands of grades. Items that were picked together count as one.
+    band = (items["grade"].rank("average") * 5 // (items.height + 1)).rank("dense").to_numpy() - 1
+    size, share = sample["unit"].n_unique(), np.bincount(band) / items.height
+    found = np.bincount(band, items["human"].is_not_null()) * size / sample.height
+    as_many, as_few = betainc(found, size - found + 1, share), betainc(size - found, found + 1, 1 - share)
+    return len(share) > 1 and bool(np.fmin(as_many, as_few).min() < _IMPLAUSIBLE / (2 * len(share)))
+
+
+def _obstacle(items: pl.DataFrame) -> str | None:
+    """Why the person's grades cannot speak for the other items, if there are others."""
+    if not items["human"].has_nulls():
+        return None if items.height else "the two systems share no question"
+    if items["is_lopsided"][0]:
+        return _NOT_RANDOM
+    if items.filter(pl.col("stands_for") > 0)["unit"].n_unique() < 2:
+        return CHOSEN_ONLY if items["itself_only"].any() else "the person graded too few of these items"
+    if (pool_size := items.select(pl.max("pool_size")).item() or math.inf) < items.height:
+        return (
+            f"the sample was drawn from only {pool_size:,} of these {items.height:,} items. Pass the LLM's labels of "
+            'those: for a plan, labels.join(wb.pool(runs), on=["query_id", "doc_id"], how="semi")'
+        )
+    return None
+
+
+def _estimate(
+    groups: list[pl.DataFrame], resample: Resample, new_topics: bool, confidence: float
+) -> tuple[dict[str, Any], Floats | None]:
+    """The first group's mean, less the second's if there is one: as a row, and in each resample."""
+    items, signs = pl.concat(groups), np.array([1, -1][: len(groups)])
+    row = {
+        "items": items.height,
+        "labelled": items["human"].count(),
+        "note": next(filter(None, map(_obstacle, groups)), None),
+    }
+    if items.height:
+        row["llm"] = signs @ [shares_of_mean(group) @ group["grade"].to_numpy() for group in groups]
+    if row["note"]:
+        return row, None
+    means, units = resample(groups)
+    values = signs @ np.array(means)
+    # With every item graded, the mean of these items is known exactly.
+    low, high = interval(values[1:], units, confidence) if new_topics or items["human"].has_nulls() else values[:2]
+    return row | {"value": values[0], "low": np.minimum(low, values[0]), "high": np.maximum(high, values[0])}, values
+
+
+def _difference(
+    a: pl.DataFrame, b: pl.DataFrame, resample: Resample, new_topics: bool, confidence: float
+) -> dict[str, Any]:
+    question, names = [name for name in ("query_id", "turn") if name in a.columns], [a["system"][0], b["system"][0]]
+    pair = [one.join(other, on=question, how="semi", nulls_equal=True) for one, other in ((a, b), (b, a))]
+    row, values = _estimate(pair, resample, new_topics, confidence)
+    if values is not None and values[0] < 0:
+        row |= {"value": -row["value"], "low": -row["high"], "high": -row["low"], "llm": -row["llm"]}
+        names.reverse()
+    row |= {"system_a": names[0], "system_b": names[1], "difference": row.get("value")}
+    if values is None or row["low"] > 0:
+        return row
+    # With n of N items labelled, the part of the variance that labels can take away goes with 1/n - 1/N.
+    first, second = resample(pair, new_topics=False)[0]
+    variance, of_sample = values[1:].var(), (first - second)[1:].var()
+    allowed = (values[0] / (NormalDist().inv_cdf((1 + confidence) / 2) + NormalDist().inv_cdf(_POWER))) ** 2
+    if (room := allowed - max(variance - of_sample, 0)) <= 0 or not of_sample:
+        return row | {"note": "if the difference is as it seems, it takes more questions than these to settle it"}
+    needed = 1 / ((1 / row["labelled"] - 1 / row["items"]) * room / of_sample + 1 / row["items"])
+    return row | {"more_labels": max(math.ceil(needed) - row["labelled"], 1)}

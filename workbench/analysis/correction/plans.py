@@ -91,6 +91,8 @@ def select(
         seed=pl.lit(seed, pl.Int64),
         llm="judge",
         inputs=pl.lit("runs:" + ",".join(sorted(set(pool.fingerprints(wanted.cutoff))))),
+        picked=pl.lit("drawn"),
+        pool_size=pl.lit(int((inclusion_probability > 0).sum()), pl.Int64),
     )
 
 

@@ -119,6 +119,8 @@ def gains(grades: Floats, measure: Measure, threshold: float) -> Floats:
     options = dict(measure.options)
     if measure.name not in ("DCG", "nDCG"):
         return (grades >= options.get("rel", threshold)).astype(float)
+    if table := options.get("gains"):
+        grades = np.select([grades == grade for grade, _ in table], [gain for _, gain in table], grades)
     positive = np.maximum(grades, 0)
     return 2**positive - 1 if options.get("dcg") == "exp-log2" else positive
 

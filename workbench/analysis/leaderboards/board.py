@@ -5,10 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from workbench.analysis.leaderboards.grid import TIE_DIGITS, Grid, as_scores, board_columns, boards, keyed
+from workbench.analysis.leaderboards.matrix import (
+    TIE_DIGITS,
+    ScoreMatrix,
+    as_scores,
+    board_columns,
+    boards,
+    keyed,
+    only_shared_topics,
+)
 from workbench.analysis.leaderboards.significance import Test, paired_tests
-from workbench.messages import InputError, note
-from workbench.resampling import FEW_TOPICS, check_options
+from workbench.resampling import check_options, ratio
 
 
 def leaderboard(
@@ -25,15 +32,16 @@ def leaderboard(
     """Systems, best first: `rank, system, value, low, high, topics`, for each judge and measure.
 
     `value` is the mean over topics, unless the scores' `aggregation` column says `geometric` or `macro` (the mean of
-    the `category` means). The interval applies that to resamples of whole topics. A null score is left out.
+    the `category` means). The interval applies that to resamples of whole topics. A null or NaN score is left out.
+    A system that lacks more than a twentieth of the topics keeps its value, but has no `rank` and is listed last.
     A mean of values between 0 and 1, or between the scores' `minimum` and `maximum`, gets Wilson's interval (1927) with
     the resamples' variance. Anything else gets expanded percentiles (Hesterberg, 2015).
 
     Args:
         by: further columns to make separate leaderboards for.
-        shared_topics: keep only the topics that every judge has.
+        shared_topics: keep only the topics that every system has under every judge, so that all are ranked.
         test: one of `wb.compare_systems`'s adds `tied_with`, the systems that this one cannot be told from after
-            correction for all pairs, and the `best_rank` and `worst_rank` that this leaves open.
+            correction for all pairs, those that it `beats`, and the `best_rank` and `worst_rank` that remain open.
 
     >>> scores = pl.DataFrame({"system": list("aabb"), "query_id": list("1212"), "measure": "AP",
     ...                        "value": [0.25, 0.75, 1.0, 0.5]})
@@ -42,41 +50,52 @@ def leaderboard(
     """
     check_options(resamples, confidence, seed)
     scores = as_scores(scores)
-    if shared_topics and "judge" in scores.columns:
-        scores = scores.filter(pl.col("judge").n_unique().over("query_id") == scores["judge"].n_unique())
-        if scores.is_empty():
-            raise InputError("No topic has scores under every judge. Keep fewer judges.")
-    parts = []
-    for key, grid in boards(scores, board_columns(scores, by)):
-        low, high = grid.interval(resamples, confidence, seed)
-        topics = (grid.counts > 0).sum(axis=1).astype(np.int64)
-        board = pl.DataFrame(
-            {"system": grid.systems, "value": grid.aggregate()[0], "low": low, "high": high, "topics": topics}
-        ).fill_nan(None)
+    columns, parts = board_columns(scores, by), []
+    for key, matrix in boards(only_shared_topics(scores, columns) if shared_topics else scores, columns):
+        board = standings(matrix, resamples, confidence, seed)
         if test is not None:
-            board = board.hstack(_ties(grid, test, alpha, seed))
-        rank = pl.col("value").round(TIE_DIGITS).rank("min", descending=True).cast(pl.Int64)
-        board = board.select(rank.alias("rank"), pl.all()).sort("rank", "system", nulls_last=True)
+            board = board.join(_ties(matrix, test, alpha, seed), on="system", how="left", maintain_order="left")
         parts.append(keyed(board, key, scores.schema))
-    result = pl.concat(parts)
-    few = result.filter(pl.col("low").is_not_null(), pl.col("topics") < FEW_TOPICS)
-    if few.height:
-        which = "The" if few.height == result.height else "Some"
-        note(f"{which} intervals rest on fewer than {FEW_TOPICS} topics, and may be too narrow.")
-    return result
+    return pl.concat(parts, how="diagonal")
 
 
-def _ties(grid: Grid, test: Test, alpha: float, seed: int) -> pl.DataFrame:
-    pairs, size = paired_tests(grid, test, alpha, seed).filter("significant"), len(grid.systems)
+def standings(matrix: ScoreMatrix, resamples: int, confidence: float, seed: int) -> pl.DataFrame:
+    """One leaderboard."""
+    low, high = matrix.interval(resamples, confidence, seed)
+    topics = matrix.has.sum(axis=1)
+    columns = {"system": matrix.systems, "value": matrix.aggregate()[0], "low": low, "high": high, "topics": topics}
+    if matrix.judged is not None:
+        columns["judged_share"] = ratio(np.nansum(matrix.judged, axis=1), topics)
+    if matrix.shared_pairs is not None:
+        columns["shared_pairs"] = matrix.shared_pairs
+    value = pl.col("value").round(TIE_DIGITS)
+    rank = pl.when(pl.Series(matrix.is_ranked())).then(value).rank("min", descending=True).cast(pl.Int64)
+    board = pl.DataFrame(columns).fill_nan(None).select(rank.alias("rank"), pl.all())
+    return board.sort("rank", -value, "system", nulls_last=True)
+
+
+def ranked_part(matrix: ScoreMatrix) -> ScoreMatrix:
+    return matrix.take(np.flatnonzero(matrix.is_ranked()), np.arange(len(matrix.topics)))
+
+
+def _ties(matrix: ScoreMatrix, test: Test, alpha: float, seed: int) -> pl.DataFrame:
+    """Of the systems that have a rank."""
+    matrix = ranked_part(matrix)
+    pairs, size = paired_tests(matrix, test, alpha, seed).filter("significant"), len(matrix.systems)
     beats = np.zeros((size, size), bool)
     beats[pairs["a"].to_numpy(), pairs["b"].to_numpy()] = True
-    tied = ~(beats | beats.T | np.eye(size, dtype=bool))
-    order = np.argsort(-grid.aggregate()[0], kind="stable")
+    order = np.lexsort((matrix.systems, -matrix.aggregate()[0].round(TIE_DIGITS)))
+
+    def names(cells: np.ndarray) -> pl.Series:
+        lists = [[matrix.systems[other] for other in order[row[order]]] for row in cells]
+        return pl.Series(lists, dtype=pl.List(pl.String))
+
     return pl.DataFrame(
         {
+            "system": pl.Series(matrix.systems, dtype=pl.String),
             "best_rank": 1 + beats.sum(axis=0),
             "worst_rank": size - beats.sum(axis=1),
-            "tied_with": [[grid.systems[other] for other in order[row[order]]] for row in tied],
-        },
-        {"best_rank": pl.Int64, "worst_rank": pl.Int64, "tied_with": pl.List(pl.String)},
+            "tied_with": names(~(beats | beats.T | np.eye(size, dtype=bool))),
+            "beats": names(beats),
+        }
     )

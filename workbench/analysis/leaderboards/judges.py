@@ -1,6 +1,7 @@
 """Does the leaderboard depend on who judged?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -8,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from workbench.analysis.leaderboards import likeness
-from workbench.analysis.leaderboards.grid import TIE_DIGITS, Grid, as_scores, boards
+from workbench.analysis.leaderboards.matrix import TIE_DIGITS, ScoreMatrix, as_scores, boards, with_shared_pairs
 from workbench.analysis.leaderboards.significance import Test, paired_tests
 from workbench.frames import judge_names, only_judges
 from workbench.messages import InputError, choose, listing, note
-from workbench.resampling import check_options, data_and_draws, stretched_interval
+from workbench.resampling import Bools, Floats, check_options, data_and_draws, stretched_interval
 
 _SHARES = ("tau_low", "tau_high", "tau_ap", "rbo", "top_overlap")
 _SIGNIFICANT = ("significant_both", "significant_only_a", "significant_only_b")
@@ -23,7 +24,11 @@ _SCHEMA = {
     **dict.fromkeys(_SHARES, pl.Float64),
     **dict.fromkeys(_SIGNIFICANT, pl.Int64),
     **dict.fromkeys(("measure_b", "note"), pl.String),
+    "shared_pairs": pl.Float64,
 }
+# Two judges' labels of the rankings may differ by these shares, over all systems and for any one, before the gaps and
+# not the grades decide the order. They are conventions: a tenth is also where unjudged documents get a warning.
+_MOST_GAP, _MOST_GAP_OF_ONE = 0.1, 0.25
 
 
 def compare_leaderboards(
@@ -35,6 +40,7 @@ def compare_leaderboards(
     alpha: float = 0.05,
     top: int = 10,
     persistence: float = 0.9,
+    unequal_pools: bool = False,
     resamples: int = 1000,
     confidence: float = 0.95,
     seed: int = 0,
@@ -46,13 +52,15 @@ def compare_leaderboards(
     finds significant after Holm's correction, and `contradictions` those that both do. `significant_both` counts the
     pairs that both find significant in one direction, and `significant_only_a` and `_b` those that one alone does.
     `tau_ap` takes `judge_a` for the truth. Where a row is empty, `note` says why. See Kendall (1945), Voorhees (2000),
-    Yilmaz et al. (2008) for `tau_ap`, and Webber et al. (2010) for `rbo`.
+    Yilmaz et al. (2008) and Urbano and Marrero (2017) for `tau_ap`, and Webber et al. (2010) for `rbo`.
 
     Args:
         against: keep only the pairs with this judge, who is then `judge_a`.
         measures: two measures, to compare `judge_a` by the first with `judge_b` by the second, `measure_b`.
         top: `top_overlap` is the share of one judge's best `top` systems that are among the other's.
         persistence: that of `rbo`, rank-biased overlap.
+        unequal_pools: compare judges even where one labelled much less of the rankings. The figures then show what
+            the missing labels do, and not what the judge does.
 
     >>> round(wb.compare_leaderboards(scores).filter(judge_a="author-model", judge_b="sim-llm-keywords")["tau"][0], 2)
     0.07
@@ -62,23 +70,46 @@ def compare_leaderboards(
         raise InputError("top must be 1 or more, and persistence must lie between 0 and 1.")
     if measures is not None and "judge" not in scores.columns:
         scores = scores.with_columns(judge=pl.lit("judge"))
-    grids, rows = _grids(_with_judges(scores) if measures is None else as_scores(scores)), []
-    for measure_a, judge_a, measure_b, judge_b in _comparisons(list(grids), judge_names(scores), against, measures):
-        if judge_a in grids[measure_a] and judge_b in grids[measure_b]:
-            a, b = shared(grids[measure_a][judge_a], grids[measure_b][judge_b])
+    scores, rows = _with_judges(scores) if measures is None else as_scores(scores), []
+    matrices = _by_measure_and_judge(scores)
+    for measure_a, judge_a, measure_b, judge_b in _comparisons(list(matrices), judge_names(scores), against, measures):
+        if judge_a in matrices[measure_a] and judge_b in matrices[measure_b]:
+            a, b = _on_shared_scores(matrices[measure_a][judge_a], matrices[measure_b][judge_b])
             row: dict[str, Any] = {"measure": measure_a, "judge_a": judge_a, "judge_b": judge_b, "measure_b": measure_b}
-            row |= {"topics": len(a.topics), "systems": len(a.systems)}
+            row |= {
+                "topics": len(a.topics),
+                "systems": len(a.systems),
+                "shared_pairs": a.shared_pairs or b.shared_pairs,
+            }
             if not a.topics:
                 row["note"] = "no topic has scores under both"
             elif len(a.systems) < 2:
                 row["note"] = "fewer than two systems have scores under both"
+            elif (
+                measure_a == measure_b and not unequal_pools and (gap := pool_gap(judge_a, judge_b, a.judged, b.judged))
+            ):
+                row["note"] = gap
             else:
                 row |= _likeness(a, b, top, persistence, resamples, confidence, seed) | _counts(a, b, test, alpha, seed)
             rows.append(row)
     if not rows:
-        each = listing(f"{measure} is under {listing(judges)}" for measure, judges in grids.items())
+        each = listing(f"{measure} is under {listing(judges)}" for measure, judges in matrices.items())
         note(f"There is nothing to compare: {each}. To set one measure against another, name both in measures=.")
     return pl.DataFrame(rows, _SCHEMA).fill_nan(None)
+
+
+def pool_gap(judge_a: str, judge_b: str, judged_a: Floats | None, judged_b: Floats | None) -> str | None:
+    """Why two judges' scores cannot be compared, if so. The judged shares have a row for each system."""
+    if judged_a is None or judged_b is None:
+        return None
+    apart, either = np.nansum(np.abs(judged_a - judged_b), axis=1), np.nansum(np.maximum(judged_a, judged_b), axis=1)
+    if apart.sum() <= _MOST_GAP * either.sum() and (apart <= _MOST_GAP_OF_ONE * either).all():
+        return None
+    return (
+        f"{judge_a} and {judge_b} labelled different parts of the rankings ({np.nanmean(judged_a):.0%} and "
+        f"{np.nanmean(judged_b):.0%}), and the rest counts as not relevant. Score wb.shared_labels(...) to compare the "
+        "judges, or pass unequal_pools=True to study the gaps"
+    )
 
 
 def _comparisons(
@@ -95,30 +126,107 @@ def _comparisons(
 
 
 def flips(
-    scores: pl.DataFrame, judge_a: str, judge_b: str, *, test: Test = "t", alpha: float = 0.05, seed: int = 0
+    scores: pl.DataFrame,
+    judge_a: str,
+    judge_b: str,
+    *,
+    test: Test = "t",
+    alpha: float = 0.05,
+    unequal_pools: bool = False,
+    seed: int = 0,
 ) -> pl.DataFrame:
     """The pairs of systems that two judges put in opposite order, on their shared topics; the surest first.
 
     `judge_a` prefers `system_a`. Each judge has its `difference`, `p_holm` and `significant`, ending `_a` or `_b`.
-    The p-values are corrected as in Holm (1979).
+    The p-values are corrected as in Holm (1979). `unequal_pools` is as in `wb.compare_leaderboards`.
 
     >>> wb.flips(scores, "author-model", "sim-llm-keywords").select("system_a", "system_b").row(0)
     ('sim-reranker', 'bm25')
     """
     parts = []
-    for measure, of_judge in _grids(_with_judges(only_judges(_with_judges(scores), [judge_a, judge_b]))).items():
+    scores = _with_judges(only_judges(_with_judges(scores), [judge_a, judge_b]))
+    for measure, of_judge in _by_measure_and_judge(scores).items():
         if of_judge.keys() >= {judge_a, judge_b}:
-            a, b = shared(of_judge[judge_a], of_judge[judge_b])
-            if a.topics and a.systems:
-                parts.append(
-                    _flips(a, b, test, alpha, seed).select(pl.repeat(measure, pl.len()).alias("measure"), pl.all())
-                )
+            a, b = _on_shared_scores(of_judge[judge_a], of_judge[judge_b])
+            if not unequal_pools and (gap := pool_gap(judge_a, judge_b, a.judged, b.judged)):
+                raise InputError(f"{gap}.")
+            if a.topics:
+                flipped = _flips(a, b, test, alpha, seed)
+                parts.append(flipped.select(pl.repeat(measure, pl.len()).alias("measure"), pl.all()))
     if not parts:
         raise InputError(f"{judge_a} and {judge_b} have no topic, system and measure in common.")
-    result = pl.concat(parts)
-    if result.is_empty():
-        note(f"There are no flips: {judge_a} and {judge_b} put no pair of systems in opposite order.")
-    return result
+    return with_shared_pairs(pl.concat(parts), scores)
+
+
+def group_bias(
+    scores: pl.DataFrame,
+    groups: Mapping[str, Sequence[str]],
+    *,
+    against: str,
+    unequal_pools: bool = False,
+    resamples: int = 1000,
+    confidence: float = 0.95,
+    seed: int = 0,
+) -> pl.DataFrame:
+    """How much more each judge gives a group of systems than it gives the rest, beside the judge `against`.
+
+    A row per measure, judge and group, on the topics that both judges have. `gain` is the mean, over the group's
+    `systems`, of the score under the judge less that under `against`. A lenient judge lifts every system, so `bias` is
+    that gain less the other systems' gain, with its interval over topics. `rank_gain` is the places that they rise, on
+    average. See Rahmani et al. (SIGIR 2024) on such bias. `unequal_pools` is as in `wb.compare_leaderboards`.
+
+    >>> bias = wb.group_bias(scores, {"lexical": ["bm25"]}, against="author-model")
+    >>> bias.filter(judge="sim-llm-keywords")["bias"][0] > 0
+    True
+    """
+    check_options(resamples, confidence, seed)
+    scores = _with_judges(scores)
+    choose(against, judge_names(scores), "judge")
+    known = scores["system"].unique(maintain_order=True).to_list()
+    members = {
+        group: [choose(system, known, "system") for system in ([own] if isinstance(own, str) else own)]
+        for group, own in groups.items()
+    }
+    rows = []
+    for measure, of_judge in _by_measure_and_judge(scores).items():
+        for judge in [name for name in of_judge if name != against and against in of_judge]:
+            a, b = _on_shared_scores(of_judge[against], of_judge[judge])
+            gap = None if unequal_pools else pool_gap(against, judge, a.judged, b.judged)
+            for group, own in members.items():
+                inside = np.isin(a.systems, own)
+                row = {
+                    "measure": measure,
+                    "judge": judge,
+                    "group": group,
+                    "systems": inside.sum(),
+                    "topics": len(a.topics),
+                }
+                if gap or not 0 < inside.sum() < len(inside):
+                    rows.append(
+                        row | {"note": gap or "it needs systems in the group and outside it, under both judges"}
+                    )
+                else:
+                    rows.append(row | _bias(a, b, inside, resamples, confidence, seed))
+    schema = {
+        **dict.fromkeys(("measure", "judge", "group"), pl.String),
+        "systems": pl.Int64,
+        **dict.fromkeys(("gain", "bias", "bias_low", "bias_high", "rank_gain"), pl.Float64),
+        "topics": pl.Int64,
+        "note": pl.String,
+    }
+    return with_shared_pairs(pl.DataFrame(rows, schema).fill_nan(None), scores)
+
+
+def _bias(
+    a: ScoreMatrix, b: ScoreMatrix, inside: Bools, resamples: int, confidence: float, seed: int
+) -> dict[str, Any]:
+    weights = data_and_draws(len(a.topics), resamples, seed)
+    before, after = a.aggregate(weights), b.aggregate(weights)
+    gain, others = ((after - before)[:, systems].mean(axis=1) for systems in (inside, ~inside))
+    (low,), (high,) = stretched_interval((gain - others)[:, None], np.array([len(a.topics)]), confidence)
+    ranks = [pl.Series(values[0].round(TIE_DIGITS)).rank(descending=True).to_numpy() for values in (before, after)]
+    rise = (ranks[0] - ranks[1])[inside].mean()
+    return {"gain": gain[0], "bias": gain[0] - others[0], "bias_low": low, "bias_high": high, "rank_gain": rise}
 
 
 def _with_judges(scores: pl.DataFrame) -> pl.DataFrame:
@@ -128,29 +236,32 @@ def _with_judges(scores: pl.DataFrame) -> pl.DataFrame:
     return scores
 
 
-def _grids(scores: pl.DataFrame) -> dict[str, dict[str, Grid]]:
-    grids: dict[str, dict[str, Grid]] = {}
-    for key, grid in boards(scores, ["measure", "judge"]):
-        grids.setdefault(key["measure"], {})[key["judge"]] = grid
-    return grids
+def _by_measure_and_judge(scores: pl.DataFrame) -> dict[str, dict[str, ScoreMatrix]]:
+    if "criterion" in scores.columns:
+        scores = scores.with_columns(measure=pl.concat_str("criterion", "measure", separator=" ", ignore_nulls=True))
+    matrices: dict[str, dict[str, ScoreMatrix]] = {}
+    for key, matrix in boards(scores, ["measure", "judge"]):
+        matrices.setdefault(key["measure"], {})[key["judge"]] = matrix
+    return matrices
 
 
-def shared(a: Grid, b: Grid) -> tuple[Grid, Grid]:
-    also = set(b.topics)
-    systems, topics = [s for s in a.systems if s in b.systems], [t for t in a.topics if t in also]
-    return a.only(systems, topics), b.only(systems, topics)
+def _on_shared_scores(a: ScoreMatrix, b: ScoreMatrix) -> tuple[ScoreMatrix, ScoreMatrix]:
+    """Each cut to the systems, and to each system's topics, that have a score in both."""
+    _, rows_a, rows_b = np.intersect1d(a.systems, b.systems, return_indices=True)
+    _, columns_a, columns_b = np.intersect1d(a.topics, b.topics, return_indices=True)
+    a, b = a.take(rows_a, np.sort(columns_a)), b.take(rows_b, columns_b[np.argsort(columns_a)])
+    both = a.has & b.has
+    kept = np.flatnonzero(both.any(axis=1)), np.flatnonzero(both.any(axis=0))
+    first, second = (replace(one, sums=one.sums * both, counts=one.counts * both).take(*kept) for one in (a, b))
+    return first, second
 
 
 def _likeness(
-    a: Grid, b: Grid, top: int, persistence: float, resamples: int, confidence: float, seed: int
+    a: ScoreMatrix, b: ScoreMatrix, top: int, persistence: float, resamples: int, confidence: float, seed: int
 ) -> dict[str, Any]:
     weights = data_and_draws(len(a.topics), resamples, seed)
-    by_name = np.argsort(a.systems)
-    first, second = (grid.aggregate(weights).round(TIE_DIGITS).T[by_name] for grid in (a, b))
-    both = ~np.isnan(first[:, 0] + second[:, 0])
-    if both.sum() < 2:
-        return {"note": "fewer than two systems have scores under both"}
-    taus, x, y = likeness.tau(first[both], second[both]), first[both, 0], second[both, 0]
+    first, second = (matrix.aggregate(weights).round(TIE_DIGITS).T for matrix in (a, b))
+    taus, x, y = likeness.tau(first, second), first[:, 0], second[:, 0]
     if np.isnan(taus[0]):
         return {"note": "under one of them, all systems have the same score"}
     low, high = np.clip(stretched_interval(taus[:, None], np.array([len(a.topics)]), confidence), -1, 1)
@@ -165,11 +276,11 @@ def _likeness(
     }
 
 
-def _counts(a: Grid, b: Grid, test: Test, alpha: float, seed: int) -> dict[str, int]:
+def _counts(a: ScoreMatrix, b: ScoreMatrix, test: Test, alpha: float, seed: int) -> dict[str, int]:
     """From two matrices of systems by systems for each judge: the row is above the column, and significantly so."""
     above, surely = np.zeros((2, 2, len(a.systems), len(a.systems)), bool)
-    for side, grid in enumerate((a, b)):
-        pairs = paired_tests(grid, test, alpha, seed).fill_nan(None).filter(pl.col("difference") > 0)
+    for side, matrix in enumerate((a, b)):
+        pairs = paired_tests(matrix, test, alpha, seed).fill_nan(None).filter(pl.col("difference") > 0)
         cells = pairs["a"].to_numpy(), pairs["b"].to_numpy()
         above[side][cells], surely[side][cells] = True, pairs["significant"].to_numpy()
     flipped = above[0] & above[1].T
@@ -184,13 +295,13 @@ def _counts(a: Grid, b: Grid, test: Test, alpha: float, seed: int) -> dict[str, 
     return {name: int(cells.sum()) for name, cells in found.items()}
 
 
-def _flips(a: Grid, b: Grid, test: Test, alpha: float, seed: int) -> pl.DataFrame:
+def _flips(a: ScoreMatrix, b: ScoreMatrix, test: Test, alpha: float, seed: int) -> pl.DataFrame:
     first, second = (
-        paired_tests(grid, test, alpha, seed)
+        paired_tests(matrix, test, alpha, seed)
         .fill_nan(None)
         .filter(pl.col("difference") > 0)
         .select("system_a", "system_b", pl.col("difference", "p_holm", "significant").name.suffix(end))
-        for grid, end in ((a, "_a"), (b, "_b"))
+        for matrix, end in ((a, "_a"), (b, "_b"))
     )
     flipped = first.join(
         second, left_on=["system_a", "system_b"], right_on=["system_b", "system_a"], maintain_order="left"

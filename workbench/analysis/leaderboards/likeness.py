@@ -26,17 +26,32 @@ def spearman(x: Floats, y: Floats) -> float:
 def tau_ap(truth: Floats, other: Floats) -> float:
     """AP correlation (Yilmaz, Aslam and Robertson, 2008), in which a swap near the top costs more.
 
-    For each system, take those that `other` puts above it, and score each 1, -1, or 0 for a tie, by `truth`.
+    Ties follow Urbano and Marrero (2017). If only `other` has any, this is their tau_AP,a: the mean over all ways to
+    break them. If `truth` has some too, it is their tau_AP,b, which takes each side for the truth in turn.
     """
+    if len(np.unique(truth)) < len(truth):
+        return (_tau_ap_with_ties(truth, other) + _tau_ap_with_ties(other, truth)) / 2
     above = other > other[:, None]
-    agreeing, any_above = (above * np.sign(truth - truth[:, None])).sum(axis=1), above.sum(axis=1) > 0
-    return float(np.mean(agreeing[any_above] / above.sum(axis=1)[any_above])) if any_above.any() else np.nan
+    ahead, tied = above.sum(axis=1), (other == other[:, None]).sum(axis=1)
+    # The sums of 1 / (the number of systems above) over the first so many places.
+    harmonic = np.append([0, 0], np.cumsum(1 / np.arange(1, len(other))))
+    agreeing = (above * np.sign(truth - truth[:, None])).sum(axis=1)
+    return float(agreeing @ ((harmonic[ahead + tied] - harmonic[ahead]) / tied) / (len(other) - 1))
+
+
+def _tau_ap_with_ties(truth: Floats, other: Floats) -> float:
+    above = other > other[:, None]
+    return 2 * float(np.nanmean(ratio((above & (truth > truth[:, None])).sum(axis=1), above.sum(axis=1)))) - 1
 
 
 def overlaps(x: Floats, y: Floats) -> Floats:
-    """For each k from 1, the share of one top k that is in the other. Ties keep the order that the systems came in."""
-    first, second = (np.argsort(np.argsort(-values, kind="stable")) for values in (x, y))
-    return np.bincount(np.maximum(first, second), minlength=len(x)).cumsum() / np.arange(1, len(x) + 1)
+    """For each k from 1, the share of one top k that is in the other.
+
+    Systems that tie across the cut are each partly in, as in Corsi and Urbano's (2024) variant b.
+    """
+    depths = np.arange(1, len(x) + 1)[:, None]
+    first, second = (((depths - (v > v[:, None]).sum(1)) / (v == v[:, None]).sum(1)).clip(0, 1) for v in (x, y))
+    return (first * second).sum(axis=1) / np.sqrt((first**2).sum(axis=1) * (second**2).sum(axis=1))
 
 
 def rbo(x: Floats, y: Floats, persistence: float) -> float:

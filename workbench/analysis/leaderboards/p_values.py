@@ -1,4 +1,4 @@
-"""Two-sided p-values for the pairs of rows `a` and `b` of a matrix of systems by topics, with NaN for no value.
+"""Two-sided p-values for the pairs of rows `a` and `b` of a matrix of systems by topics.
 
 There are far more pairs than systems, so no matrix of all pairs by all topics is ever made.
 """
@@ -7,12 +7,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from workbench.analysis.leaderboards.grid import TIE_DIGITS
+from workbench.analysis.leaderboards.matrix import TIE_DIGITS
 from workbench.resampling import Floats, Ints, ratio
 
 _CHUNK = 1 << 21
 # With fewer flips as extreme as the data, their count says little about how small p is.
 _FEW_FLIPS = 5
+# With this many, p is known to a tenth of itself, and drawing stops (Besag and Clifford, 1991).
+_ENOUGH_FLIPS = 100
+_FIRST_TRIALS, _MOST_TRIALS = 20_000, 1_000_000
 
 
 def chunks(rows: Ints, width: int) -> Iterator[Ints]:
@@ -26,49 +29,51 @@ def student(values: Floats, a: Ints, b: Ints) -> Floats:
     """The paired t-test, with each pair's sums taken from products of the matrix with itself."""
     from scipy.special import stdtr
 
-    has = (~np.isnan(values)).astype(float)
-    centred = np.nan_to_num(values - ratio(np.nansum(values, axis=0), has.sum(axis=0)))
-    n, sums, squares = (has @ has.T)[a, b], centred @ has.T, centred**2 @ has.T
-    mean, size = ratio(sums[a, b] - sums[b, a], n), squares[a, b] + squares[b, a]
-    spread = size - 2 * (centred @ centred.T)[a, b] - n * mean**2
+    n, centred = values.shape[1], values - values.mean(axis=0)
+    sums, products = centred.sum(axis=1), centred @ centred.T
+    mean, size = (sums[a] - sums[b]) / n, products[a, a] + products[b, b]
+    spread = size - 2 * products[a, b] - n * mean**2
     # Where the subtraction has cancelled most digits, as for a run and its near copy, go by the differences.
-    for part in chunks(np.flatnonzero(spread <= 1e-3 * size + 1e-20), values.shape[1]):
+    for part in chunks(np.flatnonzero(spread <= 1e-3 * size + 1e-20), n):
         differences = _differences(values, a[part], b[part])
-        mean[part] = ratio(np.nansum(differences, axis=1), n[part])
-        spread[part] = np.nansum((differences - mean[part, None]) ** 2, axis=1)
-    error = np.sqrt(ratio(spread, n * (n - 1)))
-    return np.where(error == 0, (mean == 0).astype(float), 2 * stdtr(n - 1, -np.abs(ratio(mean, error))))
+        mean[part], spread[part] = differences.mean(axis=1), n * differences.var(axis=1) * (np.ptp(differences, 1) > 0)
+    error = np.sqrt(spread / (n * (n - 1)))
+    # Differences that are all the same have no t. The chance that all have one sign stands in for its p.
+    return np.where(error == 0, np.where(mean == 0, 1, 2.0 ** (1 - n)), 2 * stdtr(n - 1, -np.abs(ratio(mean, error))))
 
 
-def sign_flips(values: Floats, a: Ints, b: Ints, alpha: float, seed: int) -> Floats:
-    """Fisher's randomisation test: the share of flips of the differences' signs whose sum is as far from 0."""
-    topics = values.shape[1]
-    trials = int(np.clip(5 * len(a) / alpha, 20_000, 1_000_000))
-    exact = topics <= np.log2(trials)
-    trials = 2**topics if exact else trials
-    # A flipped sum of differences is the difference of two systems' flipped sums, unless one of them has gaps. Such a
-    # pair gets a row of its own, to be set against a row of zeros.
-    gaps = np.isnan(values.sum(axis=1))
-    apart = gaps[a] | gaps[b]
-    rows = np.nan_to_num(np.vstack([values, _differences(values, a[apart], b[apart]), np.zeros(topics)]))
-    first, second = np.where(apart, len(values) + apart.cumsum() - 1, a), np.where(apart, -1, b)
-    totals = rows.sum(axis=1, keepdims=True)
-    observed = np.abs(totals[first] - totals[second]) - 1e-10 - 1e-13 * np.abs(rows).sum(axis=1).max()
-    rng, extreme = np.random.default_rng(seed), np.zeros(len(a))
-    for flips in chunks(np.arange(trials), max(len(a), topics)):
-        kept: np.ndarray
-        if exact:
-            kept = (flips[:, None] >> np.arange(topics)) & 1
-        else:
-            kept = np.unpackbits(rng.integers(256, size=(len(flips), topics // 8 + 1), dtype=np.uint8), 1, topics)
-        sums = 2 * (rows @ kept.T.astype(float)) - totals
-        extreme += np.count_nonzero(np.abs(sums[first] - sums[second]) >= observed, axis=1)
-    if exact:
-        return extreme / trials
+def sign_flips(values: Floats, a: Ints, b: Ints, threshold: float, seed: int) -> Floats:
+    """Fisher's randomisation test: the share of flips of the differences' signs whose sum is as far from 0.
+
+    `threshold` is the smallest p that a correction may ask for. A pair gets no more flips once its p is known well
+    enough, or is sure to be under that.
+    """
+    topics, most = values.shape[1], int(np.clip(5 / threshold, _FIRST_TRIALS, _MOST_TRIALS))
+    totals, rng = values.sum(axis=1, keepdims=True), np.random.default_rng(seed)
+    observed = np.abs(totals[a] - totals[b]) - 1e-10 - 1e-13 * np.abs(values).sum(axis=1).max()
+
+    def count_extreme(pairs: Ints, kept: np.ndarray) -> Ints:
+        # A flipped sum of differences is the difference of two systems' flipped sums.
+        systems, sides = np.unique([a[pairs], b[pairs]], return_inverse=True)
+        first, second = (2 * (values[systems] @ kept.T.astype(float)) - totals[systems])[sides.reshape(2, -1)]
+        return np.count_nonzero(np.abs(first - second) >= observed[pairs], axis=1)
+
+    pairs = np.arange(len(a))
+    if topics <= np.log2(most):
+        every_flip = chunks(np.arange(2**topics), max(len(a), topics))
+        return sum(count_extreme(pairs, (flips[:, None] >> np.arange(topics)) & 1) for flips in every_flip) / 2**topics
+    (extreme, trials), bound = np.zeros((2, len(a))), np.full(len(a), np.inf)
+    while len(pairs):
+        size = min(max(_CHUNK // max(len(pairs), topics), 1), _FIRST_TRIALS)
+        kept = np.unpackbits(rng.integers(256, size=(size, topics // 8 + 1), dtype=np.uint8), 1, topics)
+        extreme[pairs] += count_extreme(pairs, kept)
+        trials[pairs] += size
+        if trials[pairs[0]] >= _FIRST_TRIALS:
+            for part in chunks(np.flatnonzero((extreme < _FEW_FLIPS) & np.isinf(bound)), topics):
+                bound[part] = _chernoff(values[a[part]] - values[b[part]])
+            pairs = pairs[(extreme[pairs] < _ENOUGH_FLIPS) & (bound[pairs] > threshold) & (trials[pairs] < most)]
     p = (extreme + 1) / (trials + 1)
-    for part in chunks(np.flatnonzero(extreme < _FEW_FLIPS), topics):
-        p[part] = np.minimum(p[part], _chernoff(rows[first[part]] - rows[second[part]]))
-    return p
+    return np.where(extreme < _FEW_FLIPS, np.minimum(p, bound), p)
 
 
 def _chernoff(differences: Floats) -> Floats:
@@ -109,14 +114,11 @@ def wilcoxon(values: Floats, a: Ints, b: Ints) -> Floats:
 
 
 def tukey(values: Floats, a: Ints, b: Ints, alpha: float, seed: int) -> Floats:
-    """The randomised Tukey HSD test (Carterette, 2012), on the topics that every system has.
+    """The randomised Tukey HSD test (Carterette, 2012).
 
     Each topic's scores are shuffled among all the systems. A pair's p is the share of shuffles in which the best
     and the worst are as far apart as that pair is, so it needs no further correction.
     """
-    values = values[:, ~np.isnan(values).any(axis=0)]
-    if values.shape[1] < 2:
-        return np.full(len(a), np.nan)
     rng, trials, ranges = np.random.default_rng(seed), int(np.clip(50 / alpha, 10_000, 1_000_000)), []
     for part in chunks(np.arange(trials), values.size):
         sums = rng.permuted(np.broadcast_to(values.T, (len(part), *values.T.shape)), axis=2).sum(axis=1)

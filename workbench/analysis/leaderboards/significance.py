@@ -1,15 +1,23 @@
 """Paired tests between systems."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
 
-from workbench.analysis.leaderboards.grid import TIE_DIGITS, Grid, as_scores, board_columns, boards, keyed
+from workbench.analysis.leaderboards.matrix import (
+    TIE_DIGITS,
+    ScoreMatrix,
+    as_scores,
+    board_columns,
+    boards,
+    keyed,
+    with_shared_pairs,
+)
 from workbench.analysis.leaderboards.p_values import chunks, sign_flips, student, tukey, wilcoxon
 from workbench.messages import InputError, choose, count, note
-from workbench.resampling import Floats, check_options, draw_counts, interval
+from workbench.resampling import Floats, Ints, check_options, draw_counts, interval
 
 Test = Literal["t", "randomisation", "randomization", "wilcoxon", "tukey"]
 Correction = Literal["holm", "bonferroni", "none"]
@@ -28,9 +36,10 @@ def compare_systems(
 ) -> pl.DataFrame:
     """Every pair of systems on each leaderboard, with the better one as `system_a`.
 
-    A row has their `difference` with its bootstrap interval (`low`, `high`; not corrected for the number of pairs),
-    the `p` of a two-sided paired test over their `topics`, `p_holm` after Holm's correction for all pairs of that
-    leaderboard, and whether that is `significant` at `alpha`. See Holm (1979), and Smucker et al. (CIKM 2007).
+    All of a row comes from the `topics` that the two share: their order, their `difference` with its bootstrap interval
+    (`low`, `high`; not corrected for the number of pairs), the `p` of a two-sided paired test, `p_holm` after Holm's
+    correction for all pairs of that leaderboard, and whether that is `significant` at `alpha`.
+    See Holm (1979), and Smucker et al. (CIKM 2007).
 
     Args:
         baseline: keep only the pairs with this system, and correct for those alone.
@@ -43,45 +52,56 @@ def compare_systems(
     """
     check_options(resamples, confidence, seed)
     scores, parts = as_scores(scores), []
-    for key, grid in boards(scores, board_columns(scores, by)):
-        pairs = paired_tests(grid, test, alpha, seed, baseline)
-        draws = grid.aggregate(draw_counts(len(grid.topics), resamples, seed))
-        a, b = pairs["a"].to_numpy(), pairs["b"].to_numpy()
-        low, high = np.empty((2, pairs.height))
-        for part in chunks(np.arange(pairs.height), resamples):
-            low[part], high[part] = interval(draws[:, a[part]] - draws[:, b[part]], len(grid.topics), confidence)
+    for key, matrix in boards(scores, board_columns(scores, by)):
+        pairs = paired_tests(matrix, test, alpha, seed, baseline)
+        low, high = np.full((2, pairs.height), np.nan)
+        for rows, part, a, b in _by_shared_topics(matrix, pairs["a"].to_numpy(), pairs["b"].to_numpy(), test):
+            draws = part.aggregate(draw_counts(len(part.topics), resamples, seed))
+            for at in chunks(np.arange(len(rows)), resamples):
+                low[rows[at]], high[rows[at]] = interval(
+                    draws[:, a[at]] - draws[:, b[at]], len(part.topics), confidence
+                )
         pairs = pairs.with_columns(low=pl.Series(low), high=pl.Series(high))
         names = ("system_a", "system_b", "difference", "low", "high", "p", "p_holm", "significant", "topics")
         parts.append(keyed(pairs.select(names), key, scores.schema))
-    return pl.concat(parts)
+    return with_shared_pairs(pl.concat(parts), scores)
 
 
 def paired_tests(
-    grid: Grid, test: Test, alpha: float, seed: int, baseline: str | None = None, correction: Correction = "holm"
+    matrix: ScoreMatrix,
+    test: Test,
+    alpha: float,
+    seed: int,
+    baseline: str | None = None,
+    correction: Correction = "holm",
 ) -> pl.DataFrame:
-    """A row per pair of the grid's systems, best first. `a` and `b` are their places in the grid."""
+    """A row per pair of systems, on the topics that the two share. `a` is the better one's row in the matrix."""
     choose(test, get_args(Test), "test")
     choose(correction, get_args(Correction), "correction")
     if not 0 < alpha < 1:
         raise InputError(f"alpha must lie between 0 and 1, as in 0.05, not {alpha}.")
-    values, names = grid.aggregate()[0], np.array(grid.systems)
-    order = np.lexsort((names, -values.round(TIE_DIGITS)))
+    names = pl.Series(matrix.systems, dtype=pl.String)
+    order = np.lexsort((matrix.systems, -matrix.aggregate()[0].round(TIE_DIGITS)))
     a, b = (order[side] for side in np.triu_indices(len(order), 1))
     if baseline is not None:
-        own = grid.systems.index(choose(baseline, grid.systems, "system"))
+        own = matrix.systems.index(choose(baseline, matrix.systems, "system"))
         a, b = (side[(a == own) | (b == own)] for side in (a, b))
-    per_topic = grid.per_topic()
-    has = (~np.isnan(per_topic)).astype(float)
-    topics = (has @ has.T)[a, b]
-    if test == "t":
-        p = student(per_topic, a, b)
-    elif test == "wilcoxon":
-        p = wilcoxon(per_topic, a, b)
-    elif test == "tukey":
-        p, topics = tukey(per_topic, a, b, alpha, seed), np.full(len(a), has.all(axis=0).sum())
-    else:
-        p = sign_flips(per_topic, a, b, alpha, seed)
-    p = np.where(topics > 1, p, np.nan)
+    (difference, p), topics = np.full((2, len(a)), np.nan), np.zeros(len(a), np.int64)
+    for rows, part, first, second in _by_shared_topics(matrix, a, b, test):
+        values, per_topic = part.aggregate()[0], part.per_topic()
+        is_tie = values[first].round(TIE_DIGITS) == values[second].round(TIE_DIGITS)
+        difference[rows], topics[rows] = np.where(is_tie, 0, values[first] - values[second]), len(part.topics)
+        if len(part.topics) < 2:
+            continue
+        if test == "t":
+            p[rows] = student(per_topic, first, second)
+        elif test == "wilcoxon":
+            p[rows] = wilcoxon(per_topic, first, second)
+        elif test == "tukey":
+            p[rows] = tukey(per_topic, first, second, alpha, seed)
+        else:
+            p[rows] = sign_flips(per_topic, first, second, alpha / len(a), seed)
+    a, b = np.where(difference < 0, [b, a], [a, b])
     family = 1 if test == "tukey" or correction == "none" else int((topics > 1).sum())
     most = int(topics.max(initial=0))
     if test not in ("t", "tukey") and most > 1 and family * 2.0 ** (1 - most) > alpha:
@@ -96,17 +116,35 @@ def paired_tests(
         {
             "a": a,
             "b": b,
-            "system_a": names[a],
-            "system_b": names[b],
-            "difference": np.where(
-                values[a].round(TIE_DIGITS) == values[b].round(TIE_DIGITS), 0, values[a] - values[b]
-            ),
+            "system_a": names.gather(a),
+            "system_b": names.gather(b),
+            "difference": np.abs(difference),
             "p": p,
             "p_holm": adjusted,
             "significant": deciding <= alpha,
-            "topics": topics.astype(np.int64),
+            "topics": topics,
         }
     )
+
+
+def _by_shared_topics(
+    matrix: ScoreMatrix, a: Ints, b: Ints, test: Test
+) -> Iterator[tuple[Ints, ScoreMatrix, Ints, Ints]]:
+    """The pairs that share the same topics: their numbers, the scores on those topics, and their two rows there.
+
+    Tukey's test takes all systems at once, and so uses the topics that all the ranked ones have.
+    """
+    has = matrix.has
+    if test == "tukey":
+        common = has[matrix.is_ranked()].all(axis=0) & (has.sum(axis=0) > 1)
+        has = has[:, common].all(axis=1, keepdims=True) & common
+    pattern = np.unique(np.packbits(has, axis=1), axis=0, return_inverse=True)[1]
+    kind = np.minimum(pattern[a], pattern[b]) * len(pattern) + np.maximum(pattern[a], pattern[b])
+    order = np.argsort(kind, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(kind[order])) + 1) if len(a) else []:
+        if len(topics := np.flatnonzero(has[a[rows[0]]] & has[b[rows[0]]])):
+            systems, sides = np.unique([a[rows], b[rows]], return_inverse=True)
+            yield rows, matrix.take(systems, topics), sides[0], sides[1]
 
 
 def holm(p: Floats) -> Floats:

@@ -33,18 +33,53 @@ def score(hits: Hits, judged: Judged, measures: Sequence[AnyMeasure], judged_onl
         for measure in (measure for measure in measures if not isinstance(measure, Measure)):
             values = measure.values(hits, judged, own if by_subtopic(measure) else once, judged_only)
             wide = wide.with_columns(pl.Series(str(measure), values[wide["ranking"].to_numpy()]).fill_nan(None))
-        return wide
+        top, threshold = own.select(pl.max("grade"), pl.first("threshold")).row(0)
+        undefined = [str(measure) for measure in measures if _is_out_of_reach(measure, top, threshold)]
+        shares = _judged_shares(hits, judged, once, {measure.cutoff for measure in measures}, judged_only)
+        return wide.with_columns(
+            *(pl.lit(None, pl.Float64).alias(name) for name in undefined),
+            *(pl.Series(f"judged@{cutoff}", share[wide["ranking"].to_numpy()]) for cutoff, share in shares.items()),
+        )
 
     judges = groups(labels, ["judge"]).values()
     # Other people's code may not be safe to run in threads.
     wide = pl.concat(parallel_map(under, judges) if len(ours) == len(measures) else map(under, judges), rechunk=True)
     scores = pl.concat(
-        wide.select("judge", "system", "query_id", measure=pl.lit(name), value=wide[name])
-        for name in map(str, measures)
+        wide.select(
+            "judge",
+            "system",
+            "query_id",
+            measure=pl.lit(str(one)),
+            value=wide[str(one)],
+            judged_share=f"judged@{one.cutoff}",
+        )
+        for one in measures
     )
+    if "shared_pairs" in judged.labels.columns:
+        scores = scores.with_columns(shared_pairs=pl.lit(judged.labels["shared_pairs"].min(), pl.Float64))
     if special := {str(measure): measure.aggregation for measure in measures if measure.aggregation != "mean"}:
         scores = scores.with_columns(aggregation=pl.col("measure").replace_strict(special, default="mean"))
     return scores
+
+
+def _is_out_of_reach(measure: AnyMeasure, top: float, threshold: float) -> bool:
+    """Whether a judge gives grades, but none high enough to be relevant. That says nothing about the systems."""
+    least = threshold if measure.takes_threshold else measure.own_threshold
+    return least is not None and top < least and (top > 0 or least > 1)
+
+
+def _judged_shares(
+    hits: Hits, judged: Judged, labels: pl.DataFrame, cutoffs: set[int | None], judged_only: bool
+) -> dict[int | None, Floats]:
+    """For each cut-off, the share of each ranking down to it that has this judge's label."""
+    shares, is_labelled = {}, np.zeros(len(judged.topic_of_pair), bool)
+    is_labelled[labels["pair"].to_numpy()] = True
+    for cutoff in cutoffs:
+        top, shares[cutoff] = hits.down_to(cutoff), np.ones(len(hits.retrieved))
+        if not judged_only:
+            labelled = top.sizes if is_labelled.all() else top.among(is_labelled).sizes
+            shares[cutoff][top.numbers] = labelled / hits.retrieved[top.numbers].clip(1, cutoff)
+    return shares
 
 
 def by_subtopic(measure: AnyMeasure) -> bool:

@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 import numpy as np
 import polars as pl
 
+from workbench.analysis.criteria import by_criterion
 from workbench.analysis.measures.choosing import AnyMeasure, Measures, as_measures
 from workbench.analysis.measures.engine import by_subtopic, score
 from workbench.analysis.measures.hits import Hits, Judged, Matches
@@ -23,6 +24,7 @@ from workbench.reading.streaming import StartOver
 from workbench.threads import parallel_map
 
 
+@by_criterion
 def evaluate(
     runs: Runs,
     labels: Labels,
@@ -34,7 +36,9 @@ def evaluate(
     duplicates: Rule = "error",
     encoding: str | None = None,
 ) -> pl.DataFrame:
-    """Score every run under every judge: `judge, system, query_id, measure, value`.
+    """Score every run under every judge: `judge, system, query_id, measure, value, judged_share`.
+
+    `judged_share` is how much of the ranking, down to the measure's cut-off, has the judge's label.
 
     As with `trec_eval -c`, each judge's own topics count: one that a run lacks scores 0, and one that the judge
     lacks is ignored. Both are reported. A measure without `rel=` takes the judge's declared threshold, else 1.
@@ -50,7 +54,7 @@ def evaluate(
     >>> runs = pl.DataFrame({"system": "s", "query_id": "t1", "doc_id": ["oak", "elm"], "score": [2.0, 1.0]})
     >>> labels = pl.DataFrame({"judge": ["j"], "query_id": "t1", "doc_id": "elm", "grade": 1})
     >>> evaluate(runs, labels, ["RR"]).row(0)
-    ('j', 's', 't1', 'RR', 0.5)
+    ('j', 's', 't1', 'RR', 0.5, 0.5)
     """
     wanted = as_measures(measures)
     with other_encoding(encoding):
@@ -99,7 +103,20 @@ def score_matches(matches: Matches, judged: Judged, measures: Sequence[AnyMeasur
         _note_topics(matches.heads.select(RANKING), judged.topics.filter(asked).to_frame())
     _note_documents(matches.heads, hits, judged)
     _note_labels(judged, measures, judged_only)
-    return score(hits, judged, measures, judged_only)
+    scores = score(hits, judged, measures, judged_only)
+    if scores["value"].has_nulls():
+        _report_undefined(scores)
+    return scores
+
+
+def _report_undefined(scores: pl.DataFrame) -> None:
+    columns = scores.group_by("judge", "measure", maintain_order=True).agg(pl.col("value").count())
+    if (empty := columns.filter(value=0)).height:
+        measures, judges = (listing(empty[name].unique(maintain_order=True), 3) for name in ("measure", "judge"))
+        reason = f"There is no {measures} under {judges}: no grade is high enough to be relevant. Write a lower rel=."
+        if empty.height == columns.height:
+            raise InputError(reason)
+        note(reason)
 
 
 def _note_topics(sizes: pl.DataFrame, judged: pl.DataFrame) -> None:

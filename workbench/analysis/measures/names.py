@@ -134,6 +134,10 @@ class Measure:
         """Whether it counts relevant documents without saying from which grade."""
         return "rel" in self.family.options and not {"rel", "graded"} & dict(self.options).keys()
 
+    @property
+    def own_threshold(self) -> float | None:
+        return dict(self.options).get("rel")
+
     def __str__(self) -> str:
         given = dict(self.options)
         at = given.pop("recall", self.cutoff)

@@ -28,6 +28,7 @@ class Function:
     aggregation = "mean"
     cutoff = None
     takes_threshold = False
+    own_threshold = None
 
     def __str__(self) -> str:
         return self.name
@@ -92,6 +93,10 @@ class Delegated:
     def takes_threshold(self) -> bool:
         option = self.measure.SUPPORTED_PARAMS.get("rel")
         return option is not None and option.default == 1 and "rel" not in self.measure.params
+
+    @property
+    def own_threshold(self) -> float | None:
+        return self.measure.params.get("rel")
 
     @property
     def by_subtopic(self) -> bool:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import polars as pl
 
 from workbench import frames
+from workbench.analysis.criteria import by_criterion
 from workbench.frames import PAIR, as_labels, judge_names, natural_order, qrels_of
 from workbench.messages import count, note
 from workbench.ranking import RANKING, check_depth, ranked
-from workbench.reading.exchange import Labels, Runs, labels_frame, runs_frame
+from workbench.reading.exchange import Labels, Runs, runs_frame
 
 # Beyond this share of the runs' top 10 without a label, scores come with a warning.
 MANY_UNJUDGED = 0.1
@@ -16,6 +17,7 @@ _RANK = pl.col("rank")
 _MOST_GRADE_COLUMNS = 12
 
 
+@by_criterion
 def pool_depth(labels: Labels, *, relevant_from: float | None = None) -> pl.DataFrame:
     """Per judge and topic: the documents `judged`, those `relevant`, and a count for each grade (`grade_0`, …).
 
@@ -26,7 +28,7 @@ def pool_depth(labels: Labels, *, relevant_from: float | None = None) -> pl.Data
     >>> pool_depth(labels).to_dicts()
     [{'judge': 'j', 'query_id': 't1', 'judged': 2, 'relevant': 1, 'grade_0': 1, 'grade_2': 1}]
     """
-    labels, grade = as_labels(labels_frame(labels)), pl.col("grade")
+    labels, grade = as_labels(labels), pl.col("grade")
     frames.require_order(labels, "Counting relevant documents")
     grades = labels["grade"].unique().sort()
     mix = {f"grade_{value:g}": (grade == value).sum() for value in grades} if len(grades) <= _MOST_GRADE_COLUMNS else {}
@@ -53,6 +55,7 @@ def pool(runs: Runs, *, depth: int = 10) -> pl.DataFrame:
     return pooled.sort("weight", natural_order("query_id"), "doc_id", descending=[True, False, False])
 
 
+@by_criterion
 def unjudged(runs: Runs, labels: Labels, *, depth: int = 10, new_topics: bool = False) -> pl.DataFrame:
     """The pairs of `pool` that no judge in `labels` has labelled, those that weigh most first.
 
@@ -62,7 +65,7 @@ def unjudged(runs: Runs, labels: Labels, *, depth: int = 10, new_topics: bool = 
     >>> wb.unjudged(sample.runs, sample.labels).height
     284
     """
-    labels, pooled = qrels_of(as_labels(labels_frame(labels))), pool(runs, depth=depth)
+    labels, pooled = qrels_of(as_labels(labels)), pool(runs, depth=depth)
     if labels.height and not new_topics:
         pooled = pooled.join(labels, on="query_id", how="semi", maintain_order="left")
     return pooled.join(labels, on=PAIR, how="anti", maintain_order="left")
@@ -73,8 +76,8 @@ def pool_summary(labels: pl.DataFrame, runs: pl.DataFrame | None, depth: int, re
     # Judge by judge, so that one with fractional grades does not cost the others their columns of grades.
     each = labels.partition_by("judge")
     topics = pl.concat([pool_depth(own, relevant_from=relevant) for own in each], how="diagonal").fill_null(0)
-    grades = sorted(topics.columns[4:], key=lambda name: float(name.removeprefix("grade_")))
-    topics = topics.select(*topics.columns[:4], *grades)
+    grades = sorted(topics.select("^grade_.*$").columns, key=lambda name: float(name.removeprefix("grade_")))
+    topics = topics.select(pl.exclude(grades), *grades)
     means = topics.group_by("judge", maintain_order=True).agg(pl.col("judged", "relevant").mean(), pl.len())
     for judge, judged, found, size in means.rows():
         note(f"{judge}: a mean of {judged:.2f} judged and {found:.2f} relevant in {count(size, 'topic')}.")
@@ -85,6 +88,7 @@ def pool_summary(labels: pl.DataFrame, runs: pl.DataFrame | None, depth: int, re
     return topics.join(counts, on=["judge", "query_id"], how="left", maintain_order="left").fill_null(0)
 
 
+@by_criterion
 def judged_depth(runs: Runs, labels: Labels, *, by_query: bool = False) -> pl.DataFrame:
     """The rank down to which a judge has labelled every document of a run, on the topics that both have.
 
@@ -94,7 +98,7 @@ def judged_depth(runs: Runs, labels: Labels, *, by_query: bool = False) -> pl.Da
     >>> wb.judged_depth(sample.runs, sample.labels).select("judge", "system", "depth").row(0)
     ('author-model', 'bm25', 6)
     """
-    runs, labels = runs_frame(runs), labels_frame(labels)
+    runs = runs_frame(runs)
     marked = _marked(ranked(runs), labels)
     retrieved = pl.len().cast(pl.Int64)
     topics = marked.group_by("judge", *RANKING, maintain_order=True).agg(
@@ -111,13 +115,14 @@ def judged_depth(runs: Runs, labels: Labels, *, by_query: bool = False) -> pl.Da
     )
 
 
+@by_criterion
 def judged_at(runs: Runs, labels: Labels, depths: int | Sequence[int] = (1, 3, 5, 10, 20, 50, 100)) -> pl.DataFrame:
     """The share of each run's top k that is `judged`, as a mean over the topics that the run and the judge share.
 
     >>> wb.judged_at(sample.runs, sample.labels, 5).row(0)
     ('author-model', 'bm25', 5, 1.0)
     """
-    runs, labels = runs_frame(runs), labels_frame(labels)
+    runs = runs_frame(runs)
     cuts = sorted({check_depth(k) for k in ([depths] if isinstance(depths, int) else depths)})
     marked = _marked(ranked(runs).filter(cuts[-1] >= _RANK), labels)
     shares = marked.group_by("judge", *RANKING, maintain_order=True).agg(
@@ -128,6 +133,7 @@ def judged_at(runs: Runs, labels: Labels, depths: int | Sequence[int] = (1, 3, 5
     return long.cast({"k": pl.Int64}).sort("index", "k").drop("index")
 
 
+@by_criterion
 def coverage(runs: Runs, labels: Labels, *, depth: int = 10) -> pl.DataFrame:
     """How much each judge labelled, so that a gap is not taken for disagreement.
 
@@ -137,7 +143,7 @@ def coverage(runs: Runs, labels: Labels, *, depth: int = 10) -> pl.DataFrame:
     >>> wb.coverage(sample.runs, sample.labels).select("judge", "labels", "pool_share").row(0)
     ('author-model', 339, 1.0)
     """
-    runs, labels = runs_frame(runs), qrels_of(as_labels(labels_frame(labels)))
+    runs, labels = runs_frame(runs), qrels_of(as_labels(labels))
     topics = (
         labels.with_columns(pool=pl.col("doc_id").n_unique().over("query_id"))
         .group_by("judge", "query_id", maintain_order=True)

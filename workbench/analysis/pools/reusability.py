@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from workbench.analysis.criteria import by_criterion
 from workbench.analysis.leaderboards.board import leaderboard
 from workbench.analysis.measures.choosing import Measures, as_measures
 from workbench.analysis.measures.engine import score
@@ -10,19 +11,20 @@ from workbench.analysis.measures.hits import Hits, Judged
 from workbench.frames import PAIR, as_labels, relevant_from
 from workbench.messages import InputError
 from workbench.ranking import Rankings, check_depth, ranked
-from workbench.reading.exchange import Labels, Runs, labels_frame, runs_frame
+from workbench.reading.exchange import Labels, Runs, runs_frame
 
 
+@by_criterion
 def unique_relevant(runs: Runs, labels: Labels, *, depth: int = 10) -> pl.DataFrame:
     """Relevant documents that only one run has in its top `depth`: `judge, system, query_id, doc_id, rank, grade`.
 
     >>> wb.unique_relevant(sample.runs, sample.labels, depth=3).row(0)
     ('sim-llm-generous', 'bm25', 'q14', 'p150', 3, 2.0)
     """
-    runs, labels = runs_frame(runs), labels_frame(labels)
-    return _relevant(_unique(ranked(runs), depth), as_labels(labels))
+    return _relevant(_unique(ranked(runs_frame(runs)), depth), as_labels(labels))
 
 
+@by_criterion
 def leave_one_out(runs: Runs, labels: Labels, measure: Measures = "nDCG@10", *, depth: int = 10) -> pl.DataFrame:
     """Each run's score, and its score without the labels that it alone brought into the depth-`depth` pool.
 
@@ -33,7 +35,7 @@ def leave_one_out(runs: Runs, labels: Labels, measure: Measures = "nDCG@10", *, 
     >>> round(wb.leave_one_out(sample.runs, sample.labels, "AP", depth=3)["change"].min(), 3)
     -0.078
     """
-    runs, labels = ranked(runs_frame(runs)), as_labels(labels_frame(labels))
+    runs, labels = ranked(runs_frame(runs)), as_labels(labels)
     if len(wanted := as_measures(measure)) != 1:
         raise InputError("Leaving one out takes one measure.")
     labels = labels_for(wanted, labels)
@@ -47,13 +49,13 @@ def leave_one_out(runs: Runs, labels: Labels, measure: Measures = "nDCG@10", *, 
     key = ["judge", "system"]
     counts = _relevant(unique, labels).group_by(key).len("unique_relevant")
     without = full.drop("value").join(pl.concat(parts)[[*key, "query_id", "value"]], on=[*key, "query_id"], how="left")
-    before, after = (
-        leaderboard(scores.with_columns(pl.col("value").fill_null(0)), resamples=0) for scores in (full, without)
-    )
+    before = leaderboard(full, resamples=0)
+    after = leaderboard(without.with_columns(pl.col("value").fill_null(0)), resamples=0)
     rows = full.select(*key, "measure").unique(maintain_order=True)
     for part in (counts, before.select(*key, "value"), after.select(*key, value_without="value")):
         rows = rows.join(part, on=key, how="left", maintain_order="left")
     change = (pl.col("value_without") - pl.col("value")).round(14)
+    rows = rows.with_columns(value_without=pl.when(pl.col("value").is_not_null()).then("value_without"))
     return rows.with_columns(pl.col("unique_relevant").fill_null(0).cast(pl.Int64), change=change)
 
 

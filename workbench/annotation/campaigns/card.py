@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from workbench.analysis.agreement.grid import MIN_TOPICS
 from workbench.analysis.agreement.panel import reliability
 from workbench.annotation.campaigns import progress
 from workbench.annotation.campaigns.design import Design
 from workbench.frames import judge_names
 from workbench.messages import collect_notes, count
+from workbench.resampling import MIN_TOPICS
 
 _STATES = {
     "agreed": "in the qrels: all its annotators gave one grade",

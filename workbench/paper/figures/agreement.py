@@ -5,7 +5,7 @@ import polars as pl
 
 from workbench.frames import Scale
 from workbench.messages import InputError, choose, count, listing, note
-from workbench.paper.figures.layout import distinct, finish, needs, new_figure, repeats, series
+from workbench.paper.figures.layout import distinct, finish, needs, new_figure, one_of, repeats, series
 from workbench.paper.figures.marks import cells, dots, few_grades, grade_bars, grade_name
 from workbench.paper.figures.text import hover, with_interval
 from workbench.paper.figures.theme import INK, MARKERS, RULE, SEQUENTIAL, judge_colour
@@ -20,6 +20,7 @@ def confusion(table: pl.DataFrame, *, shares: bool = False, scale: Scale | str |
     >>> figure = wb.plot.confusion(wb.confusion(sample.labels, "author-model", "sim-llm-generous"), shares=True)
     """
     needs(table, "wb.confusion", "judge_a", "judge_b", "grade_a", "grade_b", "count")
+    one_of(table, "criterion")
     named = None if scale is None else Scale.parse(scale)
     (table, rounded_a), judge_a, judge_b = few_grades(table, "grade_a"), table["judge_a"][0], table["judge_b"][0]
     table, rounded_b = few_grades(table, "grade_b")
@@ -58,9 +59,9 @@ def _statistic(table: pl.DataFrame, statistic: str, by_query: bool = False) -> s
     name = STATISTIC_NAMES[choose(statistic, STATISTIC_NAMES, "statistic")]
     source = 'wb.agreement(..., by="query")' if by_query else "wb.agreement"
     needs(table, source, "judge_a", "judge_b", statistic, *(["query_id"] if by_query else []))
-    if not by_query and repeats(table, "judge_a", "judge_b"):
+    if not by_query and repeats(table, "criterion", "judge_a", "judge_b"):
         raise InputError("This figure takes one row per pair of judges. Call wb.agreement without by=.")
-    return name
+    return f"{name} of the graded items" if "graded items" in table.get_column("population", default=[]) else name
 
 
 def agreement_matrix(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Figure:
@@ -68,7 +69,7 @@ def agreement_matrix(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Fig
 
     >>> figure = wb.plot.agreement_matrix(wb.agreement(sample.labels))
     """
-    name = _statistic(table, statistic)
+    name = _statistic(one_of(table, "criterion")[0], statistic)
     half = table.select(a="judge_a", b="judge_b", value=statistic)
     both = pl.concat([half, half.select(a="b", b="a", value="value")]).drop_nulls()
     if both.is_empty():
@@ -106,6 +107,9 @@ def agreement(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Figure:
     """
     name = _statistic(table, statistic)
     table, against = _against(table.sort(statistic, descending=True, nulls_last=True, maintain_order=True))
+    if "criterion" in table.columns:
+        table = table.sort("criterion", maintain_order=True)
+        table = table.with_columns(name=pl.concat_str("criterion", "name", separator=": ", ignore_nulls=True))
     figure = new_figure()
     for place, row in enumerate(table.iter_rows(named=True)):
         value, low, high = (row.get(statistic + end) for end in ("", "_low", "_high"))
@@ -122,7 +126,7 @@ def topic_agreement(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Figu
 
     >>> figure = wb.plot.topic_agreement(wb.agreement(sample.labels, against="author-model", by="query"))
     """
-    name = _statistic(table, statistic, by_query=True)
+    name = _statistic(one_of(table, "criterion")[0], statistic, by_query=True)
     table, against = _against(table.rename({statistic: "value"}).drop_nulls("value"))
     if table.is_empty():
         raise InputError(f"There is nothing to draw: {statistic} is undefined on every topic.")
@@ -159,6 +163,7 @@ def grade_mix(table: pl.DataFrame, *, scale: Scale | str | None = None) -> go.Fi
     >>> figure = wb.plot.grade_mix(wb.grade_mix(sample.labels), scale=sample.scale)
     """
     needs(table, "wb.grade_mix", "judge", "grade", "count", "share")
+    one_of(table, "criterion")
     table, rounded = few_grades(table, "grade")
     table = table.group_by("judge", "grade", maintain_order=True).agg(pl.col("count", "share").sum())
     means = table.group_by("judge", maintain_order=True).agg(mean=(pl.col("grade") * pl.col("share")).sum().round(10))

@@ -16,7 +16,7 @@ def pool_depth(table: pl.DataFrame, *, judge: str | None = None, scale: Scale | 
     >>> figure = wb.plot.pool_depth(wb.pool_depth(sample.labels), judge="author-model")
     """
     needs(table, "wb.pool_depth", "query_id", "judged", "relevant")
-    table, judge = one_of(table, "judge", judge)
+    table, judge = one_of(one_of(table, "criterion")[0], "judge", judge)
     table = table.sort("judged", descending=True, maintain_order=True)
 
     def stack(counts: pl.Series, what: str) -> dict[str, object]:
@@ -46,7 +46,7 @@ def judged_at(table: pl.DataFrame, *, judge: str | None = None) -> go.Figure:
     >>> figure = wb.plot.judged_at(wb.judged_at(sample.runs, sample.labels), judge="author-model")
     """
     needs(table, "wb.judged_at", "system", "k", "judged")
-    table, judge = one_of(table, "judge", judge)
+    table, judge = one_of(one_of(table, "criterion")[0], "judge", judge)
     systems, depths = distinct(table, "system"), sorted(distinct(table, "k"))
 
     def curve(rows: pl.DataFrame, label: str, **style: object) -> go.Scatter:

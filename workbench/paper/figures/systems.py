@@ -1,13 +1,18 @@
 """Figures of systems' scores."""
 
+from typing import Any
+
 import plotly.graph_objects as go
 import polars as pl
 
-from workbench.messages import InputError, choose
+from workbench.analysis.leaderboards.judges import pool_gap
+from workbench.analysis.leaderboards.matrix import MOST_MISSING
+from workbench.messages import InputError, choose, count, listing, note, percent
 from workbench.paper.figures.layout import distinct, finish, needs, new_figure, one_of, repeats, series
 from workbench.paper.figures.marks import cells, dots
 from workbench.paper.figures.text import hover, with_interval
 from workbench.paper.figures.theme import BLUE, INK, MARKERS, MUTED, ORANGE, ROW_GUIDE, RULE, SEQUENTIAL, judge_colour
+from workbench.paper.names import on_shared_pairs
 
 
 def _board(board: pl.DataFrame, measure: str | None, *columns: str) -> tuple[pl.DataFrame, str]:
@@ -15,33 +20,66 @@ def _board(board: pl.DataFrame, measure: str | None, *columns: str) -> tuple[pl.
     board, measure = one_of(board, "measure", measure)
     if repeats(board, "judge", "system"):
         raise InputError("This figure takes one row per judge and system. Filter the leaderboard to one group.")
-    return board, measure or "Score"
+    is_ranked = pl.col("rank" if "rank" in board.columns else "value").is_not_null()
+    return board.with_columns(is_ranked=is_ranked), on_shared_pairs(measure or "Score", board)
+
+
+def _why_unlike(board: pl.DataFrame, judge_a: str, judge_b: str) -> str | None:
+    """Why two judges' leaderboards would differ even if the judges did not, if so."""
+    both = board.filter(judge=judge_a).join(board.filter(judge=judge_b), on="system")
+    if "topics" in board.columns:
+        fewer, more = sorted(both["topics", "topics_right"].sum().row(0))
+        if fewer < (1 - MOST_MISSING) * more:
+            return f"{judge_a} and {judge_b} have different topics. Make the leaderboard with shared_topics=True"
+    if "judged_share" not in board.columns:
+        return None
+    return pool_gap(judge_a, judge_b, *(both[[name]].to_numpy() for name in ("judged_share", "judged_share_right")))
 
 
 def leaderboard(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure:
     """Systems with their intervals, from `wb.leaderboard`. Several judges share each row, in the first's order.
 
+    It also draws `wb.estimate_mean`'s means or differences, with a row for each criterion if there are several.
+
     >>> figure = wb.plot.leaderboard(wb.leaderboard(scores))
     """
+    if are_differences := {"system_a", "system_b", "difference"} <= set(board.columns):
+        board = board.with_columns(system=pl.format("{} − {}", "system_a", "system_b"), value="difference")
+    if "labelled" in board.columns:
+        board = _estimates_as_board(board, "Corrected difference" if are_differences else "Corrected mean")
     board, measure = _board(board, measure)
     board = board.with_columns(pl.lit(None).alias(name) for name in ("judge", "low", "high") if name not in board)
     judges = distinct(board, "judge")
-    order = pl.col("judge").rle_id()
-    systems = distinct(
-        board.sort(order, pl.col("value").round(12), descending=[False, True], nulls_last=True, maintain_order=True),
-        "system",
-    )
-    traces = [
-        _judge_dots(board.filter(pl.col("judge").eq_missing(judge)), measure, systems, i, len(judges))
-        for i, judge in enumerate(judges)
-    ]
+    order = [pl.col("judge").cast(pl.String).replace_strict(judges, range(len(judges))), ~pl.col("is_ranked")]
+    first = board.sort(*order, -pl.col("value").round(12), nulls_last=True, maintain_order=True)
+    first = first.unique("system", keep="first", maintain_order=True)
+    systems, traces = first["system"].to_list(), []
+    for place, judge in enumerate(judges):
+        rows = board.filter(pl.col("judge").eq_missing(judge))
+        traces.append(_judge_dots(rows, measure, systems, place, len(judges)))
+        if "judged_share" in board.columns and any(_why_unlike(board, judge, other) for other in judges):
+            basis = f"{count(max(rows['topics']), 'topic')}, {percent(rows.select(pl.mean('judged_share')).item())}"
+            traces[-1].update(**series(f"{judge} ({basis} judged)"))
     figure = new_figure(*traces, showlegend=len(judges) > 1)
-    finish(figure, x=_board_title(measure, judges), rows=systems, pitch=max(1, 0.6 * len(judges)))
+    figure.update_xaxes(zeroline=are_differences, zerolinecolor=MUTED, rangemode="tozero" if are_differences else None)
+    labels = [
+        row["system"]
+        if row["is_ranked"] or "topics" not in row
+        else f"{row['system']} ({count(row['topics'], 'topic')})"
+        for row in first.iter_rows(named=True)
+    ]
+    title = measure + (f" under {judges[0]}" if len(judges) == 1 and judges[0] else "")
+    finish(figure, x=title, rows=labels, pitch=max(1, 0.6 * len(judges)))
     return figure.update_yaxes(showgrid=True, gridcolor=ROW_GUIDE)
 
 
-def _board_title(measure: str, judges: list[str | None]) -> str:
-    return measure + (f" under {judges[0]}" if len(judges) == 1 and judges[0] else "")
+def _estimates_as_board(estimates: pl.DataFrame, title: str) -> pl.DataFrame:
+    """With criteria, each has a row, and the systems share it as judges would."""
+    names: list[Any] = [name for name in ("criterion", "system", "doc_id") if name in estimates.columns]
+    if len(names) > 1 and names[0] == "criterion" and estimates["criterion"].n_unique() == 1:
+        title = f"{title} of {estimates[names.pop(0)][0]}"
+    roles = dict(zip(("system", "judge"), names or [pl.lit("all")], strict=False))
+    return estimates.select("value", "low", "high", **roles, measure=pl.lit(title))
 
 
 def _judge_dots(rows: pl.DataFrame, measure: str, systems: list[str], place: int, judges: int) -> go.Scatter:
@@ -61,13 +99,19 @@ def _judge_dots(rows: pl.DataFrame, measure: str, systems: list[str], place: int
     )
 
 
-def judge_scatter(board: pl.DataFrame, judge_a: str, judge_b: str, *, measure: str | None = None) -> go.Figure:
+def judge_scatter(
+    board: pl.DataFrame, judge_a: str, judge_b: str, *, measure: str | None = None, unequal_pools: bool = False
+) -> go.Figure:
     """Each system's score under one judge against its score under another, from `wb.leaderboard`.
+
+    Judges who labelled different topics or parts of the rankings are refused, unless `unequal_pools` is set.
 
     >>> figure = wb.plot.judge_scatter(wb.leaderboard(scores), "author-model", "sim-llm-keywords")
     """
     board, measure = _board(board, measure, "judge")
     a, b = (one_of(board, "judge", judge)[0].select("system", "value").drop_nulls() for judge in (judge_a, judge_b))
+    if not unequal_pools and (reason := _why_unlike(board, judge_a, judge_b)):
+        raise InputError(f"{reason}.")
     both = a.join(b, on="system", maintain_order="left")
     needs(both, "wb.leaderboard")
     x, y = both["value"].to_list(), both["value_right"].to_list()
@@ -91,14 +135,23 @@ def judge_scatter(board: pl.DataFrame, judge_a: str, judge_b: str, *, measure: s
     return finish(figure, x=f"{measure} under {judge_a}", y=f"{measure} under {judge_b}", aspect=1)
 
 
-def rank_shift(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure:
+def rank_shift(board: pl.DataFrame, *, measure: str | None = None, unequal_pools: bool = False) -> go.Figure:
     """How each system's rank moves from judge to judge, from `wb.leaderboard`. Large moves stand out.
+
+    A judge who labelled other topics or parts of the rankings than most is left out, unless `unequal_pools` is set.
 
     >>> figure = wb.plot.rank_shift(wb.leaderboard(scores))
     """
     board, measure = _board(board, measure, "judge")
-    judges = distinct(board, "judge")
-    board = board.drop_nulls("value").filter(pl.len().over("system") == len(judges))
+    judges = distinct(board := board.filter("is_ranked"), "judge")
+    if judges and not unequal_pools:
+        reasons = [{other: why for other in judges if (why := _why_unlike(board, judge, other))} for judge in judges]
+        if unlike := min(reasons, key=len):
+            judges = [judge for judge in judges if judge not in unlike]
+            if len(judges) < 2:
+                raise InputError(f"{next(iter(unlike.values()))}.")
+            note(f"The figure leaves out {listing(unlike, 3)}. {next(iter(unlike.values()))}.")
+    board = board.filter(pl.col("judge").is_in(judges)).filter(pl.len().over("system") == len(judges))
     if len(judges) < 2 or board.is_empty():
         raise InputError("Rank shifts need systems that were scored under each of two judges or more.")
     value = pl.col("value").round(12)
@@ -149,6 +202,7 @@ def significance(pairs: pl.DataFrame, *, measure: str | None = None, judge: str 
     needs(pairs, "wb.compare_systems", "system_a", "system_b", "difference", "p_holm", "significant")
     pairs, measure = one_of(pairs, "measure", measure)
     pairs, judge = one_of(pairs, "judge", judge)
+    one_of(pairs, "criterion")
     names = pl.concat([pairs["system_a"], pairs["system_b"]]).unique(maintain_order=True).to_list()
     wins = dict(pairs.group_by("system_a").len().rows())
     systems = sorted(names, key=lambda system: -wins.get(system, 0))
@@ -162,7 +216,7 @@ def significance(pairs: pl.DataFrame, *, measure: str | None = None, judge: str 
             ]
             trace = cells([systems.index(r[1]) for r in rows], [systems.index(r[0]) for r in rows], [], tips, [])
             figure.add_trace(trace.update(marker_color=colour, showlegend=True, meta=None, **series(name)))
-    title = f"{measure or 'Score'}{f' under {judge}' if judge else ''}, with Holm’s correction"
+    title = f"{on_shared_pairs(measure or 'Score', pairs)}{f' under {judge}' if judge else ''}, with Holm’s correction"
     return finish(figure, x=title, rows=systems, columns=systems, crowded="number", aspect=min(1, len(systems) / 14))
 
 
@@ -176,6 +230,7 @@ def topic_scores(
     needs(scores, "wb.evaluate", "system", "query_id", "value")
     scores, measure = one_of(scores, "measure", measure)
     scores, judge = one_of(scores, "judge", judge)
+    one_of(scores, "criterion")
     choose(system, distinct(scores, "system"), "system")
     value = pl.col("value")
     topics = scores.group_by("query_id", maintain_order=True).agg(
@@ -211,5 +266,10 @@ def topic_scores(
         hovermode="x",
     )
     return finish(
-        figure, x="Topic", y=measure or "Score", columns=topics["query_id"].to_list(), crowded="hide", aspect=0.3
+        figure,
+        x="Topic",
+        y=on_shared_pairs(measure or "Score", scores),
+        columns=topics["query_id"].to_list(),
+        crowded="hide",
+        aspect=0.3,
     )

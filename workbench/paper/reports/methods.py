@@ -8,16 +8,16 @@ from pathlib import Path
 
 import polars as pl
 
-from workbench.analysis.agreement.grid import MIN_TOPICS
 from workbench.analysis.measures.choosing import as_measures
 from workbench.collection.loading import Collection, file_path
 from workbench.collection.settings import FILE_NAME
 from workbench.frames import Scale, only_judges, relevant_from
 from workbench.judging.saved import provenance
-from workbench.messages import count, listing
+from workbench.messages import count, listing, percent
 from workbench.paper.reports.sections import Analysis
 from workbench.paper.reports.verdict import reference_sentence, spanned
 from workbench.paper.tables.tex import tex
+from workbench.resampling import MIN_TOPICS
 
 # A code point that Unicode reserves for a program's own use, so no name has it.
 CITE = "\ufdd0"
@@ -82,8 +82,9 @@ def methods(a: Analysis) -> str:
     if "comparison" in results:
         for row in results["comparison"].filter(judge_b=a.other).drop_nulls("tau").iter_rows(named=True):
             text.append(
-                f"On the items that both labelled, Kendall’s τ-b{_cite('kendall1945')} between the {row['measure']} "
-                f"rankings under {a.reference} and {a.other} is {spanned(row, 'tau', '.3f')}."
+                f"On the {percent(row['shared_pairs'] or 1)} of their pairs that both labelled, Kendall’s τ-b"
+                f"{_cite('kendall1945')} between the {row['measure']} rankings "
+                f"under {a.reference} and {a.other} is {spanned(row, 'tau', '.3f')}."
             )
     if a.resamples:
         by_items = "agreement" in results and "items" in results["agreement"]["resampled"]

@@ -9,7 +9,7 @@ import polars as pl
 
 from workbench import plot
 from workbench.analysis.agreement.contrasts import human_parity
-from workbench.analysis.agreement.grades import confusion, grade_mix, paired_grades, shared_labels
+from workbench.analysis.agreement.grades import confusion, grade_mix, shared_labels
 from workbench.analysis.agreement.pairs import agreement
 from workbench.analysis.leaderboards.board import leaderboard
 from workbench.analysis.leaderboards.judges import compare_leaderboards, flips
@@ -81,7 +81,8 @@ def judges(a: Analysis) -> Section:
     if len(a.collection.judges) < 2:
         yield "Agreement needs two judges, and this collection has one."
         return
-    pairs = agreement(labels, against=reference, resamples=a.resamples, seed=a.seed).filter(pl.col("n") > 0)
+    pairs = agreement(labels, against=reference, intervals=["kappa", "offset"], resamples=a.resamples, seed=a.seed)
+    pairs = pairs.filter(pl.col("n") > 0)
     if pairs.is_empty():
         yield f"No other judge labelled any of the items of {reference}."
         return
@@ -124,21 +125,10 @@ def judges(a: Analysis) -> Section:
 
 
 def _leniency(a: Analysis) -> Section:
-    """A judge's offset from the reference is a mean over topics, as a system's score is, and gets its interval so."""
-    labels, scales = a.collection.labels, a.collection.scales
-    scale = scales.get(a.reference)
-    alike = a.results["agreement"].filter(pl.col("alpha_ordinal").is_not_null())["judge_b"]
-    if alike.is_empty():
+    offsets = a.results["agreement"].drop_nulls("offset").sort("offset", descending=True, maintain_order=True)
+    if offsets.is_empty():
         return
-    gaps = pl.concat(
-        paired_grades(labels, a.reference, judge).select(
-            "query_id", system=pl.lit(judge), measure=pl.lit("offset"), value=pl.col("grade_b") - pl.col("grade_a")
-        )
-        for judge in alike
-    )
-    span = scale.values[-1] - scale.values[0] if scale else pl.col("value").abs().max().clip(1)
-    board = leaderboard(gaps.with_columns(minimum=-span, maximum=span), resamples=a.resamples, seed=a.seed)
-    offsets = board.select(judge="system", offset="value", offset_low="low", offset_high="high")
+    offsets = offsets.select(pl.col("judge_b").alias("judge"), "offset", "offset_low", "offset_high")
     a.results["leniency"] = offsets
     yield _tabled(
         "leniency", offsets, f"Each judge’s grade less that of {a.reference}, on average, with 95% intervals."
@@ -212,9 +202,9 @@ def _judges_compared(a: Analysis) -> Section:
     a.results["comparison"] = alike = pl.concat(
         compare_leaderboards(scores, resamples=a.resamples, seed=a.seed) for scores in scored.values()
     )
-    basis = "on the items that both labelled"
+    basis = "on the share of the pairs that both labelled"
     caption = f"Each judge’s {a.measures[0]} leaderboard against that of {reference}, {basis}."
-    shown = ("topics", "tau", "tau_low", "tau_high", "tau_ap", "flips", "significant_flips")
+    shown = ("topics", "shared_pairs", "tau", "tau_low", "tau_high", "tau_ap", "flips", "significant_flips")
     yield _tabled("judges-compared", alike, caption, pl.col("judge_b").alias("judge"), *shown)
     other = a.other if a.other and a.other in scored else next(iter(scored))
     a.results["both"] = both = leaderboard(scored[other], resamples=0)

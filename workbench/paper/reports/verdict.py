@@ -6,7 +6,8 @@ from typing import Any
 import polars as pl
 
 from workbench.analysis.pools.depth import MANY_UNJUDGED
-from workbench.messages import count, listing
+from workbench.messages import count, listing, percent
+from workbench.paper.names import on_shared_pairs
 from workbench.paper.reports.sections import Analysis
 
 _FEW_JUDGES = 4
@@ -124,6 +125,8 @@ def _order(a: Analysis) -> Iterator[str]:
         else:
             yield "We cannot tell: that needs two runs, and a second judge who labelled much of what they retrieved."
         return
+    named = [on_shared_pairs(row["judge_b"][0], row) for row in rows.iter_slices(1)]
+    rows = rows.with_columns(judge_b=pl.Series(named))
     yield f"By {a.measures[0]}, Kendall’s τ with the reference’s order {_each(rows, 'judge_b', 'tau')}."
     same, other = (
         (pl.col("tau_low") >= _SAME_ORDER).fill_null(False),
@@ -139,6 +142,7 @@ def _order(a: Analysis) -> Iterator[str]:
     board, flipped = a.results["both"], a.results["flips"]
     judge = board.filter(pl.col("judge") != a.reference)["judge"][0]
     before, after = (board.filter(judge=own, rank=1)["system"].to_list() for own in (a.reference, judge))
+    judge = on_shared_pairs(judge, board)
     if set(before) == set(after):
         yield f"Under {judge}, {listing(after, 3)} {'stays' if len(after) == 1 else 'stay'} first."
     else:
@@ -161,7 +165,7 @@ def _unjudged(a: Analysis) -> Iterator[str]:
     if (share := _unjudged_share(a)) == 0:
         yield f"{a.reference} labelled all of the runs’ top 10 on its topics."
     elif share:
-        yield f"On its topics, {a.reference} has no label for {share:.1%} of the runs’ top 10."
+        yield f"On its topics, {a.reference} has no label for {percent(share)} of the runs’ top 10."
         yield "Those documents count as not relevant."
 
 

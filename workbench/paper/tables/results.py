@@ -1,31 +1,37 @@
 """Result frames as tables for a paper."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from string import ascii_lowercase
 from typing import Any
 
 import polars as pl
 
-from workbench.messages import InputError, choose, listing
-from workbench.paper.names import STATISTIC_NAMES
+from workbench.analysis.leaderboards.board import ranked_part, standings
+from workbench.analysis.leaderboards.matrix import (
+    ScoreMatrix,
+    as_scores,
+    board_columns,
+    boards,
+    only_shared_topics,
+)
+from workbench.analysis.leaderboards.significance import Correction, Test, paired_tests
+from workbench.messages import InputError, choose, count, listing
+from workbench.paper.names import STATISTIC_NAMES, TEST_NAMES, display_names, on_shared_pairs
 from workbench.paper.tables.model import Cell, Table
+from workbench.resampling import check_options
+
+Systems = Sequence[str] | Mapping[str, Sequence[str]]
 
 _BOARD_COLUMNS = {
-    "system",
-    "rank",
-    "value",
-    "low",
-    "high",
-    "topics",
-    "judged",
-    "failed",
-    "best_rank",
-    "worst_rank",
-    "tied_with",
+    *("system", "rank", "value", "low", "high", "topics", "judged", "failed", "judged_share", "shared_pairs"),
+    *("best_rank", "worst_rank", "tied_with", "beats"),
 }
 _HEADINGS = STATISTIC_NAMES | {
     "tau": "Kendall’s τ",
     "tau_ap": "AP correlation",
     "rbo": "RBO",
+    "llm": "LLM",
     "n": "n",
     "p": "p",
     "p_holm": "Holm’s p",
@@ -45,8 +51,8 @@ def table(
     """A result frame as a table for a paper.
 
     A leaderboard gets a row per system and a column per judge and measure. If it was made with `test=`, † marks the
-    systems that cannot be told from the best. Any other frame keeps its rows and columns, with `kappa_low` and
-    `kappa_high` folded into `kappa`, and so on.
+    systems that cannot be told from the best. A system with no rank is last, with its number of topics.
+    Any other frame keeps its rows and columns, with `kappa_low` and `kappa_high` folded into `kappa`, and so on.
 
     Args:
         best: the columns whose highest value is bold. By default, scores and agreement statistics.
@@ -62,37 +68,263 @@ def table(
     """
     if not isinstance(frame, pl.DataFrame) or not frame.width:
         raise InputError("A table is made from a polars frame with at least one column.")
-    if not 0 <= digits <= 15:
-        raise InputError(f"digits must be from 0 to 15, not {digits}.")
-    frame, legend = frame.fill_nan(None), []
-    bold = [best] if isinstance(best, str) else best
-    others = [name for name in frame.columns if name not in _BOARD_COLUMNS]
-    if (
-        {"system", "value"} <= set(frame.columns)
-        and "rank_low" not in frame.columns
-        and not any(frame.schema[n].is_float() for n in others)
-        and frame.height
-    ):
-        if "tied_with" in frame.columns:
-            frame = _marked(frame, others, baseline)
-            legend = ["† Not significantly below the best."]
-            if baseline:
-                legend = [f"↑ ↓ Significantly above or below {baseline}, after correction for all pairs of systems."]
-            legend = legend if frame["mark"].count() else []
-        elif baseline:
-            raise InputError('Marks need a test. Make the leaderboard with test="t" or test="randomisation".')
-        frame, names = _pivoted(frame, others)
-        headings = {"system": "System"} | names
-        bold = list(names) if bold is None else bold
-    else:
-        headings = {name: _heading(name) for name in frame.columns if _owner(name, frame) is None}
-        bold = [name for name in headings if name in _HIGHER_IS_BETTER and frame.height > 1] if bold is None else bold
+    _check_digits(digits)
+    frame, bold = frame.fill_nan(None), [best] if isinstance(best, str) else best
+    frame = frame.drop(name for name in ("note", "shared_pairs") if name in frame.columns and not frame[name].count())
     if not intervals:
         frame = frame.drop(name for name in frame.columns if _owner(name, frame))
-    chosen = {choose(name, headings, "column") for name in bold}
-    columns = [_cells(frame, name, digits, name in chosen) for name in headings]
-    numeric = tuple(frame.schema[name].is_numeric() for name in headings)
-    return Table(tuple(headings.values()), numeric, tuple(zip(*columns, strict=True)), frame, caption, tuple(legend))
+    others = [name for name in frame.columns if name not in _BOARD_COLUMNS]
+    is_board = {"system", "value"} <= set(frame.columns) and "rank_low" not in frame.columns and frame.height
+    if is_board and not any(frame.schema[name].is_float() for name in others):
+        return _leaderboard_table(frame, others, digits, bold, baseline, caption)
+    names = [name for name in frame.columns if _owner(name, frame) is None]
+    bold = [name for name in names if name in _HIGHER_IS_BETTER] if bold is None else bold
+    bold, columns = [choose(name, names, "column") for name in bold], []
+    for name in names:
+        ends = {end.rpartition("_")[2]: end for end in frame.columns if _owner(end, frame) == name}
+        own = frame.select(value=name, **ends, group="criterion" if "criterion" in frame.columns else pl.lit(0))
+        columns.append(_cells(own, digits, places=int(name in bold and frame.schema[name].is_numeric())))
+    numeric = tuple(frame.schema[name].is_numeric() for name in names)
+    return Table(tuple(map(_heading, names)), numeric, tuple(zip(*columns, strict=True)), frame, caption)
+
+
+def _leaderboard_table(
+    board: pl.DataFrame, groups: list[str], digits: int, bold: Sequence[str] | None, baseline: str | None, caption: str
+) -> Table:
+    if board.select(pl.struct("system", *groups).is_duplicated().any()).item():
+        raise InputError(f"The frame has several values for one {listing(['system', *groups])}.")
+    if baseline is not None:
+        choose(baseline, board["system"].unique(maintain_order=True), "system")
+        if "tied_with" not in board.columns:
+            raise InputError('Marks need a test. Make the leaderboard with test="t" or test="randomisation".')
+    shown = [name for name in groups if name == "measure" or board[name].n_unique() > 1]
+    parts = board.partition_by(shown, as_dict=True) if shown else {("Value",): board}
+    columns = {
+        on_shared_pairs("\n".join(map(str, key)), part): _with_marks(part, baseline, digits)
+        for key, part in parts.items()
+    }
+    order = _best_first(list(columns.values()))
+    names = [heading.replace("\n", " ") for heading in columns]
+    bold = names if bold is None else [choose(name, names, "column") for name in bold]
+    cells, data = _board_cells(dict(zip(names, columns.values(), strict=True)), order, digits, dict.fromkeys(bold, 1))
+    legend = "† Not significantly below the best."
+    if baseline:
+        legend = f"↑ ↓ Significantly above or below {baseline}, after correction for all pairs of systems."
+    return Table(
+        ("System", *columns),
+        (False,) + (True,) * len(cells),
+        tuple(zip(map(Cell, map(str, order)), *cells, strict=True)),
+        pl.DataFrame({"system": order} | data),
+        caption,
+        (legend,) if any(cell.mark for column in cells for cell in column) else (),
+    )
+
+
+def _with_marks(board: pl.DataFrame, baseline: str | None, digits: int) -> pl.DataFrame:
+    if "tied_with" not in board.columns:
+        return board
+    if baseline is None:
+        top = board.sort("rank", nulls_last=True).row(0, named=True)
+        is_below = pl.col("value").round(digits) != pl.lit(top["value"], pl.Float64).round(digits)
+        return board.with_columns(
+            mark=pl.when(pl.col("tied_with").list.contains(pl.lit(top["system"])), is_below).then(pl.lit("†"))
+        )
+    beaten = board.filter(system=baseline)["beats"].explode().implode()
+    is_above, is_below = pl.col("beats").list.contains(pl.lit(baseline)), pl.col("system").is_in(beaten)
+    return board.with_columns(mark=pl.when(is_above).then(pl.lit("↑")).when(is_below).then(pl.lit("↓")))
+
+
+def results_table(
+    scores: pl.DataFrame | Mapping[str, pl.DataFrame],
+    *,
+    systems: Systems | None = None,
+    names: Mapping[str, str] | None = None,
+    baseline: str | None = None,
+    letters: bool = False,
+    shared_topics: bool = False,
+    test: Test = "t",
+    correction: Correction = "holm",
+    alpha: float = 0.05,
+    digits: int = 3,
+    intervals: bool = False,
+    caption: str = "Results.",
+    resamples: int = 1000,
+    seed: int = 0,
+) -> Table:
+    """Systems in rows and measures in columns, with the best in bold and the second underlined.
+
+    Several judges, or several collections given as `{name: scores}`, each get a heading over their measures. Only the
+    systems shown are tested, and each column is corrected by itself. The caption is completed with how. A system
+    that lacks over a twentieth of a column's topics has their number beside it, and is never bold or marked.
+
+    Args:
+        systems: the rows in their order, as a list or as `{group: [systems]}`. By default all, best first.
+        names: what to print for any system, measure or judge.
+        baseline: mark with ↑ and ↓ the systems significantly above and below this one.
+        letters: give each system a letter, and mark each value with those of the systems that it significantly beats.
+        shared_topics: score all systems on the topics that all of them have.
+        test: one of `wb.compare_systems`'s. `tukey` corrects for all pairs itself.
+
+    >>> own = scores.filter(judge="author-model")
+    >>> table = wb.results_table(own, systems=["bm25", "sim-reranker"], names={"bm25": "BM25"}, baseline="bm25")
+    >>> [(row[0].text, row[1].mark) for row in table.rows]
+    [('BM25', ''), ('sim-reranker', '↑')]
+    """
+    check_options(resamples, 0.95, seed)
+    _check_digits(digits)
+    if baseline is not None and letters:
+        raise InputError("Give a baseline or letters=True, not both.")
+    collections = {
+        name: as_scores(own) for name, own in (scores if isinstance(scores, Mapping) else {"": scores}).items()
+    }
+    groups = _groups(systems, _best_first([standings(one, 0, 0.95, seed) for one in _columns(collections).values()]))
+    order = list(groups)
+    collections = {name: own.filter(pl.col("system").is_in(order)) for name, own in collections.items()}
+    if shared_topics:
+        collections = {name: only_shared_topics(own, board_columns(own)) for name, own in collections.items()}
+    matrices = _columns(collections)
+    shown = display_names(names, [*order, *(part for key in matrices for part in key)])
+    if baseline is not None:
+        choose(baseline, order, "system in the table")
+    ids = dict(zip(order, ascii_lowercase if len(order) <= 26 else map(str, range(1, len(order) + 1)), strict=False))
+    columns, headings, spanners = {}, [], []
+    for key, matrix in matrices.items():
+        ranked, marks = ranked_part(matrix), {}
+        if letters or baseline in ranked.systems:
+            marks = _marks(paired_tests(ranked, test, alpha, seed, baseline, correction), baseline, ids)
+        board = standings(matrix, resamples if intervals else 0, 0.95, seed)
+        *over, measure = (shown[part] for part in key)
+        spanners.append(on_shared_pairs(", ".join(over), board) if over else "")
+        headings.append(measure if over else on_shared_pairs(measure, board))
+        mark = pl.col("system").replace_strict(marks, default=None, return_dtype=pl.String)
+        columns[on_shared_pairs(" ".join([*over, measure]), board)] = board.with_columns(mark=mark)
+    cells, data = _board_cells(columns, order, digits, dict.fromkeys(columns, 2 if len(order) > 2 else 1))
+    stub = [[Cell(ids[system]) for system in order]] if letters else []
+    stub.append([Cell(shown[system]) for system in order])
+    legend = ["The best is bold, and the second underlined." if len(order) > 2 else "The best is bold."]
+    if intervals:
+        legend.append("In brackets are 95% intervals over topics.")
+    if letters or baseline is not None:
+        legend.append(_test_legend(baseline and shown[baseline], test, correction, alpha))
+    if any(board["rank"].has_nulls() for board in columns.values()):
+        legend.append("A system that lacks over a twentieth of a column’s topics is not compared there.")
+    return Table(
+        (*["", "System"][-len(stub) :], *headings),
+        (False,) * len(stub) + (True,) * len(cells),
+        tuple(zip(*stub, *cells, strict=True)),
+        pl.DataFrame({"system": [shown[system] for system in order]} | data),
+        caption,
+        tuple(legend),
+        ("",) * len(stub) + tuple(spanners) if any(spanners) else (),
+        tuple(groups.values()) if any(groups.values()) else (),
+    )
+
+
+def _columns(collections: Mapping[str, pl.DataFrame]) -> dict[tuple[str, ...], ScoreMatrix]:
+    """By collection, judge and criterion, where there are several, and by measure."""
+    columns = {}
+    for collection, scores in collections.items():
+        named = [name for name in board_columns(scores) if name == "measure" or scores[name].n_unique() > 1]
+        for of_judge in scores.partition_by("judge") if "judge" in named else [scores]:
+            for key, matrix in boards(of_judge, named):
+                columns[tuple(filter(None, [collection, *key.values()]))] = matrix
+    if not columns:
+        raise InputError("There are no scores.")
+    return columns
+
+
+def _best_first(columns: Sequence[pl.DataFrame]) -> list[str]:
+    """The systems in the order of the first leaderboard that has each."""
+    ordered = (
+        board.sort(~_is_ranked(board), -pl.col("value").round(12), nulls_last=True, maintain_order=True)
+        for board in columns
+    )
+    return list(dict.fromkeys(system for board in ordered for system in board["system"]))
+
+
+def _is_ranked(board: pl.DataFrame) -> pl.Expr:
+    return pl.col("rank" if "rank" in board.columns else "value").is_not_null()
+
+
+def _groups(systems: Systems | None, known: list[str]) -> dict[str, str]:
+    """Each row's system, and its group."""
+    rows = {}
+    given = systems if isinstance(systems, Mapping) else {"": known if systems is None else systems}
+    for group, own in given.items():
+        for system in [own] if isinstance(own, str) else own:
+            if choose(system, known, "system") in rows:
+                raise InputError(f"{system} is among the systems twice.")
+            rows[system] = group
+    if not rows:
+        raise InputError(f"Name some systems. The choices are: {listing(known)}.")
+    return rows
+
+
+def _marks(pairs: pl.DataFrame, baseline: str | None, ids: dict[str, str]) -> dict[str, str]:
+    beats = pairs.filter("significant", pl.col("difference") > 0).select("system_a", "system_b").rows()
+    if baseline is not None:
+        return {a: "↑" for a, b in beats if b == baseline} | {b: "↓" for a, b in beats if a == baseline}
+    marks, longest = {}, 2 if len(ids) > 26 else 3
+    for system in ids:
+        beaten = {b for a, b in beats if a == system}
+        runs = [[ids[one] for one in own] for hit, own in groupby(ids, beaten.__contains__) if hit]
+        parts = [part for run in runs for part in ([f"{run[0]}–{run[-1]}"] if len(run) > longest else run)]
+        marks[system] = ("," if len(ids) > 26 or any(len(run) > longest for run in runs) else "").join(parts)
+    return {system: mark for system, mark in marks.items() if mark}
+
+
+def _test_legend(baseline: str | None, test: Test, correction: Correction, alpha: float) -> str:
+    meaning, family = "The marks at a value name the systems that it is significantly above", "all pairs of systems"
+    if baseline:
+        meaning, family = f"↑ and ↓ mark values significantly above and below {baseline}", "the comparisons with it"
+    if test == "tukey":
+        how = "which corrects for all pairs of systems in each column"
+    elif correction == "none":
+        how = "with no correction for multiple comparisons"
+    else:
+        how = f"with {correction.title()}’s correction for {family} in each column"
+    return f"{meaning} ({TEST_NAMES[test]}, {how}; α = {alpha:g})."
+
+
+def _board_cells(
+    columns: Mapping[str, pl.DataFrame], order: list[str], digits: int, places: Mapping[str, int]
+) -> tuple[list[list[Cell]], dict[str, pl.Series]]:
+    """Each leaderboard as a column of cells with the systems in `order`, and the unrounded data of them all."""
+    cells, data = [], {}
+    for name, board in columns.items():
+        rows = pl.DataFrame({"system": order}).join(board, on="system", how="left", maintain_order="left")
+        cells.append(_cells(rows.with_columns(group=0), digits, places.get(name, 0)))
+        data[name] = rows["value"]
+        data |= {f"{name}_{end}": rows[end] for end in ("low", "high", "mark") if end in rows and rows[end].count()}
+        if rows.select(_is_ranked(rows).sum() < pl.count("value")).item() and "topics" in rows.columns:
+            data[f"{name}_topics"] = rows["topics"]
+    return cells, data
+
+
+def _cells(rows: pl.DataFrame, digits: int, places: int) -> list[Cell]:
+    """The cells of `value`. In each `group` of several, the best is bold, and with two `places` the second underlined.
+
+    Values that print alike are marked alike.
+    """
+    place = pl.lit(None)
+    if places:
+        printed = pl.Series([value if value is None else round(value, digits) for value in rows["value"]])
+        rows = rows.with_columns(printed=pl.when(_is_ranked(rows), pl.len().over("group") > 1).then(printed))
+        place = pl.col("printed").rank("dense", descending=True).over("group")
+    cells = []
+    for row in rows.with_columns(place=place, is_ranked=_is_ranked(rows)).iter_rows(named=True):
+        ends = [cell_text(row[end], digits) for end in ("low", "high") if row.get(end) is not None]
+        beside = [f"[{', '.join(ends)}]"] if len(ends) == 2 else []
+        if row.get("topics") and not row["is_ranked"]:
+            beside.append(f"({count(row['topics'], 'topic')})")
+        text, is_second = cell_text(row["value"], digits), row["place"] == places == 2
+        cells.append(Cell(text, row["place"] == 1, row.get("mark") or "", " ".join(beside), is_second))
+    return cells
+
+
+def _check_digits(digits: int) -> None:
+    if not 0 <= digits <= 15:
+        raise InputError(f"digits must be from 0 to 15, not {digits}.")
 
 
 def plain_table(frame: pl.DataFrame, digits: int = 4) -> Table:
@@ -115,64 +347,6 @@ def _owner(name: str, frame: pl.DataFrame) -> str | None:
     other = name.removesuffix(end) + ("high" if end == "low" else "low")
     is_end = end in ("low", "high") and other in frame.columns
     return next((owner for owner in owners if owner in frame.columns), None) if is_end else None
-
-
-def _marked(board: pl.DataFrame, groups: list[str], baseline: str | None) -> pl.DataFrame:
-    value, system = pl.col("value"), pl.col("system")
-
-    def within(expr: pl.Expr) -> pl.Expr:
-        return expr.over(groups) if groups else expr
-
-    if baseline is None:
-        top = within(system.sort_by(value, descending=True, nulls_last=True).first())
-        tied = pl.col("tied_with").list.contains(top) & (value.round(12) < within(value.max()).round(12))
-        return board.with_columns(mark=pl.when(tied).then(pl.lit("†")))
-    choose(baseline, board["system"].unique(maintain_order=True), "system")
-    gap = value - within(value.filter(system == baseline).first())
-    differs = ~pl.col("tied_with").list.contains(pl.lit(baseline))
-    return board.with_columns(
-        mark=pl.when(differs & (gap > 0)).then(pl.lit("↑")).when(differs & (gap < 0)).then(pl.lit("↓"))
-    )
-
-
-def _pivoted(board: pl.DataFrame, groups: list[str]) -> tuple[pl.DataFrame, dict[str, str]]:
-    """A row per system, in the first column's order; and the headings of the value columns."""
-    if board.select(pl.struct("system", *groups).is_duplicated().any()).item():
-        raise InputError(f"The frame has several values for one {listing(['system', *groups])}.")
-    shown = [name for name in groups if name == "measure" or board[name].n_unique() > 1]
-    parts = board.partition_by(shown, as_dict=True) if shown else {("Value",): board}
-    systems = pl.concat(
-        part.sort(pl.col("value").round(12), descending=True, nulls_last=True, maintain_order=True)
-        for part in parts.values()
-    )
-    wide, headings = systems.select("system").unique(maintain_order=True), {}
-    for key, part in parts.items():
-        name = " ".join(map(str, key))
-        headings[name] = "\n".join(map(str, key))
-        ends = {end: f"{name}_{end}" for end in ("low", "high", "mark") if end in part.columns}
-        own = part.select("system", "value", *ends).rename({"value": name} | ends)
-        wide = wide.join(own, on="system", how="left", maintain_order="left")
-    return wide, headings
-
-
-def _cells(frame: pl.DataFrame, name: str, digits: int, bold: bool) -> list[Cell]:
-    values, nothing = frame[name].to_list(), [None] * frame.height
-    ends = [column.to_list() for column in frame if _owner(column.name, frame) == name] or [nothing, nothing]
-    marks = frame[f"{name}_mark"].to_list() if f"{name}_mark" in frame.columns else nothing
-    top = (
-        max((value for value in values if value is not None), default=0)
-        if bold and frame.schema[name].is_numeric()
-        else None
-    )
-    return [
-        Cell(
-            cell_text(value, digits),
-            bold=top is not None and value is not None and round(value, 12) == round(top, 12),
-            mark=mark or "",
-            interval="" if None in span else f"[{cell_text(min(span), digits)}, {cell_text(max(span), digits)}]",
-        )
-        for value, mark, *span in zip(values, marks, *ends, strict=True)
-    ]
 
 
 def cell_text(value: Any, digits: int) -> str:

@@ -1,23 +1,26 @@
 """A leaderboard to click through: from systems, to one system's topics, to one topic's ranking."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import ClassVar
 
 import ipywidgets as widgets
+import numpy as np
 import plotly.graph_objects as go
 import polars as pl
 
 from workbench import plot
 from workbench.analysis.leaderboards.board import leaderboard
+from workbench.analysis.leaderboards.judges import pool_gap
 from workbench.analysis.leaderboards.significance import compare_systems
 from workbench.analysis.measures.choosing import AnyMeasure, Measures, as_measures
 from workbench.analysis.measures.evaluation import labels_for, match_frame, score_matches
 from workbench.analysis.measures.hits import Judged, Matches
-from workbench.analysis.pools.depth import MANY_UNJUDGED, coverage
+from workbench.analysis.pools.depth import MANY_UNJUDGED
 from workbench.collection.loading import Collection, with_texts
 from workbench.frames import PAIR
-from workbench.messages import InputError, collect_notes, count, listing
+from workbench.messages import InputError, collect_notes, count, listing, percent
 from workbench.paper.figures.on_show import dot_rows
 from workbench.paper.tables.results import cell_text
 from workbench.widgets.exploring.passages import passage_list, topic_labels
@@ -64,20 +67,17 @@ class BoardView(View):
         judged = Judged(labels_for(list(self._measures.values()), self._collection.labels))
         return judged, match_frame(self._collection.runs, judged)
 
-    @cached_property
-    def _judged_shares(self) -> dict[str, float | None]:
-        top = self._collection.runs.filter(pl.col("rank") <= 10)
-        # Subtopic qrels grade a document several times.
-        labels = self._collection.labels.select("judge", *PAIR, "grade").unique(["judge", *PAIR])
-        return dict(coverage(top, labels).select("judge", "run_share").rows())
-
-    def _coverage_note(self) -> list[str]:
+    def _coverage_note(self, scores: pl.DataFrame) -> list[str]:
         """A judge who skipped much of the runs ranks them by how much of each it happened to label."""
-        judge = self.chosen["judge"]
-        share = self._judged_shares.get(judge)
-        if share is None or share >= 1 - MANY_UNJUDGED or self.chosen["judged_only"]:
-            return []
-        return [f"{judge} labelled only {share:.0%} of the runs’ top 10. The rest counts as not relevant."]
+        judge, reference = self.chosen["judge"], self._collection.reference or self.chosen["judge"]
+        share = scores.select(pl.mean("judged_share")).item()
+        said = [f"{judge} labelled {percent(share)} of the rankings, and the rest counts as not relevant."]
+        with suppress(InputError):
+            both = scores.join(self._scored(self.chosen["measure"], reference, False)[0], on=["system", "query_id"])
+            both = both.group_by("system").agg("judged_share", "judged_share_right")
+            if share < 1 and pool_gap(judge, reference, *(np.array(both[i].to_list()) for i in both.columns[1:])):
+                return [*said, f"So a difference from the order under {reference} says nothing about this judge."]
+        return said if share < 1 - MANY_UNJUDGED else []
 
     def _score(self, measure: str, judge: str, judged_only: bool) -> tuple[pl.DataFrame, list[str]]:
         judged, matches = self._matched
@@ -140,7 +140,7 @@ class BoardView(View):
         systems, topic_count = count(board.height, "system"), count(scores["query_id"].n_unique(), "topic")
         summary = f"{systems} by {chosen['measure']} under {chosen['judge']}, over {topic_count}. Click a system."
         return parts | {
-            "notes": HTML.sentences([summary, *self._coverage_note(), *notes, *more]),
+            "notes": HTML.sentences([summary, *self._coverage_note(scores), *notes, *more]),
             "systems": self._board(board),
         }
 

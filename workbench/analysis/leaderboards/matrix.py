@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,21 +13,24 @@ from numpy.typing import NDArray
 from workbench.frames import SCORES, conform, natural_order
 from workbench.keys import groups
 from workbench.messages import InputError, choose
-from workbench.resampling import Bools, Floats, draw_counts, interval, ratio, share_interval
+from workbench.resampling import Bools, Floats, Ints, draw_counts, interval, ratio, share_interval
 from workbench.threads import parallel_map
 
+# `micro` is the mean over rows, and `macro` the mean of each category's. Under the others a topic's rows weigh as one.
 # `geometric+E` adds E to each value, where `geometric` has a floor. In `f1:A,B`, a value says whether an answer was
 # right, and its category is the true one of two classes; the result is the mean F1 of the classes listed.
-_AGGREGATION = re.compile(r"mean|sum|macro|geometric(\+\d*\.?\d+)?|f1:.+")
+_AGGREGATION = re.compile(r"mean|sum|micro|macro|geometric(\+\d*\.?\d+)?|f1:.+")
 
 # trec_eval's floor, without which one zero would make a geometric mean zero.
 _FLOOR = 1e-5
 # Sums in a different order differ in the last bits, which must not break a tie.
 TIE_DIGITS = 12
+# A system that lacks more than this share of a leaderboard's topics gets no rank on it.
+MOST_MISSING = 0.05
 
 
 @dataclass(frozen=True)
-class Grid:
+class ScoreMatrix:
     """A topic may have several values (the turns of a dialogue) or none (a failed judgment)."""
 
     systems: list[str]
@@ -37,35 +41,58 @@ class Grid:
     aggregation: str
     bounds: tuple[float, float] | None = None
     """The least and the most that a value can be, where that is known."""
+    judged: Floats | None = None
+    """The share of each ranking that has a label, where the scores say."""
+    shared_pairs: float | None = None
+    """The share of the labelled pairs that the scores rest on, if they are of `wb.shared_labels`."""
 
     @classmethod
-    def of(cls, scores: pl.DataFrame) -> "Grid":
-        systems = scores["system"].unique(maintain_order=True).to_list()
+    def of(cls, scores: pl.DataFrame) -> "ScoreMatrix":
+        systems, values = scores["system"].unique(maintain_order=True).to_list(), scores["value"]
+        if values.is_not_nan().any() and not values.is_not_nan().all(ignore_nulls=False):
+            scores = scores.filter(values.is_not_nan())
         topics = scores.select("query_id").unique().sort(natural_order("query_id"))["query_id"].to_list()
         named = scores["aggregation"].drop_nulls().head(1).to_list() if "aggregation" in scores.columns else []
         aggregation = next(iter(named), "mean")
         if not _AGGREGATION.fullmatch(aggregation):
-            raise InputError(f"{aggregation!r} is no aggregation. Write mean, sum, macro, geometric or f1:CLASS.")
+            raise InputError(
+                f"{aggregation!r} is no aggregation. Write mean, sum, micro, macro, geometric or f1:CLASS."
+            )
         system, topic = (
             scores[name].cast(pl.Enum(values)).to_physical().to_numpy().astype(np.intp)
             for name, values in (("system", systems), ("query_id", topics))
         )
-        values = scores["value"].to_numpy()
-        if aggregation.startswith("geometric"):
-            added = aggregation.partition("+")[2]
-            values = np.log(values + float(added) if added else np.maximum(values, _FLOOR))
         category = np.full(len(topics), "")
         if aggregation.startswith(("macro", "f1")):
             if "category" not in scores.columns:
                 raise InputError(f"The aggregation {aggregation} needs a category column in the scores.")
             names = np.array(scores["category"].cast(pl.String).fill_null("").to_list())
             category = names[np.unique(topic, return_index=True)[1]]
-        cell, shape, given = system * len(topics) + topic, (len(systems), len(topics)), ~np.isnan(values)
-        sums, counts = (
-            np.bincount(cell[given], amount, shape[0] * shape[1]).reshape(shape).astype(float)
-            for amount in (values[given], None)
+
+        def total(amount: pl.Series) -> Floats:
+            cells = np.bincount(system * len(topics) + topic, np.nan_to_num(amount), len(systems) * len(topics))
+            return cells.reshape(len(systems), len(topics)).astype(float)
+
+        sums, counts = total(scores["value"]), total(scores["value"].is_not_nan().fill_null(False))
+        judged = ratio(total(scores["judged_share"]), counts) if _is_filled(scores, "judged_share") else None
+        if aggregation.startswith(("mean", "geometric")):
+            sums, counts = sums / np.maximum(counts, 1), np.minimum(counts, 1)
+        if aggregation.startswith("geometric"):
+            added = aggregation.partition("+")[2]
+            sums = counts * np.log(sums + float(added) if added else np.maximum(sums, _FLOOR))
+        shared_pairs = scores["shared_pairs"][0] if "shared_pairs" in scores.columns else None
+        return cls(
+            systems, topics, sums, counts, category, aggregation, _bounds(scores, aggregation), judged, shared_pairs
         )
-        return cls(systems, topics, sums, counts, category, aggregation, _bounds(scores, aggregation))
+
+    @cached_property
+    def has(self) -> Bools:
+        """Whether each system has a value on each topic."""
+        return self.counts > 0
+
+    def is_ranked(self) -> Bools:
+        """Whether each system has enough of the topics for its value to be set beside the others'."""
+        return self.has.sum(axis=1) >= max((1 - MOST_MISSING) * self.has.any(axis=0).sum() - 1e-9, 1)
 
     def aggregate(self, weights: Floats | None = None) -> Floats:
         """Each system's value, for each row of topic weights; by default, for the topics as they are."""
@@ -88,7 +115,7 @@ class Grid:
             return interval(draws, len(self.topics), confidence)
         least, span = self.bounds[0], self.bounds[1] - self.bounds[0]
         shares = (np.vstack([self.aggregate(), draws]) - least) / span
-        low, high = share_interval(shares, (self.counts > 0).sum(axis=1), confidence)
+        low, high = share_interval(shares, self.has.sum(axis=1), confidence)
         return least + span * low, least + span * high
 
     def _mean(self, weights: Floats, topics: Bools | slice) -> Floats:
@@ -107,19 +134,22 @@ class Grid:
         """What the paired tests compare: logarithms under a geometric mean, and NaN for no value."""
         return ratio(self.sums, self.counts)
 
-    def only(self, systems: Sequence[str], topics: Sequence[str]) -> "Grid":
-        rows = [self.systems.index(system) for system in systems]
-        place = {topic: i for i, topic in enumerate(self.topics)}
-        columns = [place[topic] for topic in topics]
-        part = np.ix_(rows, columns)
+    def take(self, systems: Ints, topics: Ints) -> "ScoreMatrix":
+        """The part in these rows and columns."""
+        part = np.ix_(systems, topics)
         return replace(
             self,
-            systems=list(systems),
-            topics=list(topics),
+            systems=[self.systems[row] for row in systems.tolist()],
+            topics=[self.topics[column] for column in topics.tolist()],
             sums=self.sums[part],
             counts=self.counts[part],
-            category=self.category[columns],
+            category=self.category[topics],
+            judged=None if self.judged is None else self.judged[part],
         )
+
+
+def _is_filled(scores: pl.DataFrame, column: str) -> bool:
+    return column in scores.columns and scores[column].count() > 0
 
 
 def _bounds(scores: pl.DataFrame, aggregation: str) -> tuple[float, float] | None:
@@ -142,22 +172,42 @@ def as_scores(scores: pl.DataFrame) -> pl.DataFrame:
 
 
 def board_columns(scores: pl.DataFrame, by: str | Sequence[str] | None = None) -> list[str]:
-    """What tells one leaderboard from another. Judges and measures always do: they are never averaged over."""
+    """What tells one leaderboard from another. Judges, criteria and measures always do, and are never mixed."""
     choices = [name for name in scores.columns if name not in ("system", "value")]
     given = [
         choose("query_id" if n == "query" else n, choices, "column to group by")
         for n in ([by] if isinstance(by, str) else by or [])
     ]
-    return list(dict.fromkeys([*(["judge"] if "judge" in scores.columns else []), "measure", *given]))
+    return list(
+        dict.fromkeys([*(name for name in ("judge", "criterion") if name in scores.columns), "measure", *given])
+    )
 
 
-def boards(scores: pl.DataFrame, columns: list[str]) -> Iterator[tuple[dict[str, Any], Grid]]:
+def only_shared_topics(scores: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+    """The scores on the topics that every system has under every judge."""
+    board = [name for name in columns if name != "judge"]
+    valued = scores.filter(pl.col("value").is_not_nan())
+    rows = pl.struct("system", *{"judge"} & set(columns)).n_unique()
+    shared = valued.filter(rows.over(*board, "query_id") == rows.over(board))
+    if shared.is_empty():
+        raise InputError("No topic has a score for every system under every judge. Keep fewer of them.")
+    return scores.join(shared, on=[*board, "query_id"], how="semi", nulls_equal=True, maintain_order="left")
+
+
+def boards(scores: pl.DataFrame, columns: list[str]) -> Iterator[tuple[dict[str, Any], ScoreMatrix]]:
     parts = groups(scores, columns)
-    for key, grid in zip(parts, parallel_map(Grid.of, parts.values()), strict=True):
-        yield dict(zip(columns, key, strict=True)), grid
+    for key, matrix in zip(parts, parallel_map(ScoreMatrix.of, parts.values()), strict=True):
+        yield dict(zip(columns, key, strict=True)), matrix
 
 
 def keyed(frame: pl.DataFrame, key: dict[str, Any], schema: pl.Schema) -> pl.DataFrame:
     """A board's rows, with the columns that say which board it is in front."""
     names = [pl.lit(value, schema[name]).alias(name) for name, value in key.items()]
     return frame.with_columns(names).select(*key, *frame.columns).fill_nan(None)
+
+
+def with_shared_pairs(result: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
+    """If the scores rest on part of the labels, the result says so too."""
+    if "shared_pairs" not in scores.columns:
+        return result
+    return result.with_columns(shared_pairs=pl.lit(scores["shared_pairs"].min(), pl.Float64))

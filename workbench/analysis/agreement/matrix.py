@@ -1,0 +1,200 @@
+"""Labels as a sparse matrix of judges by items, with what is known of each judge and each label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from workbench.frames import (
+    MissingJudge,
+    Scale,
+    as_labels,
+    common_scales,
+    item_key,
+    judge_names,
+    judge_scales,
+    natural_order,
+    relevant_from,
+)
+from workbench.items import Population, with_weights
+from workbench.keys import RowIndex, stretches
+from workbench.messages import InputError, choose, listing, note
+from workbench.resampling import Bools, Floats, Ints
+
+# Judges who agree on this many grades beside their commonest one, and differ on none, are taken for one.
+_ENOUGH_FOR_A_COPY = 20
+
+
+def own_grades(labels: pl.DataFrame) -> pl.DataFrame:
+    """The grades that the judges gave themselves, and no rule in their name."""
+    labels = as_labels(labels)
+    return labels.filter(pl.col("automatic").ne_missing(True)) if "automatic" in labels.columns else labels
+
+
+def find_copies(labels: pl.DataFrame) -> dict[str, str]:
+    """Each judge whose every label is another judge's too, with that other. Of two equal judges, the later is the copy.
+
+    Grades that were given blind in the widget are known to be a person's own.
+    """
+    key, grade = [*item_key(labels), "grade"], pl.col("grade")
+    is_blind = pl.col("blind").any() if "blind" in labels.columns else pl.lit(False)
+    sizes = labels.group_by("judge", maintain_order=True).agg(
+        pl.len(), suspect=(pl.len() - grade.unique_counts().max() >= _ENOUGH_FOR_A_COPY) & ~is_blind
+    )
+    sizes = sizes.sort("len", descending=True, maintain_order=True).with_row_index("place")
+    places = dict(sizes.select("judge", "place").rows())
+    suspects, others = labels.select("judge", *key), labels.select(*key, original="judge")
+    pairs = sizes.filter("suspect")
+    # A few labels of each judge rule out nearly all pairs, at a small part of the cost of comparing them all.
+    for most in (_ENOUGH_FOR_A_COPY, labels.height):
+        own = suspects.join(pairs, on="judge", how="semi").group_by("judge").head(most)
+        shared = others.join(own.with_columns(needed=pl.len().over("judge")), on=key, nulls_equal=True)
+        pairs = shared.group_by("judge", "original", "needed").len().filter(pl.col("len") == pl.col("needed"))
+        pairs = pairs.filter(pl.col("original").replace_strict(places) < pl.col("judge").replace_strict(places))
+    return dict(pairs.sort("original").select("judge", "original").rows())
+
+
+def without_copies(labels: pl.DataFrame) -> pl.DataFrame:
+    """The labels of a panel in which each judge counts once."""
+    if copies := find_copies(labels):
+        note(
+            f"Counted once: {listing(f'{copy} only repeats {original}' for copy, original in sorted(copies.items()))}."
+        )
+    return labels.filter(~pl.col("judge").is_in(list(copies)))
+
+
+def require_one_scale(labels: pl.DataFrame) -> Scale | None:
+    """The declared scale of all the judges, if there is one, for what makes no sense across scales."""
+    examples = {scale: judge for judge, scale in reversed(common_scales(labels).items())}
+    if len(examples) > 1:
+        raise InputError(
+            f"These judges use different scales: {listing(f'{j} has {s}' for s, j in examples.items())}. Keep those of "
+            "one scale, or put all on one with wb.binarize. If they do share one, declare it, as 0-3 or 0=Bad,1=Good."
+        )
+    return next(filter(None, judge_scales(labels).values()), None)
+
+
+def by_columns(by: str | Sequence[str] | None, labels: pl.DataFrame) -> list[str]:
+    names = [by] if isinstance(by, str) else list(by or [])
+    usual = {"query": "query_id"} | ({} if "topic" in labels.columns else {"topic": "query_id"})
+    choices = [name for name in labels.columns if name not in ("judge", "grade")]
+    return [choose(usual.get(name, name), choices, "column to group by") for name in names]
+
+
+@dataclass(frozen=True)
+class LabelMatrix:
+    judges: list[str]
+    items: pl.DataFrame
+    topic: Ints
+    """Each item's topic, as a number."""
+    values: Floats
+    """Every grade that occurs, rising."""
+    item: Ints
+    code: Ints
+    """Each label's item, and its grade as an index into `values`. Labels are sorted by judge, and then by item."""
+    weight: Floats
+    itself_only: Bools
+    """What each label stands for, as `items.with_weights` says."""
+    starts: Ints
+    """Where each judge's labels start, and where the last one's end."""
+    scales: list[Scale | None]
+    scale_names: list[str]
+    """Each judge's declared scale, and the name of the one that it is on, declared or not."""
+    thresholds: list[float]
+    population: str
+    """What the figures speak of, in words."""
+
+    @classmethod
+    def of(
+        cls,
+        labels: pl.DataFrame,
+        threshold: float | None = None,
+        by: Sequence[str] = (),
+        population: Population = "pool",
+    ) -> "LabelMatrix":
+        """The labels are of one criterion, and have been through `as_labels`."""
+        labels = with_weights(labels, population)
+        key, terms = item_key(labels), [name for name in ("judge", "scale") if name in labels.columns]
+        heads = labels.select(*terms, at=relevant_from(labels, threshold))[stretches(labels, terms)]
+        judges, scale_names = judge_names(heads), common_scales(labels)
+        index = RowIndex(labels.select(key), key)
+        items = index.rows.with_columns(_value_of_items(labels, name, index) for name in by if name not in key)
+        items = items.with_row_index("item").sort(natural_order("query_id"), *key[1:])
+        item = np.argsort(items["item"].to_numpy())[index.own]
+        judge = labels["judge"].cast(pl.Enum(judges)).to_physical().to_numpy()
+        order = pl.Series(judge * np.int64(items.height) + item).arg_sort().to_numpy()
+        values = labels["grade"].unique().sort().to_numpy()
+        pool_size = labels.select(pl.min("pool_size")).item() if "pool_size" in labels.columns else None
+        return cls(
+            judges=judges,
+            items=items.drop("item"),
+            topic=items["query_id"].rle_id().to_numpy().astype(np.intp),
+            values=values,
+            item=item[order],
+            code=np.searchsorted(values, labels["grade"].to_numpy()[order]),
+            weight=labels["weight"].to_numpy()[order],
+            itself_only=labels["itself_only"].to_numpy()[order],
+            starts=np.append(0, np.bincount(judge).cumsum()),
+            scales=list(judge_scales(heads).values()),
+            scale_names=[scale_names[name] for name in judges],
+            thresholds=heads.unique("judge", maintain_order=True)["at"].to_list(),
+            population="graded items" if population == "graded" else f"pool of {pool_size:,}" if pool_size else "pool",
+        )
+
+    @cached_property
+    def judge(self) -> Ints:
+        """The judge of each label."""
+        return np.repeat(np.arange(len(self.judges)), np.diff(self.starts))
+
+    def labels_of(self, judge: int) -> Ints:
+        """For each item, the number of this judge's label, or -1."""
+        found, own = np.full(self.items.height, -1), np.arange(self.starts[judge], self.starts[judge + 1])
+        found[self.item[own]] = own
+        return found
+
+    def index(self, judge: str) -> int:
+        return self.judges.index(choose(judge, self.judges, "judge", MissingJudge))
+
+    def groups(self, by: Sequence[str]) -> tuple[pl.DataFrame, Ints]:
+        """The values that some columns have together, in order of appearance; and each item's row among them."""
+        if not by:
+            return pl.DataFrame(), np.zeros(self.items.height, np.intp)
+        first = self.items.select(pl.int_range(pl.len()).alias("#"), *by).select(pl.col("#").first().over(by))
+        firsts, group = np.unique(first["#"].to_numpy(), return_inverse=True)
+        return self.items.select(by)[firsts], group
+
+    def is_whole(self, a: int, b: int) -> Bools:
+        """For each of the `values`, whether it is a grade of these judges' scale, and not one in between."""
+        scale = self.scales[a] or self.scales[b]
+        return np.isin(self.values, scale.values) if scale else self.values % 1 == 0
+
+    def obstacles(self, a: int, b: int, codes: Ints | Bools | slice) -> dict[str, str]:
+        """Which needs of the statistics two judges fail, if they gave these grades, each with the reason to give."""
+        found, scales = {}, [scale for scale in (self.scales[a], self.scales[b]) if scale]
+        if self.scale_names[a] != self.scale_names[b]:
+            found["scale"] = (
+                f"the scales differ ({self.scale_names[a]} and {self.scale_names[b]}), so kappa needs binarised grades"
+                + ("" if len(scales) == 2 else " or a declared scale, as 0-3 or 0=Bad,1=Good")
+            )
+        elif not self.is_whole(a, b)[codes].all():
+            found["whole"] = "some grades are fractional, so kappa needs them rounded or binarised"
+        if not all(scale.ordered for scale in scales):
+            found["order"] = "the scale has no order"
+        elif any((own := self.scales[j]) and own.values[0] >= self.thresholds[j] for j in (a, b)):
+            found["threshold"] = "every grade counts as relevant, so the binary statistics need relevant_from"
+        return found
+
+
+def _value_of_items(labels: pl.DataFrame, name: str, index: RowIndex) -> pl.Series:
+    """What each item has in a column that only some of its labels may have filled."""
+    rows, filled = index.first.copy(), labels[name].is_not_null().arg_true().to_numpy()[::-1]
+    rows[index.own[filled]] = filled
+    return labels[name].gather(rows)
+
+
+def require_two_judges(labels: pl.DataFrame) -> pl.DataFrame:
+    if len(judges := judge_names(labels)) < 2:
+        raise MissingJudge(f"Agreement needs two judges, and these labels have {listing(judges) or 'none'}.")
+    return labels
