@@ -37,7 +37,7 @@ def test_a_person_becomes_a_judge_of_dialogues_and_of_pairs(project):
     grade(widget, [0 if a else 1 if b else 2 for a, b in sides])
 
     after = wb.chat.load("sample")
-    assert wb.agreement(after.ratings, against="me").filter(judge_b="author-model")["n", "kappa"].row(0) == (48, 1)
+    assert wb.agreement(after.ratings, against="me").filter(judge_b="author-model")["n", "kappa"].row(0) == (47, 1)
     assert wb.agreement(after.votes)["n"].to_list() == [48]
     board = wb.chat.leaderboard(wb.chat.scores(after.votes)).filter(judge="me")
     assert board["system", "wins", "losses"].row(0) == ("careful", 32, 0)

@@ -23,10 +23,10 @@ def test_a_strict_judge_and_one_that_cannot_be_told(write):
         return "".join(f"t{t} 0 d{d} {change(t, d, d % 4)}\n" for t in range(20) for d in range(8))
 
     folder = write("c/first.txt", qrels(lambda t, d, grade: grade)).parent
-    write("c/harsh.txt", qrels(lambda t, d, grade: max(grade - 1, 0)))
+    write("c/harsh.txt", qrels(lambda t, d, grade: max(grade - (t > 3), 0)))
     write("c/noisy.txt", qrels(lambda t, d, grade: grade + (-1) ** t * (d == 1)))
     said, paragraph = answers(wb.load(folder))
-    assert "harsh is stricter than the reference: the mean gap in grades is -0.75" in said
+    assert "harsh is stricter than the reference: the mean gap in grades is -0.60" in said
     assert "For noisy we cannot tell." in said and "We cannot tell: the collection has no runs." in said
     assert "lists it neither as a person nor as an LLM" in paragraph
 

@@ -212,9 +212,9 @@ def test_words_never_pass_for_numbers(write, cli, tmp_path):
     words = write("words.csv", "qid,doc,grade", "t1,a,High", "t1,b,Low", "t1,c,High")
     numbers = write("numbers.csv", "qid,doc,grade", "t1,a,1", "t1,b,0", "t1,c,1")
     (row,) = json.loads(cli("agree", words, numbers, "--format", "json").out)
-    assert row["kappa"] is None and "gave words and others numbers" in row["note"]
+    assert row["kappa"] is None and "declared scale, as 0-3 or 0=Bad,1=Good" in row["note"]
     for combine in (wb.reliability, wb.consensus, lambda both: wb.overlay(both, "words", over="numbers")):
-        with pytest.raises(wb.InputError, match="gave words and others numbers"):
+        with pytest.raises(wb.InputError, match="different scales"):
             combine(wb.read_labels(words, numbers))
     assert "A qrels file needs ordered grades" in cli("export", words).err
     assert cli("export", words, "--scale", "0=Low,1=High").out == "t1 0 a 1\nt1 0 b 0\nt1 0 c 1\n"

@@ -160,7 +160,7 @@ def test_one_file_of_a_collection_keeps_its_threshold(file, project, cli):
 
 
 def test_grades_below_the_threshold_are_pointed_out():
-    scores, said = noted(wb.evaluate, {"t1": {"elm": 2.0}}, {"t1": {"elm": 0.8}}, "AP")
+    scores, said = noted(wb.evaluate, {"t1": {"elm": 2.0}}, {"t1": {"elm": 0.8, "oak": 1}}, "AP")
     assert scores["value"].item() == 0 and "the threshold is grade 1" in said
     assert (
         wb.evaluate({"t1": {"elm": 2.0}}, {"t1": {"elm": 0.8}}, re.search(r"AP\(rel=.*\)", said)[0])["value"].item()

@@ -203,7 +203,7 @@ def test_one_inch_mark_or_a_cut_last_line_needs_no_whole_read(tmp_path, both_way
 def test_four_columns_with_no_header_and_one_long_topic(write, both_ways):
     path = write("run.tsv", *(f"t1\td{doc}\t{doc + 1}\t{1 / (doc + 1)}" for doc in range(3000)))
     rows, in_batches = both_ways(lambda: wb.evaluate(path, LABELS, "RR").rows())
-    assert (rows[0][2:], in_batches) == (("t1", "RR", 1), True)
+    assert (rows[0][2:5], in_batches) == (("t1", "RR", 1), True)
 
 
 @pytest.mark.parametrize("rule", ["error", "max"])

@@ -194,7 +194,7 @@ def test_the_board_says_when_its_judge_skipped_much_of_the_runs(write):
     board = wb.explore_leaderboard(wb.load(labels.parent), judge="ann")
     assert "labelled only" not in shown(board, "notes")
     board.choose("judge", "bo")
-    assert "bo labelled only 50% of the runs’ top 10." in shown(board, "notes")
+    assert "bo labelled 50% of the rankings" in shown(board, "notes")
     board.choose("judged_only", True)
     assert "labelled only" not in shown(board, "notes")
 
@@ -203,7 +203,7 @@ def test_the_board_takes_subtopic_qrels(write):
     pytest.importorskip("pyndeval")
     write("diverse/run.txt", "t1 Q0 elm 1 2.0 a", "t1 Q0 oak 2 1.0 a")
     qrels = write("diverse/qrels.txt", "t1 1 elm 1", "t1 2 elm 0", "t1 1 fir 0", "t1 2 fir 1")
-    assert "labelled only 50%" in shown(wb.explore_leaderboard(wb.load(qrels.parent), "alpha_nDCG@10"), "notes")
+    assert "labelled 50%" in shown(wb.explore_leaderboard(wb.load(qrels.parent), "alpha_nDCG@10"), "notes")
 
 
 def test_a_grade_has_one_shade_though_a_judge_never_gave_the_top_one(write):
