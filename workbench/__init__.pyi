@@ -42,7 +42,7 @@ from .collection.fetching import fetch as fetch
 from .collection.loading import Collection as Collection
 from .collection.loading import load as load
 from .frames import Scale as Scale
-from .judging.relevance import judge as judge
+from .judging.pipeline import judge as judge
 from .judging.saved import judge_setup as judge_setup
 from .judging.splits import split_topics as split_topics
 from .judging.standin import simulated_llm as simulated_llm

@@ -7,6 +7,7 @@ Each benchmark's package has a module `registration`, which gives dotted names a
 | `NAMES` | what `workbench` itself offers, by name |
 | `PLOTS` | what `wb.plot` offers, by name |
 | `COMMANDS` | each command's summary and function, by name |
+| `JUDGE_FLAGS` | a module with more `FLAGS` for `workbench judge`, and `extend`, which wraps its function |
 | `FORMATS` | modules that read labels or runs, as `reading.formats` describes them |
 | `LABELS` | for `export`: a function from a name or path to its labels frames, if any, and their folders |
 | `COLLECTIONS` | for `fetch`: the package whose folder `catalogue` lists each, and the function that opens it |

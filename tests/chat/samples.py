@@ -16,7 +16,7 @@ SAMPLES = [
     ),
     lines(
         "answers.jsonl",
-        fastchat.read_answers,
+        lambda path: fastchat.answer_frame({"m": path}).rows(),
         *({"question_id": i, "choices": [{"index": 0, "turns": ["é", "b"]}]} for i in (1, 2)),
     ),
     *(

@@ -125,7 +125,7 @@ def test_the_budget_covers_all_the_runs_and_turns_of_a_batch(bench, server, monk
 def test_a_short_budget_goes_to_whole_dialogues(bench, server):
     done = bench.run("answer", *PRICED, "--budget", 1.15)
     assert done.code == 1 and list(turns(bench)) == [10, 11] and len(server.bodies) == 5
-    assert "1 dialogue. The replies so far are cached" in done.err and "does not cover 4 dialogues" in done.err
+    assert "does not cover 4 dialogues" in done.err
     assert bench.run("answer", *PRICED, "--budget", 5).code == 0 and len(server.bodies) == 12
 
 

@@ -25,7 +25,7 @@ def test_a_chat_benchmark_goes_by_its_name(project, cli):
 )
 def test_a_fault_in_an_answer_is_named(line, message, write):
     with pytest.raises(wb.InputError, match=f"a.jsonl, {message}"):
-        fastchat.read_answers(write("a.jsonl", line))
+        fastchat.read_answer_lines(write("a.jsonl", line))
 
 
 def test_the_functions_that_call_a_model_take_an_encoding(project, write):

@@ -1,5 +1,6 @@
 """`wb.chat.answer` and `wb.chat.judge`, and the names of the files that they write."""
 
+import re
 import sys
 
 import pytest
@@ -52,3 +53,38 @@ def test_another_models_answers_are_not_taken_over(bench, tmp_path):
     with pytest.raises(wb.InputError, match="holds answers of m3"):
         wb.chat.answer(bench.folder, model="m7", num_choices=2, **options)
     assert options["output"].read_bytes() == before
+
+
+def test_dialogues_are_items_for_the_core(project, server):
+    bench, llm = wb.chat.load("sample"), {"model": "m", "base_url": server.url}
+    items, pairs = wb.chat.items(bench), wb.chat.items(bench, pairs=True)
+    assert (items.height, pairs.height) == (48, 48)
+    assert bench.votes.join(pairs, on=["query_id", "turn", "system_a", "system_b"], how="anti").is_empty()
+    server.reply = lambda body: '{"good": 7}'
+    rubric = {"good": {"scale": "0-10"}}
+    labels = wb.judge(items.head(2), criteria=rubric, parallel=1, **llm)
+    assert labels.select("query_id", "turn", "system").equals(items.head(2).select("query_id", "turn", "system"))
+    tags = [re.findall(r"<(\w+)>\n", body["messages"][1]["content"]) for body in server.bodies]
+    assert tags == [["question_1", "answer_1"], ["question_1", "answer_1", "question_2", "answer_2"]]
+    trials = wb.try_prompts(bench.ratings, "en", items=items, criteria=rubric, against="author-model", **llm)
+    graded = trials["labels"][0].struct.unnest()
+    assert trials["n"].item() == graded.height > 20 and "reference_text" in graded.columns
+
+
+@pytest.mark.parametrize(("mode", "part"), [("single", "ratings"), ("pairwise-all", "votes")])
+def test_a_judgment_of_a_rewritten_answer_stops_counting(bench, mode, part):
+    bench.answer("m3", "m8")
+    bench.judge("--mode", mode, "--first-n", 1)
+    before = getattr(wb.chat.load(bench.folder), part)
+    bench.give("model_answer/m3.jsonl", {10: ["quality 3 for ask 0.1 {x}", "quality 1 garbage"]})
+    with pytest.warns(wb.DataWarning, match="Left out 1 judgment"):
+        assert getattr(wb.chat.load(bench.folder), part).height == before.height - 1
+    bench.judge("--mode", mode, "--first-n", 1)
+    assert getattr(wb.chat.load(bench.folder), part).height == before.height
+
+
+def test_spaces_around_a_name_and_a_number_in_quotes(bench):
+    line = {"question_id": 10, "model": "careful", "judge": ["j", "single-v1"], "score": 7, "turn": 1}
+    path = bench.write("j.jsonl", [line, line | {"model": " careful ", "judge": "j ", "turn": "2", "score": " 8.5"}])
+    rows = wb.chat.read_judgments(path).select("judge", "doc_id", "turn", "grade").rows()
+    assert rows == [("j", "careful", 1, 7), ("j", "careful", 2, 8.5)]

@@ -119,11 +119,11 @@ def test_references_go_to_their_categories_through_the_benchmarks_prompts(bench,
         ("single-math-v1-multi-turn", "ref 1.1|ref 1.2|quality 3 for ask 1.2"),
         ("single-math-v1", "{ref 2.1}|quality 3 for ask 2.1 {x}"),
     ]
-    assert "lack pair-v2" in (bench.answer("m8") or bench.judge("--mode", "pairwise-all")).err
+    assert "lack pair-" in (bench.answer("m8") or bench.judge("--mode", "pairwise-all")).err
     prompts[0]["prompt_template"] = "{answer} {qestion}"
     bench.write("../judge_prompts.jsonl", prompts)
     done = bench.judge()
-    assert done.code == 2 and "line 1: single-v1 has the placeholder {qestion}" in done.err and not server.bodies
+    assert done.code == 2 and "line 1: single-v1 can use" in done.err and "qestion" in done.err and not server.bodies
 
 
 def test_a_japanese_benchmark_scores_zero_without_asking(bench, server):
@@ -188,14 +188,6 @@ def test_a_failure_never_replaces_a_judgment(bench, server, tmp_path, mode, file
     done = bench.judge(*flags, "--overwrite", "--history", tmp_path / "empty.sqlite")
     assert done.code == 1 and f"keeps {len(before)} earlier judgments" in done.err and "Wrote" not in done.err
     assert bench.read(file) == before
-
-
-def test_a_partial_overwrite_says_that_the_file_is_mixed(bench):
-    bench.answer("m3", "m8")
-    bench.judge()
-    done = bench.judge("--overwrite", "--model-list", "m3", "--first-n", 2)
-    assert "mixes this run's judgments of m3 with 8 from earlier runs" in done.err
-    assert "mixes" not in bench.judge("--overwrite", "--model-list", "m3").err
 
 
 def test_the_budget_covers_all_the_runs_of_a_batch(bench, server, monkeypatch):

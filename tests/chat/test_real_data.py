@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 import workbench as wb
-from workbench.chat.formats.fastchat import read_answers, read_lines, read_questions
-from workbench.chat.judging import read_preference, read_rating
-from workbench.chat.rules import _load_detector, automatic_zero
+from tests.chat.test_verdicts import read_preference, read_rating
+from workbench.chat.formats.fastchat import answer_frame, read_lines, read_questions
+from workbench.chat.judging import _load_detector, automatic_zero
 from workbench.llm.request import Choice, UnusableReply
 
 PFMT = "pfmt/data/pfmt_bench_fin_ja"
@@ -71,7 +71,7 @@ def test_votes_agree_as_in_the_reference(datasets):
 def test_the_parser_reads_every_real_judgment_as_stored(datasets):
     def read(parse, text):
         try:
-            return parse(Choice(text))[0]
+            return parse(Choice(text))[0].grade
         except UnusableReply:
             return -1
 
@@ -102,9 +102,9 @@ def test_the_language_check_against_pfmts_own(datasets, monkeypatch, request, fa
     questions = {question.query_id: question for question in read_questions(datasets / PFMT / "question.jsonl")}
     seen = Counter()
     for path in (datasets / PFMT / "model_answer").iterdir():
-        answers = read_answers(path)
+        answers = {(q, turn): text for _, q, turn, text in answer_frame({"m": path}).rows()}
         stored = wb.chat.read_judgments(datasets / PFMT / "model_judgment/gpt-4o_single" / path.name)
         for q, turn, automatic in stored.select("query_id", "turn", "automatic").rows():
-            zero = automatic_zero(answers[q][turn - 1], questions[q], turn, check_language=True, japanese=True)
+            zero = automatic_zero(answers[q, turn], questions[q], turn, check_language=True, japanese=True)
             seen[automatic, bool(zero)] += 1
     assert [number for _, number in sorted(seen.items())] == counts

@@ -94,8 +94,8 @@ def test_a_repeated_judgment_counts_once(write):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        (pair("j", "a", "b", "A", "tie"), "line 1: g1_winner is 'A'"),
-        ('{"question_id": 1, "model": "a", "judge": ["j"], "score": "7"}', 'line 1: score cannot be "7"'),
+        (pair("j", "a", "b", "A", "tie"), "line 1: g1_winner cannot be"),
+        ('{"question_id": 1, "model": "a", "judge": ["j"], "score": "seven"}', 'line 1: score cannot be "seven"'),
         ('{"question_id": 1, "turns": ["x"]}', "line 1: this is not a judgment"),
         ('{"question_id": 99, "model": "a", "judge": ["j"], "score": 7}', "lacks 1 judged question (99)"),
     ],

@@ -2,13 +2,15 @@
 
 import pytest
 
-from workbench.chat.judging import read_preference, read_rating
+from workbench.chat.prompts import built_in
 from workbench.llm.request import Choice, UnusableReply
+
+read_rating, read_preference = (built_in("en")[name].read for name in ("single-v1", "pair-v2"))
 
 
 def read(parse, text):
     try:
-        return parse(Choice(text))[0]
+        return parse(Choice(text))[0].grade
     except UnusableReply:
         return None
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +11,7 @@ from scipy.stats import kendalltau
 from sklearn.metrics import cohen_kappa_score
 
 import workbench as wb
-from tests.llm.server import asked
+from tests.llm.server import asked, error
 from workbench.judging.saved import provenance
 from workbench.messages import collect_notes
 
@@ -82,7 +83,7 @@ def test_one_budget_holds_for_all_prompts_and_models(trial, server):
         trials = trial(model=["m1", "m2"], budget=0.25)
     assert 0.2 < len(server.bodies) * 0.002 <= 0.25
     assert trials["unasked"].sum() == 4 * 48 - len(server.bodies) and trials["kappa"][3] is None
-    assert "Of 0 pairs" in shown(wb.explore_prompts(trials, "harsh, m1", "built-in, m2"))
+    assert "Of 0 items" in shown(wb.explore_prompts(trials, "harsh, m1", "built-in, m2"))
 
 
 def test_a_prompt_that_gets_no_verdicts_is_a_row_like_any_other(trial):
@@ -160,3 +161,66 @@ def test_the_command_saves_the_whole_pool_with_what_made_it(collection, server, 
 def test_the_first_saved_settings_open(collection, write):
     write("data/c/llm/old.jsonl", (FIXTURES / "saved-judge-v1.jsonl").read_text("utf-8"))
     assert "with the built-in English prompt, using temperature 0." in provenance(wb.load("c"), "old")
+
+
+def topics_of(trials):
+    return set(trials["labels"][0].struct.unnest()["query_id"])
+
+
+@pytest.mark.parametrize("change", [{"seed": 1}, {"held_out": 0.8}])
+def test_a_topic_that_was_tuned_on_is_never_held_out(trial, change):
+    tuned = topics_of(trial("en"))
+    with pytest.warns(wb.DataWarning, match="stay split"):
+        assert topics_of(trial("en", part="held_out", **change)) == set(HELD)
+    assert len(tuned) == 6 and not tuned & set(HELD)
+
+
+def test_the_second_record_of_trials_keeps_its_split(trial, tmp_path):
+    shutil.copy(FIXTURES / "prompt-trials-v2.json", tmp_path / "cache-trials.json")
+    trials = trial("en", cache=tmp_path / "cache", part="held_out")
+    assert topics_of(trials) == {*HELD, "t1"} - {"t0"} and trials["prompts_tried"].item() == 2
+
+
+def test_prompts_are_compared_on_the_same_items_and_one_with_few_verdicts_cannot_win(trial, server):
+    def reply(body):
+        words, number = body["messages"][0]["content"], asked(body)
+        if ("picky" in words and number % 8) or ("shy" in words and number == 9):
+            return error(413, "Too long")
+        return None if "picky" in words else json.dumps({"grade": harsh(number)})
+
+    server.reply = reply
+    trials = trial({"picky": "Be picky.", "shy": "Be shy.", "plain": "en"})
+    assert trials.select("n", "failures", "note").rows() == [(6, 42, "too few verdicts"), (47, 1, None), (47, 0, None)]
+    assert trials["kappa"][0] is None and trials["kappa"][1] == trials["kappa"][2]
+    view = wb.explore_prompts(trials, "plain", "picky")
+    assert "broke 0" in shown(view) and "no verdict on 42 more" in shown(view) and "differ from ann" in shown(view)
+    with pytest.raises(wb.InputError, match="No row has a kappa"):
+        wb.plot.agreement_cost(trial("Be picky."))
+
+
+def test_a_budget_that_stops_leaves_a_sample_across_the_topics(trial, server):
+    trials = trial("en", budget=0.06, parallel=1)
+    graded = trials["labels"][0].struct.unnest().drop_nulls("grade")
+    per_topic = graded["query_id"].value_counts()["count"]
+    assert graded.height < 24 and per_topic.len() == 6 and per_topic.max() - per_topic.min() <= 1
+
+
+def test_the_runs_may_open_with_a_topic_that_the_reference_lacks(collection, server, write):
+    write("data/c/runs/a.txt", "other Q0 d1 1 2.0 a", "t1 Q0 d9 1 2.0 a")
+    assert wb.try_prompts("c", "en", model="m1", base_url=server.url)["n"].item() == 48
+    with pytest.raises(wb.InputError, match="nDCG"):
+        wb.try_prompts("c", "pt", model="m1", base_url=server.url, measure="nDGC@10")
+    assert len(server.bodies) == 48
+
+
+def test_the_bars_name_the_prompt(trial, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    trial(sample=2)
+    assert "harsh, m1" in capsys.readouterr().err
+
+
+def test_rows_of_the_split_are_judged_as_the_items_that_they_are(collection, server):
+    labels = wb.judge(
+        wb.split_topics(collection.labels).head(2), collection, model="m", base_url=server.url, skip=False
+    )
+    assert labels.columns[:4] == ["judge", "query_id", "doc_id", "grade"]

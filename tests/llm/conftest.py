@@ -30,7 +30,7 @@ class Judging:
     def __init__(self, cli, server, folder):
         self._cli = cli
         self.input, self.output, self.history = (folder / name for name in ("in.tsv", "out.tsv", "cache.sqlite"))
-        self.arguments = ["judge", "--query_passages", self.input, "--output", self.output]
+        self.arguments = ["judge", self.input, "--output", self.output]
         self.arguments += ["--history", self.history, "--base_url", server.url, "--model", "m1"]
 
     def pairs(self, number):
@@ -43,6 +43,9 @@ class Judging:
 
     def command(self, *more):
         return [sys.executable, "-m", "workbench", *map(str, [*self.arguments, *more])]
+
+    def grades(self):
+        return [grade.removesuffix(".0") for grade in self.column("grade")]
 
     def column(self, name):
         with self.output.open(encoding="utf-8", newline="") as file:

@@ -16,7 +16,7 @@ def test_submit_wait_collect(judging, server):
     assert "in progress" in judging("--batch", "--model", "gpt-4o-mini").err
     server.end_batches()
     assert judging("--batch", "--model", "gpt-4o-mini").code == 0
-    assert judging.column("score") == judging.right
+    assert judging.grades() == judging.right
     assert float(judging.column("cost")[0]) == pytest.approx((100 * 0.15 + 20 * 0.6) / 1e6 / 2)
     assert judging("--model", "gpt-4o-mini").code == 0
     assert server.submitted() == [list(range(6))] and not server.bodies
@@ -31,7 +31,7 @@ def test_files_are_split_by_lines_and_by_bytes(judging, server, monkeypatch):
     judging("--batch", "--model", "m2")
     assert server.submitted()[3:] == [[0, 1, 2], [3, 4, 5], [6, 7, 8], [9]]
     server.end_batches()
-    assert judging("--batch").code == 0 and judging.column("score") == judging.right
+    assert judging("--batch").code == 0 and judging.grades() == judging.right
 
 
 def test_expired_failed_and_junk_lines_go_again_and_no_others(judging, server):
@@ -40,10 +40,10 @@ def test_expired_failed_and_junk_lines_go_again_and_no_others(judging, server):
     server.reply = lambda body: {1: error(500, "Oops"), 2: "Hello"}.get(asked(body))
     server.end_batches(expired=[4])
     assert judging("--batch").code == 3
-    assert judging.column("score") == ["0", "", "", "3", "", "1"]
+    assert judging.grades() == ["0", "", "", "3", "", "1"]
     server.reply = lambda body: None
     server.end_batches()
-    assert judging("--batch").code == 0 and judging.column("score") == judging.right
+    assert judging("--batch").code == 0 and judging.grades() == judging.right
     assert server.submitted()[1:] == [[1, 2, 4]]
 
 
@@ -56,7 +56,7 @@ def test_lines_that_cannot_succeed_end_as_failed(judging, server):
         server.end_batches()
     assert codes == [3] * 5 + [1, 1]
     assert server.submitted() == [[0, 1, 2]] + [[1]] * 4
-    assert "Too long" in judging.column("reasoning")[0] and "Reply: Hello" in judging.column("reasoning")[1]
+    assert "Too long" in judging.column("error")[0] and judging.column("reply")[1] == "Hello"
 
 
 def test_refused_parameters_are_remembered_from_run_to_run(judging, server):

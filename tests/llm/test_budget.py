@@ -35,7 +35,7 @@ def test_what_the_server_bills_never_passes_the_budget(judging, server, seed):
     outcome = judging("--price", "10,30", "--budget", budget, *more)
     assert budget / 2 < sum(bills) <= budget
     assert outcome.code == 1 and "does not cover" in outcome.err
-    assert all(got in ("", right) for got, right in zip(judging.column("score"), judging.right, strict=True))
+    assert all(got in ("", right) for got, right in zip(judging.grades(), judging.right, strict=True))
 
 
 def test_a_budget_that_covers_the_real_cost_finishes_however_many_run_at_once(judging, server):
@@ -78,8 +78,8 @@ def test_an_unknown_price_is_never_zero_and_refuses_a_budget(judging, server):
 def test_a_reply_with_no_usage_has_an_unknown_cost(judging, server):
     server.reply = lambda body: completion(right_reply(body), usage=None)
     judging.pairs(1)
-    assert "did not report" in judging("--price", "1,1").err
-    assert judging.column("cost") == judging.column("usage") == [""]
+    assert "cost unknown" in judging("--price", "1,1").err
+    assert judging.column("cost") == judging.column("prompt_tokens") == [""]
 
 
 def test_a_dry_run_sends_nothing_and_counts_only_what_is_left(judging, server):

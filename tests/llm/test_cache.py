@@ -15,7 +15,6 @@ import pytest
 from tests.llm.server import asked
 from workbench.llm.client import Client
 from workbench.llm.request import Request
-from workbench.quati import script as quati_script
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 
@@ -53,7 +52,7 @@ def test_the_key_holds_model_prompt_and_text(judging, server):
     judging.input.write_text(judging.input.read_text().replace("deserves 0", "deserves 3"))
     judging()
     assert [*sent, len(server.bodies)] == [1, 1, 2, 3, 4]
-    assert judging.column("score") == ["3"]
+    assert judging.grades() == ["3"]
 
 
 @pytest.mark.parametrize("more", [["--max-tokens", 99], ["--completions", 2], ["--logprobs"], ["--base_url", "{}/v2"]])
@@ -65,11 +64,11 @@ def test_the_key_holds_settings_and_endpoint(judging, server, more):
 
 
 def test_equal_text_under_a_new_id_is_sent_once_and_a_reuse_costs_nothing(judging, server, write):
-    write("in.tsv", "query\tpassage_id\tpassage", *(f"q\t{doc}\tpassage 1 deserves 2" for doc in "aba"))
+    write("in.tsv", "query\tpassage_id\tpassage", *(f"q\t{doc}\tpassage 1 deserves 2" for doc in "abc"))
     judging("--price", "1000,10000")
-    assert len(server.bodies) == 1 and judging.column("score") == ["2"] * 3
+    assert len(server.bodies) == 1 and judging.grades() == ["2"] * 3
     assert (judging.column("cost"), judging.column("saved_cost")) == (["0.3", "0.0", "0.0"], ["0.0", "0.3", "0.3"])
-    assert "0 answered, 3 from the cache" in judging("--price", "1,1").err
+    assert judging("--price", "1,1").code == 0 and judging.column("status") == ["cached"] * 3
     assert (judging.column("cost"), judging.column("saved_cost")) == (["0.0"] * 3, ["0.3"] * 3)
 
 
@@ -79,7 +78,7 @@ def test_a_cached_reply_is_parsed_again_under_a_new_scale(judging, server, write
     judging("--prompt", prompt)
     judging.output.unlink()  # It would be kept, as it has more grades.
     assert judging("--prompt", prompt, "--scale", "0-2").code == 1
-    assert judging.column("score") == ["0", "1", "2", ""]
+    assert judging.grades() == ["0", "1", "2", ""]
 
 
 @pytest.mark.parametrize("stop", [getattr(signal, "SIGKILL", signal.SIGTERM), signal.SIGINT])
@@ -98,10 +97,10 @@ def test_a_killed_run_repeats_only_what_was_in_flight(judging, server, start, st
 
     server.reply = lambda body: None
     assert judging().code == 0
-    assert len(server.bodies) <= 300 + 8 and judging.column("score") == judging.right
+    assert len(server.bodies) <= 300 + 8 and judging.grades() == judging.right
     server.bodies.clear()
     assert judging().code == 0
-    assert not server.bodies and judging.column("score") == judging.right
+    assert not server.bodies and judging.grades() == judging.right
 
 
 def test_an_interrupt_keeps_the_replies_in_flight(judging, server, start):
@@ -141,19 +140,6 @@ def test_an_interrupt_keeps_the_reply_that_is_tried_ahead_of_a_batch(judging, se
     assert len(server.bodies) == 1 and not server.batches
 
 
-def test_an_output_that_breaks_off_leaves_the_old_one(tmp_path, write):
-    path = write("out/out.tsv", "old")
-
-    def rows():
-        yield from [["x" * 100]] * 1000
-        assert path.read_text() == "old\n"
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        quati_script.write_output(path, ["a"], rows())
-    assert path.read_text() == "old\n" and list(path.parent.iterdir()) == [path]
-
-
 def test_two_processes_share_a_cache_and_send_each_request_once(judging, server, start, tmp_path):
     async def once_both_are_asking(body):
         while server.most_active < 8:
@@ -163,20 +149,20 @@ def test_two_processes_share_a_cache_and_send_each_request_once(judging, server,
     judging.pairs(60)
     commands = [judging.command("--parallel", n, "--output", tmp_path / f"{n}.tsv") for n in (6, 7)]
     # Eight in flight needs both processes. They start from opposite ends, and meet in the middle.
-    commands[1][commands[1].index("--query_passages") + 1] = str(tmp_path / "reversed.tsv")
+    commands[1][commands[1].index("judge") + 1] = str(tmp_path / "reversed.tsv")
     header, *lines = judging.input.read_text().splitlines(keepends=True)
     (tmp_path / "reversed.tsv").write_text("".join([header, *reversed(lines)]))
     processes = [start(command) for command in commands]
     assert [process.wait(timeout=90) for process in processes] == [0, 0]
     assert Counter(map(asked, server.bodies)) == dict.fromkeys(range(60), 1)
     judging.output = tmp_path / "7.tsv"
-    assert judging.column("score") == judging.right[::-1]
+    assert judging.grades() == judging.right[::-1]
 
 
 def test_with_no_history_the_project_has_a_cache_that_git_ignores(cli, judging, server, tmp_path):
     judging.pairs(2)
     for _ in range(2):
-        outcome = cli("judge", "--model", "m", "--query_passages", judging.input, "--base_url", server.url)
+        outcome = cli("judge", "--model", "m", judging.input, "--base_url", server.url)
     assert len(server.bodies) == 2 and len(outcome.out.splitlines()) == 3
     assert (tmp_path / ".llm_cache/.gitignore").read_text() == "*\n"
 

@@ -65,7 +65,10 @@ def test_a_key_that_the_server_echoes_reaches_no_file_and_no_message(judging, se
     ]
     judging.pairs(3)
     outcome = judging("--base_url", f"{server.url}?code={KEY}")
-    assert all("[key]" in text for text in judging.column("reasoning"))
+    assert all(
+        "[key]" in text
+        for text in map("".join, zip(*map(judging.column, ("reasoning", "error", "reply")), strict=True))
+    )
     assert server.calls[0]["path"].endswith(f"?code={KEY}")
     assert KEY not in outcome.err + outcome.out
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]

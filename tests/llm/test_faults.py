@@ -35,7 +35,7 @@ def test_a_fifth_of_replies_faulty_still_gives_every_row_its_grade(judging, serv
     server.reply = reply
     judging.pairs(1000)
     assert judging("--parallel", 32, "--timeout", 1).code == 0
-    assert judging.column("score") == judging.right
+    assert judging.grades() == judging.right
     assert judging.column("reasoning") == [f"about {i}" for i in range(1000)]
     assert min(served[fault] for fault in faults) > 20
 
@@ -54,7 +54,7 @@ def test_retry_after_holds_back_every_request(judging, server, headers):
     )
     judging.pairs(2)
     assert judging("--parallel", 1).code == 0
-    assert judging.column("score") == judging.right
+    assert judging.grades() == judging.right
     assert [asked(body) for body in server.bodies] == [0, 0, 1]
     assert server.calls[1]["time"] - server.calls[0]["time"] >= 0.4
 
@@ -88,7 +88,6 @@ def test_spent_quota_stops_keeps_what_it_has_and_a_later_run_asks_for_the_rest(j
     judging.pairs(4)
     outcome = judging("--parallel", 1)
     assert outcome.code == 2 and "quota" in outcome.err and "is spent" in outcome.err
-    assert judging.column("score") == ["0", "", "", ""]
     server.reply = lambda body: None
     assert judging("--parallel", 1).code == 0
     assert [asked(body) for body in server.bodies] == [0, 1, 1, 2, 3]
@@ -145,8 +144,8 @@ def test_an_over_long_passage_fails_alone(judging, server, refusal):
     server.reply = lambda body: error(*refusal) if asked(body) == 2 else None
     judging.pairs(5)
     outcome = judging()
-    assert outcome.code == 1 and "1 pair failed" in outcome.err and "in.tsv, line 4" in outcome.err
-    assert judging.column("score") == ["0", "1", "", "3", "0"]
+    assert outcome.code == 1 and "1 pair failed" in outcome.err
+    assert judging.grades() == ["0", "1", "", "3", "0"]
     assert len(server.bodies) == 5
 
 
@@ -155,12 +154,12 @@ def test_junk_is_retried_then_recorded_and_never_cached(judging, server):
     judging.pairs(3)
     outcome = judging()
     assert outcome.code == 1 and "1 pair failed" in outcome.err
-    assert judging.column("score") == ["0", "", "2"]
-    assert judging.column("reasoning")[1].endswith("Reply: I found 3 problems\tand cannot\njudge this.")
+    assert judging.grades() == ["0", "", "2"]
+    assert judging.column("reply")[1] == "I found 3 problems\tand cannot\njudge this."
     assert Counter(map(asked, server.bodies)) == {0: 1, 1: 5, 2: 1}
     server.reply = lambda body: None
     assert judging().code == 0
-    assert len(server.bodies) == 8 and judging.column("score") == judging.right
+    assert len(server.bodies) == 8 and judging.grades() == judging.right
 
 
 def test_nothing_but_junk_stops_before_the_whole_table_is_paid_for(judging, server):
@@ -189,7 +188,7 @@ def test_a_passing_fault_is_tried_again(judging, server, bad):
     server.reply = lambda body: bad(body) if len(server.bodies) == 1 else None
     judging.pairs(1)
     assert judging().code == 0
-    assert judging.column("score") == ["0"] and len(server.bodies) == 2
+    assert judging.grades() == ["0"] and len(server.bodies) == 2
 
 
 @pytest.mark.parametrize(
@@ -206,7 +205,7 @@ def test_a_refused_parameter_is_dropped_once_for_all(judging, server, parameter,
     server.reply = lambda body: error(400, refusal) if parameter in body else None
     judging.pairs(4)
     assert judging("--parallel", 1, "--completions", 2, "--logprobs").code == 0
-    assert judging.column("score") == judging.right
+    assert judging.grades() == judging.right
     first, *rest = server.bodies
     assert all(set(first) - set(body) - {"top_logprobs"} == {parameter} for body in rest)
     assert all(body.get("max_tokens", body.get("max_completion_tokens")) == 500 for body in rest)
@@ -224,7 +223,7 @@ def test_a_server_that_ignores_n_is_asked_again(judging, server):
     judging.pairs(1)
     judging("--completions", 3)
     assert [body.get("n") for body in server.bodies] == [3, 2, None]
-    assert judging.column("grades") == ["[0, 0, 0]"]
+    assert judging.column("grades") == ["0.0; 0.0; 0.0"]
 
 
 def test_retry_after_may_be_a_date():

@@ -29,7 +29,7 @@ def test_a_limit_spent_on_thinking_is_raised_and_kept(judging, server):
     judging.pairs(3)
     outcome = judging("--parallel", 1, "--price", "1,1", "--budget", 1)
     assert outcome.code == 0 and "the limit is now 8,000" in outcome.err
-    assert limits(server.bodies) == [500, 2000, 8000, 8000, 8000] and judging.column("score") == judging.right
+    assert limits(server.bodies) == [500, 2000, 8000, 8000, 8000] and judging.grades() == judging.right
     assert judging().code == 0 and len(server.bodies) == 5
 
 
@@ -65,7 +65,7 @@ def test_a_limit_that_the_server_refuses_is_halved_for_all(judging, server):
     server.reply = reply
     judging.pairs(3)
     judging("--parallel", 1)
-    assert judging.column("score") == ["0", "", "2"] and limits(server.bodies) == [500, 2000, 1000, 1000, 1000]
+    assert judging.grades() == ["0", "", "2"] and limits(server.bodies) == [500, 2000, 1000, 1000, 1000]
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_an_error_on_one_item_leaves_the_limit_raised_for_the_others(judging, se
     server.reply = reply
     judging.pairs(4)
     judging("--parallel", 1)
-    assert judging.column("score") == ["0", "", "2", "3"] and list(map(asked, server.bodies)).count(1) == tries
+    assert judging.grades() == ["0", "", "2", "3"] and list(map(asked, server.bodies)).count(1) == tries
 
 
 def only_in_the_total():
@@ -104,7 +104,7 @@ def test_each_way_to_report_a_spent_limit_raises_it(judging, server, spent, flag
     for _ in range(3):
         outcome = judging(*flags)
         server.end_batches()
-    assert outcome.code == 0 and judging.column("score") == judging.right
+    assert outcome.code == 0 and judging.grades() == judging.right
 
 
 def test_a_spent_limit_that_cannot_rise_fails_the_item(judging, server):
@@ -123,7 +123,7 @@ def test_the_reason_that_a_router_passes_on_is_read(judging, server, as_text):
 
     server.reply = reply
     judging.pairs(2)
-    assert "prompt is too long" in judging().err and judging.column("score") == ["0", ""]
+    assert "prompt is too long" in judging().err and judging.grades() == ["0", ""]
 
 
 @pytest.mark.parametrize(("context", "whole"), [(700, False), (1200, False), (1300, True)])
@@ -138,7 +138,7 @@ def test_examples_that_ollama_drops_are_noticed(judging, server, write, context,
     server.reply = reply
     judging.pairs(4)
     outcome = judging("--examples", write("examples.json", json.dumps([example] * 10)), "--parallel", 1)
-    assert judging.column("score") == (judging.right if whole else [""] * 4)
+    assert judging.grades() == (judging.right if whole else [""] * 4)
     assert len(server.bodies) == 5 if whole else "OLLAMA_CONTEXT_LENGTH" in outcome.err
 
 
@@ -161,7 +161,7 @@ def test_a_few_pairs_find_the_limit_before_a_batch(judging, server):
     assert judging("--batch").code == 3
     assert {line["body"]["max_tokens"] for batch in server.batches.values() for line in server.lines(batch)} == {2000}
     server.end_batches()
-    assert judging("--batch").code == 0 and judging.column("score") == judging.right and len(server.bodies) == 4
+    assert judging("--batch").code == 0 and judging.grades() == judging.right and len(server.bodies) == 4
 
 
 def test_no_batch_goes_while_the_first_pairs_get_no_verdict(judging, server):
@@ -203,14 +203,14 @@ def test_a_refused_parameter_of_the_users_stops_the_run(judging, server, name):
 def test_a_reply_that_ends_in_an_error_is_asked_for_again(judging, server):
     server.reply = lambda body: completion("Score: 3", finish_reason="error") if len(server.bodies) == 1 else None
     judging.pairs(1)
-    assert judging().code == 0 and judging.column("score") == ["0"]
+    assert judging().code == 0 and judging.grades() == ["0"]
 
 
 def test_a_moderated_input_fails_alone(judging, server):
     flagged = {"code": 403, "message": "Refused", "metadata": {"reasons": ["violence"], "flagged_input": "passage"}}
     server.reply = lambda body: web.json_response({"error": flagged}, status=403) if asked(body) == 1 else None
     judging.pairs(3)
-    assert judging("--parallel", 1).code == 1 and judging.column("score") == ["0", "", "2"]
+    assert judging("--parallel", 1).code == 1 and judging.grades() == ["0", "", "2"]
 
 
 @pytest.mark.parametrize("refusal", [["Upstream hiccup"], ["Bad text in {'response_format': 1}", None, "messages"]])
@@ -224,7 +224,7 @@ def test_another_400_leaves_structured_output_on(judging, server, refusal):
 def test_a_server_that_refuses_the_schema_without_a_reason_still_grades(judging, server):
     server.reply = lambda body: error(400, "Bad request") if "response_format" in body else None
     judging.pairs(3)
-    assert judging().code == 0 and judging.column("score") == judging.right
+    assert judging().code == 0 and judging.grades() == judging.right
 
 
 @pytest.mark.parametrize(
@@ -240,10 +240,10 @@ def test_a_server_that_refuses_the_schema_without_a_reason_still_grades(judging,
 )
 def test_a_prompt_cut_to_the_context_gets_no_grade(judging, server, filler, read, fingerprint, cut):
     server.reply = lambda body: completion(right_reply(body), usage=(read, 9)) | {"system_fingerprint": fingerprint}
-    judging.input.write_text(f"query\tpassage\nq\tpassage 1 deserves 1 {filler}\n", "utf-8")
+    judging.input.write_text(f"query\tpassage_id\tpassage\nq\td\tpassage 1 deserves 1 {filler}\n", "utf-8")
     outcome = judging()
     assert (outcome.code, "OLLAMA_CONTEXT_LENGTH" in outcome.err, len(server.bodies)) == (int(cut), cut, 1)
-    assert judging.column("score") == ["" if cut else "1"]
+    assert judging.grades() == ["" if cut else "1"]
 
 
 def test_cache_writes_are_priced_and_held_against_the_budget(judging, server):
@@ -287,4 +287,4 @@ def test_verdicts_under_a_prompt_of_ones_own(judging, server, write, replies, sc
     server.reply = lambda body: replies[asked(body)]
     judging.pairs(4)
     prompt = write("prompt.txt", 'Grade from 0 to 3, after "Score:".', "Query: {query}", "Passage: {passage}")
-    assert judging("--prompt", prompt).code == code and judging.column("score") == scores
+    assert judging("--prompt", prompt).code == code and judging.grades() == scores

@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 from workbench.frames import Scale
-from workbench.judging.prompts import make_prompt
+from workbench.judging.pipeline import choose_rubric
+from workbench.judging.prompts import PASSAGE, make_prompt
 from workbench.llm.request import Choice, UnusableReply
 from workbench.llm.verdicts import compile_pattern, read_verdict, read_verdicts
 from workbench.messages import InputError
@@ -125,7 +126,7 @@ def test_replies(text, right, form):
     [("End with [[n]].", "brackets"), ("Reply in JSON.", "json"), ("Grade it.", "any"), ("JSON or [[n]]", "any")],
 )
 def test_a_prompt_of_ones_own_sets_the_form(write, words, form):
-    assert make_prompt(write("prompt.txt", words)).form == form
+    assert make_prompt(write("prompt.txt", words), choose_rubric(None, None, None), PASSAGE, PASSAGE).form == form
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,7 @@ def test_an_llm_is_another_judge(answers):
     asked = [body["messages"][-1]["content"] for body in server.bodies]
     assert len(asked) == 8 and any("Right answers: 32 metres\n\nThe system's answer: thirty-two" in a for a in asked)
     labels = pl.concat([wb.qa.labels(answers), graded], how="diagonal")
-    assert wb.confusion(labels, "exact_match", "m")["count"].to_list() == [2, 1, 0, 7]
+    assert wb.confusion(labels, "exact_match", "m")["count"].to_list() == [0, 1, 0, 7]  # No judge gave the two zeros.
     assert wb.qa.side_by_side(answers, labels).filter(exact_match=0, m=1)["query_id"].to_list() == ["q03"]
     assert wb.leaderboard(wb.qa.scores(answers, graded))["value"].to_list() == [80]
     with pytest.warns(wb.DataWarning, match=r"only some have a grade from m \(4\)"):
@@ -134,3 +134,19 @@ def test_a_person_is_another_judge_of_that_very_answer(answers):
     assert graded.select(PAIR).equals(hand.widget.items.select(PAIR).head(2)) and graded["grade"].to_list() == [1, 0]
     assert "ann" not in wb.qa.labels(answers.with_columns(pl.col("prediction") + "!"))["judge"]
     assert "ann" not in wb.load("sample").judges
+
+
+def test_answers_are_items_for_criteria_and_trials(answers):
+    answers = answers.with_columns(prediction=pl.Series([None, *answers["prediction"][1:]]))
+    rubric = {"right": {"scale": "0=no,1=yes"}}
+    with Server() as server:
+        server.reply = lambda body: '{"right": "yes"}'
+        llm = {"model": "m", "base_url": server.url, "criteria": rubric}
+        graded = wb.qa.judge(answers, **llm)
+        assert graded.select("grade", "automatic", "system")[:2].rows() == [
+            (0, True, "sim-large"),
+            (1, False, "sim-large"),
+        ]
+        trials = wb.try_prompts(wb.qa.labels(answers), "en", items=wb.qa.items(answers), against="exact_match", **llm)
+    assert len(server.bodies) == 9 and "sim-large" not in str(server.bodies) and trials["failures"].item() == 0
+    assert "<gold_answers>" in server.bodies[0]["messages"][1]["content"] and trials["n"].item() >= 4

@@ -6,7 +6,7 @@ from workbench.quati import script as quati_script
 SAMPLES = [
     table(
         "pairs.tsv",
-        lambda path: quati_script.read_pairs(path)[1].rows(),
+        lambda path: quati_script.read_pairs(path)[1].select("query", "doc_id", "passage").rows(),
         ("query", "passage_id", "passage"),
         *(("why", d, f"Of {d}, too") for d in DOCS),
     ),

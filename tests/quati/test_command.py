@@ -83,11 +83,11 @@ def test_flags_beat_the_config_file_which_beats_the_defaults(quati, server, writ
     assert server.bodies[0]["n"] == 2
 
 
-def test_with_no_model_the_scripts_command_line_is_told_the_scripts_default(quati, server):
+def test_with_no_model_the_scripts_command_line_is_asked_for_one(quati, server):
     at = quati.arguments.index("--model")
     del quati.arguments[at : at + 2]
     quati.pairs(1)
-    assert "gpt-4" in quati().err and not server.bodies
+    assert "Name a model" in quati().err and not server.bodies
 
 
 def test_a_config_that_is_real_json_means_the_same(write):
@@ -162,7 +162,7 @@ def test_the_bar_shows_spend_hits_and_failures(judging, server, monkeypatch, cap
     judging.pairs(5)
     server.reply = lambda body: "junk" if "passage 4" in str(body) else None
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    assert "$0.84, 2 cached, 1 failed" in judging("--price", "1000,1000").err
+    assert "$0.84 spent, 2 cached, 1 failed" in judging("--price", "1000,1000").err
     assert "%|" not in judging("--verbose", "False").err
 
 

@@ -7,7 +7,7 @@ import workbench as wb
 from tests.reading.forms import DOCS, Sample, document, labels, lines, runs, table, texts
 from workbench.benchmarks import BENCHMARKS
 from workbench.collection.settings import read_settings
-from workbench.judging.message_files import read_examples, read_message
+from workbench.judging.prompts import _read_prompt, read_examples
 from workbench.reading.formats.annotation_log import read_log
 from workbench.reading.formats.plan import as_plan
 
@@ -67,7 +67,7 @@ _SAMPLES = [
     lines("labels.jsonl", labels, *GRADED),
     document("nested.json", labels, {"t1": {"élm": 1, "fir": 0}, "t2": {"oak": 2}}),
     document("studio.json", labels, [TASK]),
-    document("prompt.json", read_message, SAID),
+    document("prompt.json", _read_prompt, SAID),
     document("examples.json", read_examples, [[SAID, SAID]]),
     Sample(
         "log.jsonl",

@@ -16,6 +16,10 @@ from workbench.benchmarks import BENCHMARKS
 MEANT = {
     "wb.bioasq.run: model was": "A default model is retired sooner or later.",
     "workbench bioasq run: --model was": "The same.",
+    "wb.judge: skip was": "It is still True for a frame of passages. Answers that a person has graded are not skipped.",
+    "wb.qa.judge: skip was": "The same.",
+    "wb.judge: scale was": "A prompt of one's own grades on the collection's scale, and on 0-3 only if there is none.",
+    "workbench judge: --scale was": "The same.",
 }
 
 

@@ -1,11 +1,12 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+import polars as pl
 import typer
 
 import workbench as wb
 from workbench.bioasq.submissions import scores, totals
-from workbench.cli import llm_options
+from workbench.cli.llm_options import REQUIRED, flag, with_flags
 from workbench.cli.options import ByQuery, Resamples, Seed
 from workbench.cli.output import Format, print_table
 
@@ -31,30 +32,20 @@ def score(
 
 
 @command.command()
-@llm_options.with_client(max_tokens=(llm_options.MaxTokens, 1000))
-def run(
-    questions: Annotated[Path, typer.Argument(metavar="QUESTIONS", help="A BioASQ file. Its answers are not used.")],
-    output: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the submission.")],
-    corpus: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Search these articles, or a BioASQ file's snippets, not PubMed."),
-    ] = None,
-    given_snippets: Annotated[
-        bool, typer.Option("--given-snippets", help="Phase B: answer from the snippets that come with each question.")
-    ] = False,
-    mesh: Annotated[bool, typer.Option("--mesh", help="Add concepts from MeSH.")] = False,
-    sparql: Annotated[str | None, typer.Option(metavar="URL", help="Add triples from this SPARQL endpoint.")] = None,
-    eutils_url: Annotated[str | None, typer.Option(metavar="URL", help="In place of NCBI's E-utilities.")] = None,
-    mesh_url: Annotated[str | None, typer.Option(metavar="URL", help="In place of NLM's MeSH service.")] = None,
-    concept_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="How a concept is written, with {} for its MeSH id.")
-    ] = None,
-    model: Annotated[str, typer.Option(metavar="NAME", help="The model that answers, if there is a key.")] = "",
-    no_llm: Annotated[bool, typer.Option("--no-llm", help="Use the extractor even if there is a key.")] = False,
-    **options: Any,
-) -> None:
+@with_flags(
+    questions=flag(Path, REQUIRED, "QUESTIONS", "A BioASQ file. Its answers are not used."),
+    output=flag(Path, REQUIRED, "--output FILE", "Where to write the submission."),
+    corpus=flag(Path, None, "--corpus FILE", "Search these articles, or a BioASQ file's snippets, not PubMed."),
+    given_snippets=flag(bool, False, "--given-snippets", "Phase B: answer from each question's own snippets."),
+    mesh=flag(bool, False, "--mesh", "Add concepts from MeSH."),
+    sparql=flag(str, None, "--sparql URL", "Add triples from this SPARQL endpoint."),
+    eutils_url=flag(str, None, "--eutils-url URL", "In place of NCBI's E-utilities."),
+    mesh_url=flag(str, None, "--mesh-url URL", "In place of NLM's MeSH service."),
+    concept_url=flag(str, None, "--concept-url URL", "How a concept is written, with {} for its MeSH id."),
+    model=flag(str, "", "--model NAME", "The model that answers, if there is a key."),
+    no_llm=flag(bool, False, "--no-llm", "Use the extractor even if there is a key."),
+    max_tokens=flag(int, 1000, "--max-tokens --max_tokens N", "The limit on each reply."),
+)
+def run(model: str, no_llm: bool, **options: Any) -> pl.DataFrame:
     """Write a baseline submission: documents, snippets and answers, with concepts and triples if asked."""
-    options |= {"corpus": corpus, "given_snippets": given_snippets, "mesh": mesh, "sparql": sparql}
-    options |= {"eutils_url": eutils_url, "mesh_url": mesh_url, "concept_url": concept_url}
-    rows = wb.bioasq.run(questions, output, model=None if no_llm else model, **options)
-    llm_options.exit_if_incomplete(rows["status"])
+    return wb.bioasq.run(model=None if no_llm else model, **options)

@@ -1,25 +1,122 @@
 """Answering a chat benchmark turn by turn, into a FastChat answer file that a rerun adds to."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from tqdm.auto import tqdm
 
+from workbench.chat.benchmark import ANSWERS, find_questions
 from workbench.chat.formats import fastchat
-from workbench.chat.formats.fastchat import Question
+from workbench.chat.formats.fastchat import Question, answer_files, file_stem
 from workbench.chat.local import LocalModel
-from workbench.chat.rules import temperature, without_injection
 from workbench.llm.client import Client, Report, say
 from workbench.llm.prices import Account
-from workbench.llm.request import STOPPED, Choice, Message, Request, Result, Status, UnusableReply, add
+from workbench.llm.request import STOPPED, Choice, Message, Request, Result, UnusableReply
 from workbench.llm.verdicts import THOUGHT_ONLY, only_thought
-from workbench.messages import InputError, collect_notes, count, note
-from workbench.saving import updating
+from workbench.messages import InputError, collect_notes, count, listing, note
+from workbench.reading.files import other_encoding
+from workbench.saving import StrPath, check_output, updating
 
 Ask = Callable[[Sequence[Request]], Sequence[Result[Choice]]]
+# MT-bench's temperatures, and pfmt's marks of a turn that the model made up.
+_TEMPERATURES = {"extraction": 0.0, "math": 0.0, "coding": 0.0, "reasoning": 0.0, "stem": 0.1, "humanities": 0.1}
+_NEXT_TURN = re.compile(r"\n\n### (?:ユーザー|アシスタント)")
+
+
+def answer(
+    benchmark: StrPath | None = None,
+    *,
+    model: str | None = None,
+    model_path: str | None = None,
+    name: str | None = None,
+    questions: StrPath | None = None,
+    question_begin: int | None = None,
+    question_end: int | None = None,
+    first_n: int | None = None,
+    output: StrPath | None = None,
+    num_choices: int = 1,
+    max_tokens: int = 1024,
+    system_prompt: str | None = None,
+    strict: bool = True,
+    batch_size: int = 8,
+    revision: str | None = None,
+    seed: int = 0,
+    timeout: float = 300.0,
+    dry_run: bool = False,
+    encoding: str | None = None,
+    **options: Any,
+) -> pl.DataFrame:
+    """Have an API `model`, or the Hugging Face one at `model_path`, answer the questions that its file lacks.
+
+    Returns `system, query_id, turn, answer, status, error` for each turn of the chosen questions. The status is
+    `answered`, `cached`, `failed`, `pending` or `unasked`. A dry run returns one row of calls, tokens and cost.
+    It takes each earlier answer in a dialogue to reach the token limit.
+
+    Args:
+        name: what the answers go by, as with `--model-id`. Their file has `_` for whatever Windows refuses in it.
+        questions: their file, whose folder is then the benchmark's.
+        question_begin, question_end, first_n: choose questions by their place in the file, from 0.
+        num_choices: dialogues for each question. The first is judged.
+        strict: blank an answer that runs on into the next turn. If False, it is cut there.
+        batch_size, revision, seed: for `model_path`.
+        options: the client's, as in `wb.judge`: `base_url`, `budget` and so on.
+
+    >>> wb.chat.answer("sample", model="any-model", first_n=2, dry_run=True)["calls"].item()
+    4
+    """
+    name = name or model or model_path
+    if not (name and (model or model_path) and file_stem(name)):
+        raise InputError("Name the model with --model, or a Hugging Face model with --model-path.")
+    if model_path and (options.get("base_url") or options.get("batch") or dry_run or options.get("budget") is not None):
+        raise InputError("--model-path runs the model here, so it takes no --base-url, --batch, --budget or --dry-run.")
+    if min(num_choices, max_tokens, batch_size) < 1:
+        raise InputError("num_choices, max_tokens and batch_size must be 1 or more.")
+    if name == model_path and Path(name).is_dir():
+        name = Path(name).resolve().name
+    with other_encoding(encoding):
+        folder, _, chosen = find_questions(benchmark, questions, question_begin, question_end, first_n)
+        path = Path(
+            output or folder / ANSWERS / f"{file_stem(name, answer_files(folder / ANSWERS))}.jsonl"
+        ).expanduser()
+        answering = Answering(path, name, num_choices, max_tokens, strict, system_prompt)
+        if output:
+            answering.refuse_other_models(chosen)
+        todo = answering.todo(chosen)
+        if kept := len(chosen) - len(todo):
+            say(f"{path} already answers {kept:,} of {count(len(chosen), 'question')}.")
+        if todo and not dry_run:
+            check_output(path)
+        if not model_path:
+            client = Client(str(model), timeout=timeout, **options)
+            if dry_run:
+                return answering.estimate(client, todo)
+            if todo:
+                answering.conclude(answering.run_on(client, chosen))
+        elif todo:
+            local = LocalModel(model_path, batch_size=batch_size, revision=revision, seed=seed)
+            answering.conclude(answering.run_here(local, todo))
+        return answering.frame(chosen)
+
+
+def temperature(question: Question) -> float:
+    if question.required_temperature is not None:
+        return question.required_temperature
+    return _TEMPERATURES.get(question.category, 0.7)
+
+
+def without_injection(answer: str, *, strict: bool) -> str:
+    """An answer that runs on into a turn of its own making is blanked, or else cut at the marker.
+
+    >>> without_injection("はい。\\n\\n### ユーザー:\\n次は?", strict=False)
+    'はい。'
+    """
+    own, *rest = _NEXT_TURN.split(answer, maxsplit=1)
+    return "" if rest and strict else own
 
 
 @dataclass
@@ -40,13 +137,12 @@ class Answering:
 
     def refuse_other_models(self, questions: Sequence[Question]) -> None:
         """Their answers would pass for this model's, and be saved again under its name."""
-        records = (self._stored[question.query_id].record for question in questions if self._kept(question))
-        for other in (record.get("model_id") for record in records):
-            if other not in (None, self.model):
-                raise InputError(
-                    f"{self.path} holds answers of {other}. Name another file, or if that is this model, "
-                    "give that name with --model-id or name=."
-                )
+        models = {self._stored[one.query_id].record.get("model_id") for one in questions if self._kept(one)}
+        if others := models - {None, self.model}:
+            raise InputError(
+                f"{self.path} holds answers of {listing(others)}. Name another file, or if that is this model, "
+                "give that name with --model-id or name=."
+            )
 
     def todo(self, questions: Sequence[Question]) -> list[Question]:
         return [question for question in questions if len(self._kept(question)) < self.choices]
@@ -57,7 +153,6 @@ class Answering:
         for own in dialogues.values():
             own += [()] * (self.choices - len(own))
         results: dict[str, Result[Choice]] = {q.query_id: Result("cached") for q in questions}
-        begun = set()
         for turn in range(max((len(q.turns) for q in questions), default=0)):
             # Dialogues that are alike so far share a request, for as many completions as there are of them.
             asked = [
@@ -71,9 +166,7 @@ class Answering:
                 own = dialogues[question.query_id]
                 for choice in result.values:
                     own[own.index(past)] = (*past, self._cleaned(choice))
-                    begun.add(question.query_id)
                 results[question.query_id] = _joined(results[question.query_id], result)
-        self._tally["begun"] += sum(bool(results[query_id].error) for query_id in begun)
         if done := [question for question in questions if not results[question.query_id].error]:
             self._save({q.query_id: fastchat.answer_record(q, self.model, dialogues[q.query_id]) for q in done})
         self._results |= results
@@ -128,11 +221,6 @@ class Answering:
         if ran_on := self._tally["ran on"]:
             fate = "blank. --disable-strict-injection-check keeps the part before" if self.strict else "cut there"
             note(f"{count(ran_on, 'answer')} ran on into the next turn. Such an answer is stored {fate}.")
-        if begun := self._tally["begun"]:
-            note(
-                f"Begun but not written, as the file holds only whole ones: {count(begun, 'dialogue')}. "
-                "The replies so far are cached, so a rerun does not pay for them again."
-            )
         if any(result.values for result in report.results):
             say(f"Wrote {self.path}.")
         report.conclude("dialogue")
@@ -192,12 +280,7 @@ class Answering:
 
 def _joined(before: Result[Choice], result: Result[Choice]) -> Result[Choice]:
     """A dialogue is as far as its worst request."""
-    if before.error:
-        return before
-    if not result.values:
-        return replace(result, error=result.error or result.status)
-    status: Status = "answered" if "answered" in (before.status, result.status) else "cached"
-    return Result(status, before.values + result.values, cost=add(before.cost, result.cost))
+    return before if before.error or (result.values and before.status == "answered") else result
 
 
 def _answer(choice: Choice) -> Choice:

@@ -6,9 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from workbench.chat.formats import judgments
-from workbench.chat.formats.fastchat import answer_frame, question_frame, read_questions
+from workbench.chat.formats.fastchat import ERROR, Question, answer_files, answer_frame, question_frame, read_questions
 from workbench.frames import Scale, item_key, judge_names
-from workbench.messages import InputError, Unmet, count, listing
+from workbench.items import drop_outdated
+from workbench.messages import InputError, Unmet, count, listing, note
 from workbench.project import ANNOTATIONS, DATA, places_of, project_root
 from workbench.reading.files import data_files, other_encoding
 from workbench.reading.formats.annotation_log import read_log
@@ -69,15 +70,78 @@ def load(benchmark: StrPath = "sample", *, encoding: str | None = None) -> Bench
         folder = find_folder(benchmark)
         # The plain name belongs to the collection that such a folder lies in, as with the sample.
         name = f"{folder.parent.name}-chat" if folder.name == "chat" else folder.name
-        questions, answers = question_frame(read_questions(folder / QUESTIONS)), answer_frame(folder / ANSWERS)
+        questions, answers = (
+            question_frame(read_questions(folder / QUESTIONS)),
+            answer_frame(answer_files(folder / ANSWERS)),
+        )
         ratings, votes = judgments.read_both(data_files(folder / JUDGMENTS) if (folder / JUDGMENTS).is_dir() else [])
         ratings = _with_logs(ratings, annotations(name, pairs=False), judgments.RATING_SCALE)
-        votes = judgments.aligned(_with_logs(votes, annotations(name, pairs=True), judgments.VOTE_SCALE))
-        ratings, votes = (judgments.with_categories(one, folder / QUESTIONS, questions) for one in (ratings, votes))
+        votes = _with_logs(votes, annotations(name, pairs=True), judgments.VOTE_SCALE)
+        references = answer_frame(answer_files(folder / REFERENCES))
+        ratings, votes = (
+            judgments.with_categories(
+                _drop_outdated(one, questions, answers, references), folder / QUESTIONS, questions
+            )
+            for one in (ratings, votes)
+        )
         lengths = answers.select("query_id", "turn", doc_id="system", length=pl.col("answer").str.len_chars().cast(int))
         ratings = ratings.join(lengths, on=["query_id", "turn", "doc_id"], how="left", maintain_order="left")
         ratings = ratings.with_columns(pl.col("automatic").fill_null(False))
-        return Benchmark(name, folder, questions, answers, answer_frame(folder / REFERENCES), ratings, votes)
+        return Benchmark(name, folder, questions, answers, references, ratings, judgments.aligned(votes))
+
+
+def items(benchmark: Benchmark | StrPath, *, pairs: bool = False) -> pl.DataFrame:
+    """Each answered turn as an item, for `wb.judge`, `wb.try_prompts` and whatever else takes items.
+
+    It has its dialogue so far in `question_1, answer_1, question_2` and so on, and that turn's `reference` answer.
+    With `pairs`, an item is two systems' answers, in `answer_a_1, answer_b_1` and so on. It has the sides that the
+    benchmark's votes have.
+
+    >>> wb.chat.items("sample").columns[:6]
+    ['query_id', 'turn', 'system', 'doc_id', 'question_1', 'answer_1']
+    """
+    bench = benchmark if isinstance(benchmark, Benchmark) else load(benchmark)
+    keys = bench.answers.select("query_id", "turn", "system", doc_id="system")
+    if pairs:
+        both = keys.join(keys, on=["query_id", "turn"], maintain_order="left_right").filter(
+            pl.col("system") < pl.col("system_right")
+        )
+        keys = both.select("query_id", "turn", system_a="system", system_b="system_right")
+        keys = judgments.aligned(pl.concat([bench.votes.select(keys.columns), keys])).unique(maintain_order=True)
+    return with_dialogues(keys, bench.questions, bench.answers, bench.references)
+
+
+def with_dialogues(
+    keys: pl.DataFrame, questions: pl.DataFrame, answers: pl.DataFrame, references: pl.DataFrame
+) -> pl.DataFrame:
+    """The rows of `keys` whose systems have answered up to their turn, with the texts that `items` describes."""
+    asked = {(query_id, turn): text for query_id, _, turn, text in questions.iter_rows()}
+    said = {row[:3]: row[3] for row in answers.iter_rows() if row[3] != ERROR}
+    right = {row[1:3]: row[3] for row in references.iter_rows()}
+    sides = {"system_a": "_a", "system_b": "_b"} if "system_a" in keys.columns else {"doc_id": ""}
+    rows = []
+    for item in keys.iter_rows(named=True):
+        query_id, texts = item["query_id"], {}
+        for turn in range(1, item["turn"] + 1):
+            texts[f"question_{turn}"] = asked.get((query_id, turn))
+            texts |= {f"answer{end}_{turn}": said.get((item[side], query_id, turn)) for side, end in sides.items()}
+        if None not in texts.values():
+            rows.append(item | texts | {"reference": right.get((query_id, item["turn"]))})
+    return pl.DataFrame(rows, dict.fromkeys(max(rows, key=len, default=keys.columns), pl.String) | keys.schema)
+
+
+def find_questions(
+    benchmark: StrPath | None, path: StrPath | None, begin: int | None, end: int | None, first: int | None
+) -> tuple[Path, list[Question], list[Question]]:
+    """The benchmark's folder, all its questions, and the chosen ones."""
+    folder = Path(path).resolve().parent if path and not benchmark else find_folder(benchmark)
+    questions = read_questions(path or folder / QUESTIONS)
+    if not (chosen := questions[begin:end][:first]):
+        raise InputError(
+            f"That range holds none of the {count(len(questions), 'question')}. --question-begin and --question-end "
+            "are places in the file, counted from 0, and not ids."
+        )
+    return folder, questions, chosen
 
 
 def labels_at(name: StrPath) -> tuple[list[pl.DataFrame], list[Path]]:
@@ -122,6 +186,13 @@ def _holders(folder: Path) -> list[Path]:
         if found := sorted(path.parent for path in folder.glob(depth + QUESTIONS)):
             return found
     return []
+
+
+def _drop_outdated(labels: pl.DataFrame, *texts: pl.DataFrame) -> pl.DataFrame:
+    current = drop_outdated(labels, with_dialogues(labels.drop_nulls("text_hash").select(item_key(labels)), *texts))
+    if outdated := labels.height - current.height:
+        note(f"Left out {count(outdated, 'judgment')} of dialogues that have changed since. They need judging again.")
+    return current
 
 
 def _with_logs(labels: pl.DataFrame, folder: Path, scale: Scale) -> pl.DataFrame:

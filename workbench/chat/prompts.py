@@ -1,15 +1,11 @@
 """The prompts of a chat judge: a benchmark's own judge_prompts.jsonl, or ours in English and Japanese."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import product
-from string import Formatter
-from typing import Self
-
-from pydantic import model_validator
 
 from workbench.chat.formats.fastchat import read_lines
-from workbench.llm.request import Message
+from workbench.frames import Criterion, Scale
+from workbench.judging.prompts import NO_CRITERION, Prompt, escape_braces
 from workbench.messages import InputError, listing
 from workbench.reading.validation import Record
 from workbench.saving import StrPath
@@ -61,29 +57,16 @@ _WORDS = {
 }
 LANGUAGES = tuple(_WORDS)
 
-
-@dataclass(frozen=True)
-class Prompt:
-    name: str
-    system: str
-    template: str
-    place: str = "The built-in prompts"
-
-    def messages(self, texts: Mapping[str, str]) -> list[Message]:
-        try:
-            user = self.template.format(**texts)
-        except KeyError as error:
-            raise InputError(
-                f"{self.place}: {self.name} has the placeholder {{{error.args[0]}}}. It can use {listing(texts, 12)}."
-            ) from None
-        system = [{"role": "system", "content": self.system}] if self.system else []
-        return [*system, {"role": "user", "content": user}]
+# The prompts ask for 1 to 10, but judges also give 0 and halves, which the original scripts accept.
+RATING = Scale(tuple(half / 2 for half in range(21)))
+# The answer shown first, the one shown second, or a tie.
+PREFERENCE = Scale.parse("A/B/C")
 
 
-def prompt_name(*, paired: bool, reference: bool, turn: int) -> str:
+def prompt_name(paired: bool, reference: bool, later: bool) -> str:
     stem = "pair" if paired else "single"
     version = "math-v1" if reference else "v2" if paired else "v1"
-    return f"{stem}-{version}-multi-turn" if turn > 1 else f"{stem}-{version}"
+    return f"{stem}-{version}-multi-turn" if later else f"{stem}-{version}"
 
 
 class _Written(Record):
@@ -91,42 +74,44 @@ class _Written(Record):
     system_prompt: str = ""
     prompt_template: str
 
-    @model_validator(mode="after")
-    def _fillable(self) -> Self:
-        advice = "Write a brace that is text as {{ or }}."
-        try:
-            parts = list(Formatter().parse(self.prompt_template))
-        except ValueError:
-            raise InputError(f"prompt_template has a lone brace. {advice}") from None
-        fields = [(field, spec or conversion) for _, field, spec, conversion in parts if field is not None]
-        if any(more or not field.isidentifier() for field, more in fields):
-            raise InputError(f"a placeholder in prompt_template is not a plain name. {advice}")
-        if not any(field.startswith("answer") for field, _ in fields):
-            raise InputError("prompt_template has no placeholder for the answer.")
-        return self
-
 
 def read_prompts(path: StrPath) -> dict[str, Prompt]:
-    lines = ((line.read(_Written), line.place) for line in read_lines(path))
-    return {one.name: Prompt(one.name, one.system_prompt, one.prompt_template, place) for one, place in lines}
+    """FastChat's file of prompts. Those under other names than the eight that are used are passed over."""
+    prompts, known = {}, built_in("en")
+    for line in read_lines(path):
+        written = line.read(_Written)
+        if usual := known.get(written.name):
+            fault = f"{line.place}: {written.name} can use {listing(usual.slots, 12)}, and needs an answer"
+            try:
+                shown = written.prompt_template.format_map({name: f"\0{name}" for name in usual.slots})
+            except (AttributeError, LookupError, ValueError) as error:
+                raise InputError(f"{fault}, but has {error}. Write a brace that is text as {{{{ or }}}}.") from None
+            if "\0answer" not in shown:
+                raise InputError(f"{fault}.")
+            system = [{"role": "system", "content": escape_braces(written.system_prompt)}]
+            prompts[written.name] = replace(
+                usual, opening=system if written.system_prompt else [], last=written.prompt_template
+            )
+    return prompts
 
 
 def built_in(language: str) -> dict[str, Prompt]:
     """All eight prompts, under FastChat's names."""
-    prompts = [_prompt(language, *kind) for kind in product((False, True), repeat=3)]
-    return {prompt.name: prompt for prompt in prompts}
+    return {prompt_name(*kind): _make_prompt(_WORDS[language], *kind) for kind in product((False, True), repeat=3)}
 
 
-def _prompt(language: str, paired: bool, reference: bool, later: bool) -> Prompt:
-    words, kind = _WORDS[language], "pair" if paired else "single"
-    system = [words[kind], words["later"] if later else "", words["checked"] if reference else "", words["quoted"]]
-    blocks = []
-    for turn in (1, 2) if later else (1,):
-        end = f"_{turn}" if later else ""
-        names = ["question", *(["answer_a", "answer_b"] if paired else ["answer"])]
-        tags = {name + end: name + end for name in names}
+def _make_prompt(words: dict[str, str], paired: bool, reference: bool, later: bool) -> Prompt:
+    kind = "pair" if paired else "single"
+    tags: dict[str, str] = {}
+    parts = [kind, *["later"] * later, *["checked"] * reference, "quoted", f"{kind}_end"]
+    for turn, end in enumerate(["_1", "_2"] if later else [""], 1):
+        tags |= {name + end: name + end for name in ["question", *(["answer_a", "answer_b"] if paired else ["answer"])]}
         if reference:
             tags[f"reference{end}"] = f"ref_answer_{turn}"
-        blocks += [f"<{tag}>\n{{{field}}}\n</{tag}>" for tag, field in tags.items()]
-    name = prompt_name(paired=paired, reference=reference, turn=2 if later else 1)
-    return Prompt(name, "\n".join([*filter(None, system), words[f"{kind}_end"]]), "\n\n".join(blocks))
+    return Prompt(
+        [{"role": "system", "content": "\n".join(words[part] for part in parts)}],
+        "\n\n".join(f"<{tag}>\n{{{slot}}}\n</{tag}>" for tag, slot in tags.items()),
+        [*tags.values(), *["ref_answer_2"] * (reference and not later)],
+        {NO_CRITERION: Criterion(PREFERENCE if paired else RATING)},
+        fixed_form="brackets",
+    )

@@ -8,7 +8,7 @@ from workbench.analysis.agreement.grades import disputed
 from workbench.annotation import queues
 from workbench.annotation.kept_queues import kept
 from workbench.annotation.ledger import open_ledger
-from workbench.chat.benchmark import Benchmark, annotations, load
+from workbench.chat.benchmark import Benchmark, annotations, load, with_dialogues
 from workbench.chat.formats.judgments import RATING_SCALE, VOTE_SCALE, swapped
 from workbench.collection.loading import bare_collection
 from workbench.frames import as_labels, item_key, judge_names
@@ -64,7 +64,12 @@ def rejudge(
     queue = (_shuffled(queue) if pairs else queue).select(item_key(labels)).unique(maintain_order=True)
     if items is None:
         queue = kept(queue, open_ledger(collection, annotator), "most disputed first", renew=renew)
-    queue, fields = _with_dialogues(queue, bench, {"system_a": "_a", "system_b": "_b"} if pairs else {"doc_id": ""})
+    dialogues = with_dialogues(queue, bench.questions, bench.answers, bench.references)
+    if dialogues.is_empty():
+        raise InputError(f"{bench.name} has no answers for these items in model_answer/, so there is nothing to read.")
+    if missing := queue.height - dialogues.height:
+        note(f"Left out of the queue, for want of an answer to read: {count(missing, 'item')}.")
+    queue, fields = dialogues, dialogues.columns[queue.width :]
     widget = opening.rejudge(collection, queue, annotator=annotator, sample=sample, seed=seed, show=fields, blind=blind)
     which = "random sample" if sample else "chosen items" if items is not None else "most disputed first"
     widget._setup = widget._setup | {"title": f"{bench.name} · {which}", "dialogue": True}
@@ -94,24 +99,3 @@ def _shuffled(votes: pl.DataFrame) -> pl.DataFrame:
         for query_id, a, b in votes.select("query_id", "system_a", "system_b").iter_rows()
     ]
     return swapped(votes, pl.lit(pl.Series(turned, dtype=pl.Boolean)))
-
-
-def _with_dialogues(queue: pl.DataFrame, bench: Benchmark, sides: dict[str, str]) -> tuple[pl.DataFrame, list[str]]:
-    """Each item with its dialogue up to its turn, and that turn's reference answer."""
-    questions = {(q, turn): text for q, _, turn, text in bench.questions.iter_rows()}
-    answers = {(system, q, turn): text for system, q, turn, text in bench.answers.iter_rows()}
-    references = {(q, turn): text for _, q, turn, text in bench.references.iter_rows()}
-    rows = []
-    for item in queue.iter_rows(named=True):
-        query_id, texts = item["query_id"], {}
-        for turn in range(1, item["turn"] + 1):
-            texts[f"question_{turn}"] = questions.get((query_id, turn))
-            texts |= {f"answer{end}_{turn}": answers.get((item[side], query_id, turn)) for side, end in sides.items()}
-        if None not in texts.values():
-            rows.append(item | texts | {"reference": references.get((query_id, item["turn"]))})
-    if not rows:
-        raise InputError(f"{bench.name} has no answers for these items in model_answer/, so there is nothing to read.")
-    if missing := queue.height - len(rows):
-        note(f"Left out of the queue, for want of an answer to read: {count(missing, 'item')}.")
-    fields = [name for name in max(rows, key=len) if name not in queue.columns]
-    return pl.DataFrame(rows, dict(queue.schema) | dict.fromkeys(fields, pl.String())), fields

@@ -28,7 +28,7 @@ _CORE = {
     "eval": "Score runs, with intervals.",
     "report": "Write an offline report, ready for a paper.",
     "rejudge": "Grade items in a browser.",
-    "judge": "Have an LLM grade passages.",
+    "judge": "Have an LLM grade passages or answers.",
     "campaign": "Share items among annotators, and release their labels.",
     "export": "Write labels as TREC qrels, TSV or CSV.",
     "select": "Plan which pairs a person should grade.",

@@ -1,9 +1,9 @@
-"""What the commands that call an LLM share: the client's options, and how a run ends."""
+"""What the commands that call an LLM share: the client's flags, and how a run ends."""
 
 import functools
 import inspect
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,69 +12,67 @@ import typer
 
 from workbench.cli.output import FormatName, print_table
 from workbench.llm.prices import dollars
-from workbench.messages import InputError
+from workbench.messages import InputError, collect_notes, count, note
+from workbench.reading.detect import read_table
 
 INCOMPLETE, WAITING = 1, 3
+REQUIRED = inspect.Parameter.empty
 
 
-def option(name: str, metavar: str, text: str, *aliases: str, **more: Any) -> Any:
-    return typer.Option(f"--{name}", *aliases, metavar=metavar, help=text, **more)
+def flag(kind: Any, default: Any, usage: str, text: str, **more: Any) -> tuple[Any, Any]:
+    """A parameter's annotation and default. `usage` has its spellings and then its value, as in `--depth -d N`.
+
+    With no spelling, it is an argument.
+    """
+    names = [word for word in usage.split() if word.startswith("-")]
+    value = " ".join(usage.split()[len(names) :]) or None
+    return Annotated[
+        kind, (typer.Option if names else typer.Argument)(*names, metavar=value, help=text, **more)
+    ], default
 
 
-_SERVER = "Any OpenAI-compatible server. By default, from the environment or .env."
-_PRICE = "US dollars per million tokens, in place of the list price."
-_EFFORT = "How long a reasoning model thinks, such as low."
-_PARAMETER = "Any other parameter of the request, as in seed=1. Repeat it for more."
-Timeout = Annotated[float, option("timeout", "SECONDS", "The longest wait for one reply.")]
-Batch = Annotated[bool, typer.Option("--batch", help="Use the provider's Batch API. Run again to collect.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", "--dry_run", help="Send nothing; print calls, tokens and cost.")]
-PlanFormat = Annotated[FormatName, typer.Option("--format", help="How a dry run is printed.")]
-MaxTokens = Annotated[int, option("max-tokens", "N", "The limit on each reply.", "--max_tokens")]
-# Each option's annotation and default.
-CLIENT: dict[str, tuple[Any, Any]] = {
-    "base_url": (Annotated[str | None, option("base_url", "URL", _SERVER, "--base-url")], None),
-    "history": (Annotated[Path | None, option("history", "FILE", "The cache. By default, the project's own.")], None),
-    "parallel": (Annotated[int, option("parallel", "N", "Requests at once.")], 8),
-    "budget": (Annotated[float | None, option("budget", "USD", "Never spend more than this.")], None),
-    "price": (Annotated[str | None, option("price", "IN,OUT", _PRICE)], None),
-    "timeout": (Timeout, 120.0),
-    "reasoning_effort": (
-        Annotated[str | None, option("reasoning-effort", "LEVEL", _EFFORT, "--reasoning_effort")],
-        None,
-    ),
-    "parameter": (Annotated[list[str] | None, option("parameter", "NAME=VALUE", _PARAMETER)], None),
+_CLIENT = {
+    "base_url": flag(str, None, "--base_url --base-url URL", "Any OpenAI-compatible server. By default, from .env."),
+    "cache": flag(Path, None, "--history FILE", "The cache. By default, the project's own."),
+    "parallel": flag(int, 8, "--parallel N", "Requests at once."),
+    "budget": flag(float, None, "--budget USD", "Never spend more than this."),
+    "price": flag(str, None, "--price IN,OUT", "US dollars per million tokens, in place of the list price."),
+    "timeout": flag(float, 120.0, "--timeout SECONDS", "The longest wait for one reply."),
+    "reasoning_effort": flag(str, None, "--reasoning-effort --reasoning_effort LEVEL", "How long to think, as in low."),
+    "parameters": flag(list[str], None, "--parameter NAME=VALUE", "Anything else to send, as in seed=1. Repeatable."),
+}
+PLANNING = {
+    "batch": flag(bool, False, "--batch", "Use the provider's Batch API. Run again to collect."),
+    "dry_run": flag(bool, False, "--dry-run --dry_run", "Send nothing; print calls, tokens and cost."),
+    "format": flag(FormatName, "table", "--format", "How a dry run is printed."),
 }
 
 
-def with_client(**more: tuple[Any, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command the client's options, and `more`. They reach its `**options` as `Client` takes them."""
+def with_flags(**flags: tuple[Any, Any]) -> Callable[[Callable[..., pl.DataFrame]], Callable[..., None]]:
+    """Make a command of a function, which gets these flags and the client's under the names that they have here.
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @functools.wraps(command)
-        def run(*, history: Path | None, price: str | None, parameter: list[str] | None, **options: Any) -> None:
-            command(cache=history, price=parse_price(price), parameters=parse_parameters(parameter), **options)
+    It returns rows with a `status`, or the plan of a dry run. The command exits 3 while batches wait, and 1 if some
+    answers are lacking.
+    """
 
-        *own, rest = inspect.signature(command).parameters.values()
-        shared = [
-            inspect.Parameter(name, rest.KEYWORD_ONLY, annotation=annotation, default=default)
-            for name, (annotation, default) in (CLIENT | more).items()
-        ]
-        vars(run)["__signature__"] = inspect.Signature([*own, *shared])
-        return run
+    def decorate(function: Callable[..., pl.DataFrame]) -> Callable[..., None]:
+        @functools.wraps(function)
+        def command(price: str | None, parameters: list[str] | None, format: Any = None, **options: Any) -> None:
+            rows = function(price=price and price.split(","), parameters=parse_parameters(parameters), **options)
+            if options.get("dry_run"):
+                _print_plan(rows, format)
+            elif lacking := set(rows["status"]) - {"answered", "cached"}:
+                raise typer.Exit(WAITING if "pending" in lacking else INCOMPLETE)
+
+        vars(command)["__signature__"] = inspect.Signature(
+            [
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
+                for name, (annotation, default) in (flags | _CLIENT | flags).items()
+            ]
+        )
+        return command
 
     return decorate
-
-
-def parse_price(text: str | None) -> tuple[float, float] | None:
-    if text is None:
-        return None
-    try:
-        into, out = map(float, text.split(","))
-    except ValueError:
-        raise InputError(
-            f"--price takes US dollars per million input and output tokens, as in 0.15,0.60, not {text!r}."
-        ) from None
-    return into, out
 
 
 def parse_parameters(given: list[str] | None) -> dict[str, Any]:
@@ -95,24 +93,39 @@ def parse_parameters(given: list[str] | None) -> dict[str, Any]:
     return parameters
 
 
-def print_plan(plan: pl.DataFrame, noun: str, format: FormatName) -> None:
-    """Print the rows of `Client.estimate`."""
+def is_worth_writing(labels: pl.DataFrame, output: Path | None) -> bool:
+    """False if nothing has been graded or has failed yet, or if these are fewer grades than `output` has."""
+    graded = labels["grade"].count()
+    if output and graded < labels.height and graded < (earlier := _count_grades(output)):
+        note(
+            f"{output} is kept, as it has {count(earlier, 'grade')} and this run only {graded:,}. Run again to finish."
+        )
+        return False
+    return labels.is_empty() or not set(labels["status"]) <= {"pending", "unasked"}
+
+
+def _count_grades(path: Path) -> int:
+    """How many grades an earlier output holds. Any other file holds none."""
+    try:
+        with collect_notes():
+            table = read_table(path)
+    except InputError:
+        return 0
+    # In each kind of output, the grade stands before the reasoning.
+    return table.numbers(table.named("reasoning")[-1] - 1).count() if table.named("saved_cost") else 0
+
+
+def _print_plan(plan: pl.DataFrame, format: FormatName) -> None:
     if format != "table":
         print_table(plan, format)
         return
-    for row in plan.iter_rows(named=True):
-        cost = f"about {dollars(row['cost'])}, at most {dollars(row['max_cost'])}"
-        typer.echo(
-            f"model          {row['model']}\n"
-            f"{noun:15}{row['items']:,} ({row['reused']:,} cached or repeated)\n"
-            f"calls          {row['calls']:,}\n"
-            f"input tokens   about {row['input_tokens']:,}\n"
-            f"output tokens  about {row['output_tokens']:,}, at most {row['max_output_tokens']:,}\n"
-            f"cost           {'unknown: give --price' if row['cost'] is None else cost}"
-        )
-
-
-def exit_if_incomplete(statuses: Iterable[str]) -> None:
-    """Exit 3 while batches wait, and 1 if some answers are lacking."""
-    if lacking := set(statuses) - {"answered", "cached"}:
-        raise typer.Exit(WAITING if "pending" in lacking else INCOMPLETE)
+    row = plan.row(0, named=True)
+    cost = f"about {dollars(row['cost'])}, at most {dollars(row['max_cost'])}"
+    typer.echo(
+        "model          {model}\n"
+        "items          {items:,} ({reused:,} cached or repeated)\n"
+        "calls          {calls:,}\n"
+        "input tokens   about {input_tokens:,}\n"
+        "output tokens  about {output_tokens:,}, at most {max_output_tokens:,}\n".format_map(row)
+        + f"cost           {'unknown: give --price' if row['cost'] is None else cost}"
+    )

@@ -1,143 +1,136 @@
-"""Grading query and passage texts: what `wb.judge` and `workbench judge` have in common."""
+"""Asking a model about each item, and turning its replies into labels. Every task that judges goes through this."""
 
 import statistics
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
-from workbench.frames import LABELS, PAIR, Scale
-from workbench.judging.prompts import Prompt
+from workbench.frames import Scale, item_key
+from workbench.items import PICKING
+from workbench.judging.prompts import NO_CRITERION, Prompt, lacks_text
 from workbench.llm.client import Client, Report
-from workbench.llm.request import Choice, Message, Request, Result
-from workbench.llm.verdicts import Verdict, read_verdict
-from workbench.messages import InputError, count, listing, note
+from workbench.llm.request import Message, Request, Result
+from workbench.llm.verdicts import Verdict
+from workbench.messages import InputError, count, note
 
-_NO_TEXT: Result[Verdict] = Result("failed", error="the query or the passage has no text")
-_DETAILS = {
-    "grade": pl.Float64,
-    "reasoning": pl.String,
-    "error": pl.String,
-    "reply": pl.String,
-    "prompt_tokens": pl.Int64,
-    "completion_tokens": pl.Int64,
-    "cost": pl.Float64,
-    "saved_cost": pl.Float64,
-    "duration": pl.Float64,
-}
+_COLUMNS = (
+    dict.fromkeys(["criterion"], pl.String)
+    | {"grade": pl.Float64}
+    | dict.fromkeys(["reasoning", "error", "reply"], pl.String)
+    | dict.fromkeys(["prompt_tokens", "completion_tokens"], pl.Int64)
+    | dict.fromkeys(["cost", "saved_cost", "duration"], pl.Float64)
+)
 
 
 @dataclass
 class Grading:
-    """`texts` has a `query` and a `passage` for each pair, and any column that the prompt names.
+    """A prompt and the items to ask it about, which have every column that it reads.
 
-    `settled` holds the rows that need no request.
+    An item with a reason in `automatic_zero` gets the lowest grade, with no request. Where the wording differs from
+    item to item, their column `prompt` names one of the `variants`. `settled` holds the rows that need no request.
     """
 
-    texts: pl.DataFrame
+    items: pl.DataFrame
     prompt: Prompt
     completions: int = 1
     logprobs: bool = False
     max_tokens: int = 500
-    settled: dict[int, Result[Verdict]] = field(init=False)
+    variants: Mapping[str, Prompt] | None = None
+    settled: dict[int, Result[Any]] = field(init=False)
 
     def __post_init__(self) -> None:
-        for name, value in (("completions", self.completions), ("max_tokens", self.max_tokens)):
-            if not (isinstance(value, int) and value >= 1):
-                raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")
-        scale = self.prompt.scale
-        if self.logprobs and not (scale.ordered and set(scale.values) <= set(range(10))):
-            raise InputError(f"Probabilities need grades of one digit, each a single token. The scale is {scale}.")
-        self._queries, self._passages = self.texts["query"], self.texts["passage"]
-        self._columns = [self.texts[name] for name in self.prompt.slots if name in self.texts.columns]
-        if unknown := [f"{{{name}}}" for name in self.prompt.names if name not in [c.name for c in self._columns]]:
-            note(f"The prompt is sent with {listing(unknown)} as written: the pairs have no such text to put there.")
-        blank = pl.any_horizontal(~pl.col("query", "passage").str.contains(r"\S").fill_null(False))
-        self.settled = dict.fromkeys(self.texts.select(blank).to_series().arg_true(), _NO_TEXT)
+        if not all(isinstance(number, int) and number > 0 for number in (self.completions, self.max_tokens)):
+            raise InputError("completions and max_tokens must be whole numbers, 1 or more.")
+        self.scales = [criterion.scale for criterion in self.prompt.rubric.values()]
+        self.temperature, self.limit = int(self.completions > 1), self.max_tokens * len(self.scales)
+        # The columns that several completions and logprobs add.
+        self.extras: dict[str, Any] = {"grades": pl.List(float), "spread": float} if self.completions > 1 else {}
+        if self.logprobs:
+            scale = self.scales[0]
+            if not (NO_CRITERION in self.prompt.rubric and scale.ordered and set(scale.values) <= set(range(10))):
+                raise InputError("Probabilities need grades of one digit, each a single token, and no criteria.")
+            self.extras |= {f"p_{grade:g}": float for grade in scale.values}
+        blank = self.items.with_row_index("#").filter(lacks_text(self.prompt.shown, self.items))["#"]
+        what = "the query or the passage" if "passage" in self.prompt.shown else "the item"
+        self.settled = dict.fromkeys(blank, Result("failed", error=f"{what} has no text"))
+        for row, reason in enumerate(self.items.get_column("automatic_zero", default=())):
+            if reason:
+                self.settled[row] = Result("answered", ([Verdict(scale.values[0], reason) for scale in self.scales],))
 
-    @property
-    def temperature(self) -> int:
-        return 0 if self.completions == 1 else 1
+    def messages(self, row: int) -> list[Message]:
+        item = self.items.row(row, named=True)
+        return (self.variants[item["prompt"]] if self.variants else self.prompt).messages(item)
 
-    def template(self, query: str = "{query}", passage: str = "{passage}") -> list[Message]:
-        """The messages less what differs from pair to pair."""
-        fixed = {column.name: column[0] for column in self._columns if column.name == "guidelines" and column.len()}
-        return self.prompt.messages(query, passage, fixed)
-
-    def labels(self, report: Report[Verdict], name: str) -> pl.DataFrame:
-        """The results of `run` as the labels of the judge `name`."""
-
-        def row(r: Result[Verdict]) -> tuple[Any, ...]:
-            grade, reasoning, extra = self.outcome(r)
-            taken = (
-                r.usage.prompt_tokens or None,
-                r.usage.completion_tokens or None,
-                r.cost,
-                r.saved_cost,
-                r.usage.duration or None,
-            )
-            return (grade, reasoning, r.error, r.text, *taken, *extra, r.status)
-
-        schema = _DETAILS | self.extra_schema() | {"status": pl.String}
-        labels = self.texts.select(PAIR).hstack(pl.DataFrame(map(row, report.results), schema, orient="row"))
-        labels = labels.with_columns(judge=pl.lit(name, pl.String), scale=pl.lit(str(self.prompt.scale)))
-        return labels.select(*LABELS, pl.exclude(*LABELS, "status"), "status")
-
-    def run(self, client: Client) -> Report[Verdict]:
-        rows = self._open_rows()
-        report = client.run(len(rows), lambda i: self._request(rows[i]), self._verdict)
-        asked = iter(report.results)
-        results = [self.settled.get(row) or next(asked) for row in range(self.texts.height)]
-        if self.logprobs and (bare := sum(any(not v.probabilities for v in r.values) for r in results)):
-            note(f"The server gave no logprobs for the grade of {count(bare, 'pair')}.")
-        return replace(report, results=results)
+    def template(self, **texts: str) -> list[Message]:
+        """The messages with these texts, and with `{name}` for whatever else differs from item to item."""
+        fixed = self.items.select("^guidelines$").head(1).to_dicts() or [{}]
+        return self.prompt.messages({name: f"{{{name}}}" for name in self.prompt.slots} | fixed[0] | texts)
 
     def cover(self, client: Client) -> None:
-        """Hold the client's budget against what batches have cost for these pairs."""
-        client.cover(map(self._request, self._open_rows()))
+        """Hold the client's budget against what batches have cost for these items, finished or not."""
+        client.cover(map(self._request, range(self.items.height)))
+
+    def run(self, client: Client, title: str = "") -> Report[Any]:
+        rows = self._open_rows()
+        report: Report[Any] = client.run(len(rows), lambda i: self._request(rows[i]), self.prompt.read, title)
+        if self.logprobs and (bare := sum(any(not v.probabilities for (v,) in r.values) for r in report.results)):
+            note(f"The server gave no logprobs for the grade of {count(bare, 'item')}.")
+        results = self.settled | dict(zip(rows, report.results, strict=True))
+        return replace(report, results=[results[row] for row in range(self.items.height)])
 
     def estimate(self, client: Client) -> pl.DataFrame:
         rows = self._open_rows()
-        plan = client.estimate(len(rows), lambda i: self._request(rows[i]), self._verdict)
-        reused = sum(bool(result.values) for result in self.settled.values())
+        plan = client.estimate(len(rows), lambda i: self._request(rows[i]), self.prompt.read)
+        reused = sum(result.status != "failed" for result in self.settled.values())
         return plan.with_columns(pl.col("items") + len(self.settled), pl.col("reused") + reused)
 
-    def extra_schema(self) -> dict[str, pl.DataType]:
-        """The columns that several completions and logprobs add."""
-        spread = {"grades": pl.List(pl.Float64), "spread": pl.Float64()} if self.completions > 1 else {}
-        return spread | {f"p_{grade:g}": pl.Float64() for grade in self.prompt.scale.values if self.logprobs}
+    def labels(self, report: Report[Any], name: str) -> pl.DataFrame:
+        """The results of `run` as labels of the judge `name`: a row for each item and criterion."""
+        schema = _COLUMNS | self.extras | {"scale": str, "relevant_from": float, "status": str}
+        graded = pl.DataFrame((row for result in report.results for row in self._rows(result)), schema, orient="row")
+        items = self.items.select(pl.all().gather(pl.int_range(graded.height) // len(self.scales)))
+        return items.select(
+            pl.repeat(name, graded.height).alias("judge"),
+            *item_key(items),
+            *(column for column in graded if column.name != "criterion" or NO_CRITERION not in self.prompt.rubric),
+            cs.by_name("system", *PICKING, "text_hash", require_all=False),
+            pl.col("^automatic_zero$").is_not_null().name.replace("_zero", ""),
+        ).drop([] if any(one.relevant_from is not None for one in self.prompt.rubric.values()) else "relevant_from")
 
-    def outcome(self, result: Result[Verdict]) -> tuple[float | None, str | None, list[Any]]:
-        """A pair's grade, its reasoning, and the values of the extra columns."""
-        if not result.values:
-            return None, None, [None] * len(self.extra_schema())
-        scale, grades = self.prompt.scale, [verdict.grade for verdict in result.values]
-        grade = combine(grades, scale)
-        extra: list[Any] = []
-        if self.completions > 1:
-            extra += [grades, statistics.pstdev(grades) if scale.ordered else None]
-        if self.logprobs:
-            known = [verdict.probabilities for verdict in result.values if verdict.probabilities]
-            extra += [statistics.fmean(p) for p in zip(*known, strict=True)] or [None] * len(scale.values)
-        return grade, min(result.values, key=lambda verdict: abs(verdict.grade - grade)).reasoning, extra
+    def _rows(self, result: Result[Any]) -> Iterator[list[Any]]:
+        """An item's labels. Its request's tokens, cost and time stand in the first, so that their sums are right."""
+        usage = result.usage
+        tokens = (usage.prompt_tokens, usage.completion_tokens) if usage.prompt_tokens else (None, None)
+        taken = [*tokens, result.cost, result.saved_cost, usage.duration or None]
+        for place, (name, criterion) in enumerate(self.prompt.rubric.items()):
+            scale, verdicts = criterion.scale, [completion[place] for completion in result.values]
+            lacking = next((why for why in verdicts if isinstance(why, str)), None)
+            grade = reasoning = None
+            extras: list[Any] = []
+            if verdicts and not lacking:
+                grades = [verdict.grade for verdict in verdicts]
+                grade = combine(grades, scale)
+                reasoning = verdicts[min(range(len(grades)), key=lambda i: abs(grades[i] - grade))].reasoning
+                if self.completions > 1:
+                    extras += [grades, statistics.pstdev(grades) if scale.ordered else None]
+                if self.logprobs:
+                    extras += map(
+                        statistics.fmean, zip(*filter(None, (v.probabilities for v in verdicts)), strict=True)
+                    )
+            extras += [None] * (len(self.extras) - len(extras))
+            ending = [str(scale), criterion.relevant_from, "failed" if lacking else result.status]
+            yield [name, grade, reasoning, lacking or result.error, result.text, *taken, *extras, *ending]
+            taken = [0] * len(taken)
 
     def _open_rows(self) -> list[int]:
-        return [row for row in range(self.texts.height) if row not in self.settled]
+        return [row for row in range(self.items.height) if row not in self.settled]
 
     def _request(self, row: int) -> Request:
-        return Request(
-            self.prompt.messages(self._queries[row], self._passages[row], {c.name: c[row] for c in self._columns}),
-            max_tokens=self.max_tokens,
-            temperature=self.temperature,
-            n=self.completions,
-            schema=self.prompt.schema,
-            logprobs=max(5, len(self.prompt.scale.values)) if self.logprobs else 0,
-        )
-
-    def _verdict(self, choice: Choice) -> Verdict:
-        return read_verdict(choice, self.prompt.scale, self.prompt.pattern, self.prompt.form)
+        top = max(5, len(self.scales[0].values)) if self.logprobs else 0
+        return Request(self.messages(row), self.limit, self.temperature, self.completions, self.prompt.schema, top)
 
 
 def combine(grades: Sequence[float], scale: Scale) -> float:
@@ -147,6 +140,6 @@ def combine(grades: Sequence[float], scale: Scale) -> float:
     [0.0, 2.0, 2.0]
     """
     if len(grades) == 1 or not scale.ordered:
-        return Counter(grades).most_common(1)[0][0]
+        return statistics.mode(grades)
     mean = statistics.fmean(grades)
     return min(scale.values, key=lambda value: (abs(value - mean), value % 2))

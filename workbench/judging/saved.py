@@ -1,7 +1,8 @@
 """A saved judge: `llm/NAME.jsonl` in a collection, with a line for each label.
 
 The first line's `made_with` holds the prompt, model and settings. It is JSON within a string, so that any reader of
-labels takes it for one more text. Files of the first release have only the model, in `llm`.
+labels takes it for one more text. Files of the first release have only the model, in `llm`. Version 1 lacks `server`
+and `criteria`, and always has a `temperature`.
 """
 
 import json
@@ -12,65 +13,72 @@ from typing import Any
 import polars as pl
 
 from workbench.collection.loading import Collection
+from workbench.frames import KEY_COLUMNS
 from workbench.judging.grading import Grading
-from workbench.llm.client import Client
-from workbench.llm.request import Request
+from workbench.judging.prompts import NO_CRITERION
+from workbench.judging.standin import PATH
+from workbench.llm.client import Client, Report
+from workbench.llm.request import Json, Request
 from workbench.messages import InputError, count, listing
 from workbench.reading.files import read_text
 from workbench.saving import check_output, updating, write_text
 
-VERSION = 1
+VERSION = 2
+_KEY = (*KEY_COLUMNS, "criterion")
+_UNKNOWN = "unknown"
+_RENAME = "Give this judge a name of its own."
 
 
-def setup_of(grading: Grading, client: Client) -> str:
-    """A hash that tells one judge from another: the same name with another model or prompt would mix two."""
-    request = Request(grading.template("", ""), 0, n=grading.completions)
-    return request.key(str(grading.prompt.scale), client.model, client.parameters)[:12]
+def identify(grading: Grading, client: Client) -> tuple[str, str]:
+    """What tells one judge from another: a hash of its model, prompt and settings, and its server."""
+    request = Request(grading.template(query="", passage=""), 0, n=grading.completions)
+    setup = request.key(str(grading.scales[0]), client.model, client.parameters)[:12]
+    # The stand-in gets another port each time that it starts.
+    return setup, "simulated" if client.endpoint.url.endswith(PATH) else client.endpoint.url
 
 
-def judge_file(collection: Collection | None, name: str, setup: str) -> Path:
+def check_judge(collection: Collection | None, name: str, grading: Grading, client: Client) -> Path:
     """Where to save, checked before any money is spent."""
     if collection is None:
         raise InputError("To save the labels, give the collection that they belong to.")
     path = _path(collection, name)
-    saved = _read(path)
-    _refuse_other_judge(saved, path, name, setup)
+    saved, _ = _read_own(path, name, *identify(grading, client))
     if name in collection.judges and not saved and f"llm/{path.name}" not in collection.files["file"]:
-        raise InputError(f"{collection.name} already has a judge {name!r}. Give this one a name of its own.")
+        raise InputError(f"{collection.name} already has a judge {name!r}. {_RENAME}")
     check_output(path)
     return path
 
 
-def _refuse_other_judge(saved: list[dict[str, Any]], path: Path, name: str, setup: str) -> None:
-    if any((row.get("judge"), row.get("setup")) != (name, setup) for row in saved):
-        raise InputError(f"{path} holds labels from another model or prompt. Give this judge a name of its own.")
-
-
-def save_labels(labels: pl.DataFrame, path: Path, name: str, grading: Grading, client: Client) -> None:
-    """Add the graded pairs to the judge's file. An earlier row stays unless its grade has changed."""
-    labels = labels.drop_nulls("grade").drop("error", "reply", "status")
-    setup = setup_of(grading, client)
-    labels = labels.with_columns(llm=pl.lit(client.model), setup=pl.lit(setup))
+def save_labels(
+    labels: pl.DataFrame, report: Report[Any], path: Path, name: str, grading: Grading, client: Client
+) -> None:
+    """Add the graded labels to the judge's file. An earlier row stays unless its grade or its texts have changed."""
+    setup, server = identify(grading, client)
+    labels = (
+        labels.drop_nulls("grade")
+        .drop("error", "reply", "status")
+        .with_columns(llm=pl.lit(client.model), setup=pl.lit(setup))
+    )
     with updating(path):
-        saved = _read(path)
-        _refuse_other_judge(saved, path, name, setup)  # Another run may have taken the name meanwhile.
-        rows = {(row["query_id"], row["doc_id"]): row for row in saved}
-        earlier = _made_with(saved, path)
+        saved, earlier = _read_own(path, name, setup, server)  # Another run may have taken the name meanwhile.
+        rows = {tuple(map(row.get, _KEY)): row for row in saved}
         for row in labels.iter_rows(named=True):
-            pair = (row["query_id"], row["doc_id"])
-            if pair not in rows or rows[pair].get("grade") != row["grade"]:
-                rows[pair] = row
+            old = rows.get(key := tuple(map(row.get, _KEY)), {})
+            if (old.get("grade"), old.get("text_hash")) != (row["grade"], row.get("text_hash")):
+                if "server" not in earlier and old.get("grade", row["grade"]) != row["grade"]:
+                    raise InputError(f"{path} has other grades, from a server that it does not name. {_RENAME}")
+                rows[key] = {column: value for column, value in row.items() if value is not None}
         if rows:
-            # A call that was served from the cache has not seen what the server refuses, or how long the model thinks.
-            made_with = _describe(grading, client) if earlier is None else earlier
+            made_with = _describe(report, grading, client, earlier) | {"server": server}
             next(iter(rows.values()))["made_with"] = json.dumps(made_with, ensure_ascii=False)
             write_text(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows.values()))
 
 
-def judge_setup(collection: Collection, judge: str) -> dict[str, Any] | None:
-    """What made a saved judge: its `model`, `messages`, `temperature` and other settings. None if that is not known.
+def judge_setup(collection: Collection, judge: str) -> Json | None:
+    """What made a saved judge: its `model`, `server`, `messages` and settings. None if that is not known.
 
-    In `messages`, each pair's texts stand as `{query}`, `{passage}` and so on.
+    In `messages`, each item's texts stand as `{query}`, `{passage}` and so on. The `temperature` is None if the model
+    refused one. It is absent if it is not known for every reply, or if the provider may have ignored it.
 
     >>> wb.judge_setup(sample, "author-model") is None
     True
@@ -89,17 +97,21 @@ def provenance(collection: Collection, judge: str) -> str | None:
         return None
     if "messages" not in made:
         return f"The labels of {judge} are from {made['model']}."
-    languages = {"en": "the built-in English prompt", "pt": "the built-in Portuguese prompt"}
-    prompt = languages.get(made["built_in"], "a custom prompt, which is saved with the labels,")
+    language = {"en": "English", "pt": "Portuguese"}.get(made["built_in"])
+    rubric = listing((f"{name} ({scale})" for name, scale in made.get("criteria", {}).items()), 20)
+    prompt = f"the built-in {language} prompt" if language else "a custom prompt, which is saved with the labels,"
     shots = f" and {count(made['examples'], 'example')}" if made["examples"] else ""
-    settings = ["the model's own temperature" if made["temperature"] is None else f"temperature {made['temperature']}"]
+    settings = [f"{name} {value}" for name, value in made["parameters"].items() if value is not None]
     if made["completions"] > 1:
-        settings.append(f"{made['completions']} completions a pair")
-    settings += [f"{name} {value}" for name, value in made["parameters"].items() if value is not None]
-    using = f"{prompt}{shots}".removesuffix(",")
+        settings.insert(0, f"{made['completions']} completions for each")
+    if "temperature" in made:
+        settings.insert(
+            0, f"temperature {made['temperature']}".replace("temperature None", "the model's own temperature")
+        )
+    using = f", using {listing(settings, 20)}" if settings else ""
     return (
-        f"The labels of {judge} are from {made['model']}, which graded on the scale {made['scale']} with {using}, "
-        f"using {listing(settings, 20)}."
+        f"The labels of {judge} are from {made['model']}, which graded on {rubric or 'the scale ' + made['scale']} "
+        f"with {(prompt + shots).removesuffix(',')}{using}."
     )
 
 
@@ -107,32 +119,50 @@ class _NotOursError(InputError):
     """The file is not JSON Lines, so no judge was saved to it."""
 
 
-def _describe(grading: Grading, client: Client) -> dict[str, Any]:
-    prompt, parameters = grading.prompt, dict(client.parameters)
-    temperature = parameters.pop("temperature", None if "temperature" in client._refused else grading.temperature)
+def _describe(report: Report[Any], grading: Grading, client: Client, earlier: Json) -> Json:
+    """The settings as the cache has them for these replies, as far as they hold for the `earlier` ones too."""
+    prompt, may_ignore = grading.prompt, client.endpoint.may_ignore
+    parameters = {name: value for name, value in client.parameters.items() if not may_ignore(name)}
+    usages = [result.usage for row, result in enumerate(report.results) if result.values and row not in grading.settled]
+    asked = parameters.pop("temperature", grading.temperature)
+    used = {_UNKNOWN if one.refused is None else None if "temperature" in one.refused else asked for one in usages}
+    if earlier:
+        used.add(earlier.get("temperature", _UNKNOWN))
+    is_known = len(used) == 1 and _UNKNOWN not in used and not may_ignore("temperature")
     return {
         "version": VERSION,
         "model": client.model,
         "built_in": prompt.built_in,
         "messages": grading.template(),
-        "examples": sum(message["role"] == "assistant" for message in prompt.opening),
-        "scale": str(prompt.scale),
+        "examples": sum(message["role"] == "assistant" for message in prompt.examples),
+        "scale": str(grading.scales[0]) if NO_CRITERION in prompt.rubric else None,
+        "criteria": {name: str(one.scale) for name, one in prompt.rubric.items() if name != NO_CRITERION},
         "result_regex": prompt.pattern and prompt.pattern.pattern,
-        "temperature": temperature,
+        **({"temperature": used.pop()} if is_known else {}),
         "completions": grading.completions,
-        "max_tokens": max(grading.max_tokens, client.account.raised_limit),
+        "max_tokens": max(grading.limit, earlier.get("max_tokens", 0), *(usage.raised or 0 for usage in usages)),
         "parameters": parameters,
     }
 
 
-def _made_with(rows: list[dict[str, Any]], path: Path) -> dict[str, Any] | None:
-    text = next((row["made_with"] for row in rows if row.get("made_with")), None)
+def _read_own(path: Path, name: str, setup: str, server: str) -> tuple[list[Json], Json]:
+    """The rows and the `made_with` of a file that this judge may add to."""
+    rows = _read(path)
+    made = _made_with(rows, path)
+    if any((row.get("judge"), row.get("setup")) != (name, setup) for row in rows):
+        raise InputError(f"{path} holds labels from another model or prompt. {_RENAME}")
+    if made.get("server", server) != server:
+        raise InputError(f"{path} holds labels from another server, {made['server']}. {_RENAME}")
+    return rows, made
+
+
+def _made_with(rows: list[Json], path: Path) -> Json:
     try:
-        made = None if text is None else json.loads(text)
-        newer = made is not None and made["version"] > VERSION
+        made = json.loads(next((row["made_with"] for row in rows if row.get("made_with")), "{}"))
+        is_newer = made and made["version"] > VERSION
     except (LookupError, TypeError, ValueError):
         raise InputError(f"{path}: made_with cannot be read. Remove that key to use the labels without it.") from None
-    if newer:
+    if is_newer:
         raise InputError(f"{path}: a newer release saved this judge. Upgrade to use its settings.")
     return made
 
@@ -141,7 +171,7 @@ def _path(collection: Collection, name: str) -> Path:
     return collection.path / "llm" / f"{re.sub(r'[^A-Za-z0-9.+-]+', '_', name).strip('._') or 'judge'}.jsonl"
 
 
-def _read(path: Path) -> list[dict[str, Any]]:
+def _read(path: Path) -> list[Json]:
     rows = []
     for number, line in enumerate(read_text(path).split("\n") if path.exists() else [], 1):
         try:

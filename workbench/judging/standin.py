@@ -6,6 +6,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+from workbench.llm.protocol import find
+from workbench.llm.request import Json
+
+PATH = "/simulated/v1"
 _TEMPERS = {"strict": 3, "generous": 6}
 
 
@@ -13,27 +17,41 @@ def simulated_llm() -> str:
     """The `base_url` of a stand-in for an LLM, only for trying `wb.judge` and `wb.try_prompts` with no key.
 
     Its grades are simulated: it counts the query's words in the passage, and grades lower if the instructions say
-    `strict` and higher if they say `generous`. Name the model `simulated`, so that nobody takes them for a real
-    one's. It serves on loopback for the life of this process.
+    `strict` and higher if they say `generous`. For each criterion, it counts another text's words in the rest. Name the
+    model `simulated`, so that nobody takes them for a real one's. It serves on loopback for the life of this process.
 
     >>> wb.simulated_llm().startswith("http://127.0.0.1:")
     True
     """
     server = _Server(("127.0.0.1", 0), _Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}/v1"
+    return f"http://127.0.0.1:{server.server_port}{PATH}"
 
 
-def _complete(body: dict[str, Any]) -> dict[str, Any]:
+def _grade(texts: list[str], grades: list[Any], steps: int) -> Json:
+    """By the share of the first text's key words that the others have."""
     query, passage = (
-        {word[:5] for word in re.findall(r"\w{4,}|\d+|[^\W\x00-\u2e7f]", part.partition(": ")[2].lower())}
-        for part in body["messages"][-1]["content"].partition("\n\n")[::2]
+        {word[:5] for word in re.findall(r"\w{4,}|\d+|[^\W\x00-\u2e7f]", text.lower())}
+        for text in (texts[0], " ".join(texts[1:]))
     )
-    shared = len(query & passage)
-    reasoning = f"Simulated: the passage has {shared} of the query's {len(query)} key words."
-    instructions = body["messages"][0]["content"].lower() if len(body["messages"]) > 1 else ""
-    steps = next((steps for word, steps in _TEMPERS.items() if word in instructions), 4)
-    content = json.dumps({"reasoning": reasoning, "grade": min(3, steps * shared // max(1, len(query)))})
+    shared, size = len(query & passage), len(grades)
+    return {
+        "reasoning": f"Simulated: the passage has {shared} of the query's {len(query)} key words.",
+        "grade": grades[min(size - 1, steps * size * shared // max(1, 4 * len(query)))],
+    }
+
+
+def _complete(body: Json) -> Json:
+    *opening, last = (message["content"] for message in body["messages"])
+    steps = next((steps for word, steps in _TEMPERS.items() if opening and word in opening[0].lower()), 4)
+    texts = re.findall(r"(?s)>\n(.*?)\n</", last) or [part.partition(": ")[2] for part in last.partition("\n\n")[::2]]
+    fields = find(body, "response_format", "json_schema", "schema", "properties") or {}
+    reply = {
+        name: _grade(texts[place:] + texts[:place], grades, steps)
+        for place, name in enumerate(fields)
+        if (grades := find(fields, name, "properties", "grade", "enum"))
+    }
+    content = json.dumps(reply or _grade(texts, [0, 1, 2, 3], steps))
     choices = [{"message": {"role": "assistant", "content": content}, "finish_reason": "stop"}] * body.get("n", 1)
     read = sum(len(message["content"]) for message in body["messages"])
     return {
@@ -49,7 +67,7 @@ class _Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if self.path != "/v1/chat/completions":
+        if self.path != f"{PATH}/chat/completions":
             self.send_error(404)
             return
         reply = json.dumps(_complete(json.loads(sent))).encode()

@@ -1,38 +1,50 @@
 """`wb.try_prompts`: several prompts and models against a reference judge, under one budget."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
+from workbench.analysis.agreement.contrasts import agreement_difference
+from workbench.analysis.agreement.pairs import agreement
+from workbench.analysis.leaderboards.judges import compare_leaderboards
+from workbench.analysis.leaderboards.scoring import scores
+from workbench.analysis.measures.choosing import as_measures
 from workbench.analysis.measures.evaluation import evaluate
 from workbench.collection.loading import Collection, load
-from workbench.frames import PAIR, Scale, qrels_of
+from workbench.frames import RUNS, Rubric, Scale, as_labels, item_key, judge_names, judge_scales, label_key, qrels_of
+from workbench.items import PICKING, with_item_key
 from workbench.judging.grading import Grading
-from workbench.judging.pairs import filled, without_examples
-from workbench.judging.prompts import Prompt, is_text, make_prompt
-from workbench.judging.saved import setup_of
-from workbench.judging.splits import PARTS, record_tried, split_topics
-from workbench.judging.trial_scores import score_trials
+from workbench.judging.pipeline import choose_rubric, without_examples
+from workbench.judging.prompts import NO_CRITERION, is_text, lacks_text, make_prompt
+from workbench.judging.saved import identify
+from workbench.judging.splits import PARTS, add_to_record, assign_topics, keep_split
+from workbench.judging.texts import add_texts
 from workbench.llm.cache import cache_path
 from workbench.llm.client import Client
-from workbench.messages import InputError, choose, collect_notes, count, held_notes, note
+from workbench.llm.request import Json, add
+from workbench.messages import InputError, choose, collect_notes, count, held_notes, listing, note
 from workbench.reading.exchange import labels_frame
 from workbench.saving import StrPath, check_output
 
-_OF_PROMPT = ("prompt", "examples", "result_regex")
-_OF_GRADING = ("completions", "max_tokens")
-_KEPT = (*PAIR, "query", "passage", "reference", "grade", "reasoning", "error", "status")
+# The options that each prompt may have for itself, with their defaults.
+_OF_PROMPT: Json = {"prompt": "en", "examples": None, "result_regex": None, "completions": 1, "max_tokens": 500}
+_FIGURES = [f"{name}{end}" for name in ("kappa", "difference") for end in ("", "_low", "_high")] + ["leniency", "tau"]
 
 
 def try_prompts(
-    collection: Collection | StrPath,
+    collection: Collection | StrPath | pl.DataFrame,
     prompts: StrPath | Sequence[StrPath] | Mapping[str, Any],
     *,
     model: str | Sequence[str] | Mapping[str, Mapping[str, Any]],
+    items: pl.DataFrame | None = None,
+    criteria: Mapping[str, Any] | None = None,
     against: str | None = None,
     part: str = "tune",
     held_out: float = 0.5,
@@ -45,141 +57,224 @@ def try_prompts(
     dry_run: bool = False,
     **options: Any,
 ) -> pl.DataFrame:
-    """Have each model grade the same labelled pairs under each prompt, and return a row for each, to compare them.
+    """Have each model grade the same labelled items under each prompt, and return a row for each, to compare them.
 
-    A row has Cohen's `kappa` with the reference on the `n` pairs graded, and its `difference` from the best row's, each
-    with an interval from a bootstrap over topics; `leniency`, the mean grade less the reference's; Kendall's `tau`
-    between the two leaderboards on those pairs; `failures`; `unasked`, the pairs that the budget did not cover;
-    `cost_per_1000` pairs in US dollars; `prompts_tried` so far, in any call; and its `labels`.
+    A row has Cohen's `kappa` with the reference, and its `difference` from the best row's, each with an interval from a
+    bootstrap over topics; `leniency`, the mean grade less the reference's; and Kendall's `tau` between the two
+    leaderboards by `measure`. These are on the `n` items that all such rows graded. A row that graded too few has none
+    of them, and a `note`. It also has `failures`; `unasked`, the items that were never sent; `cost_per_1000` items in
+    US dollars, cached or not; `prompts_tried` so far, in any call; and its `labels`, which `.struct.unnest()` opens.
+    With criteria, there is a row for each.
 
     Args:
+        collection: a collection or its name. Or a frame of labels, whose `items` have the texts.
         prompts: texts, files or built-in names, in a list or by name. In place of one, a dict may give `prompt`,
             `examples`, `result_regex`, `completions` and `max_tokens`, as `wb.judge` takes them. No example is scored.
         model: one, a list, or a dict that gives each its own options, such as `base_url` or `reasoning_effort`.
+        criteria: the rubric, as in `wb.judge`. By default, the collection's.
         against: the judge to agree with. By default, the collection's reference.
-        part: `tune`, or `held_out` for the prompt that has been chosen. The split is that of `wb.split_topics`.
-        sample: score only this many pairs, the same ones each time.
+        part: `tune`, or `held_out` for the prompt that has been chosen. The split is that of `wb.split_topics`
+            at the first trial. It is kept beside the cache, so a topic never changes sides.
+        sample: score only this many items, the same ones each time.
         budget: US dollars that all prompts and models together must not pass.
-        options: the client's, as in `wb.judge`.
+        options: `show` and the client's, as in `wb.judge`.
 
     >>> prompts = {"built-in": "en", "strict": "Be strict. Grade from 0 to 3, in JSON."}
     >>> wb.try_prompts(sample, prompts, model="simulated", base_url=wb.simulated_llm(), sample=20)["n"].to_list()
     [20, 20]
     """
-    if not isinstance(collection, Collection):
-        collection = load(collection)
     if options.get("batch"):
         raise InputError("A trial needs its replies now, so it takes no batch.")
-    against = collection.choose_reference(against)
-    scale = Scale.parse(scale or collection.scales.get(against) or "0-3")
-    split = split_topics(qrels_of(collection.labels.filter(judge=against)), held_out=held_out, seed=seed)
-    if not split["grade"].is_in(list(scale.values)).all():
-        raise InputError(f"{against} has grades that are not on the scale {scale}. Give the scale that it uses.")
-    if collection.runs.height and scale.ordered:
-        with collect_notes():  # A wrong measure is found out before anything is paid.
-            evaluate(collection.runs.head(1), split, measure)
-
-    shared = {name: options.pop(name) for name in (*_OF_PROMPT, *_OF_GRADING) if name in options}
-    variants = {name: shared | own for name, own in _named(prompts).items()}
-    texts = _pairs(split.filter(part=choose(part, PARTS, "part")), collection)
-    made: dict[str, Prompt] = {}
-    for name, variant in variants.items():
-        examples = variant.get("examples")
-        if not (examples is None or isinstance(examples, str | os.PathLike)):
-            examples = filled(labels_frame(examples), collection, "examples")
-            _refuse_held_out(examples, split)
-            texts = without_examples(texts, examples)
-        regex = variant.get("result_regex")
-        made[name] = make_prompt(variant.get("prompt", "en"), scale=scale, examples=examples, result_regex=regex)
-    if sample is not None:
-        if not (isinstance(sample, int) and sample > 0):
-            raise InputError(f"sample is a number of pairs, 1 or more, not {sample!r}.")
-        texts = texts.sample(min(sample, texts.height), seed=seed)
-    if texts.is_empty():
-        raise InputError(f"No pair of the part {part} is left to score: each lacks a text, or is an example.")
-
-    gradings = {
-        name: Grading(texts, made[name], **{key: variant[key] for key in _OF_GRADING if key in variant})
-        for name, variant in variants.items()
-    }
-    if not isinstance(model, Mapping):
-        model = {name: {} for name in ([model] if isinstance(model, str) else model)}
-    clients = {
-        name: Client(**{"model": name, **options, **own, "budget": budget, "cache": cache})
-        for name, own in model.items()
-    }
-    if not (gradings and clients):
-        raise InputError("A trial needs at least one prompt and one model.")
-    tried = [(grading, client) for client in clients.values() for grading in gradings.values()]
-    names = pl.DataFrame([(prompt, one) for one in clients for prompt in gradings], ["prompt", "model"], orient="row")
-    if dry_run:
-        return names.hstack(pl.concat(grading.estimate(client) for grading, client in tried).drop("model"))
-
+    if isinstance(collection, pl.DataFrame):
+        if items is None:
+            raise InputError("With a frame of labels, give the items that they grade, as items=.")
+        data, labels, runs = None, as_labels(with_item_key(collection)), pl.DataFrame(schema=RUNS)
+        against = choose(against or listing(judge_names(labels)), judge_names(labels), "judge")
+        name = listing(with_item_key(items)["query_id"].unique().sort())
+    else:
+        data = collection if isinstance(collection, Collection) else load(collection)
+        name, labels, runs, against = data.name, data.labels, data.runs, data.choose_reference(against)
+    labels = labels.filter(judge=against)
+    rubric = choose_rubric(data, criteria, scale, judge_scales(labels)[against])
+    reference, key = _choose_reference(labels, rubric), item_key(labels if items is None else with_item_key(items))
+    as_measures(measure)  # A wrong measure is found out before anything is paid.
     record = Path(f"{cache_path(cache)}-trials.json")
+    topics = keep_split(record, name, assign_topics(reference, held_out, seed))
+    is_in_part = pl.col("query_id").replace_strict(topics) == choose(part, PARTS, "part")
+    texts = (
+        reference.filter(is_in_part)
+        .drop("criterion", "reference")
+        .unique(item_key(reference))
+        .sort(item_key(reference))
+    )
+    if items is not None:
+        texts = texts.join(with_item_key(items), on=key, nulls_equal=True, maintain_order="left")
+    texts, shown = add_texts(texts, data, rubric, options.pop("show", None))
+    variants = _name_prompts(prompts, {option: options.pop(option, usual) for option, usual in _OF_PROMPT.items()})
+    made = {}
+    for prompt, own in variants.items():
+        examples = own["examples"]
+        if not isinstance(examples, str | os.PathLike | None):
+            examples = add_texts(labels_frame(examples), data, rubric)[0]
+            _refuse_held_out(examples, topics)
+            texts = without_examples(texts, examples, shown)
+        made[prompt] = make_prompt(own["prompt"], rubric, texts.columns, shown, examples, own["result_regex"])
+    texts = _draw(texts, shown, sample, seed)
+
+    tried = {}
+    if not isinstance(model, Mapping):
+        model = {one: {} for one in ([model] if isinstance(model, str) else model)}
+    for one, settings in model.items():
+        client = Client(**{"model": one, **options, **settings, "budget": budget, "cache": cache})
+        for prompt, own in variants.items():
+            tried[prompt, one] = Grading(texts, made[prompt], own["completions"], max_tokens=own["max_tokens"]), client
+    if not tried:
+        raise InputError("A trial needs at least one prompt and one model.")
+    names = pl.DataFrame(list(tried), ["prompt", "model"], orient="row")
+    if dry_run:
+        return names.hstack(pl.concat(grading.estimate(client) for grading, client in tried.values()).drop("model"))
+
     check_output(record)
-    labels = _run(tried, list(clients.values()), budget)
-    setups = [setup_of(*one) for one, own in zip(tried, labels, strict=True) if (own["status"] != "unasked").any()]
-    so_far = record_tried(record, collection.name, part, setups)
-    if part == "held_out" and len(so_far[part]) > 1:
-        note(
-            f"{count(len(so_far[part]), 'prompt')} have now been scored on the held-out topics. "
-            "Choosing among them by these figures makes the figures too high."
-        )
-    return names.hstack(score_trials(labels, collection.runs, scale, measure, seed)).with_columns(
+    graded, judges = _run(tried, budget)
+    prompts_tried = add_to_record(record, name, topics, part, judges)
+    texts = texts.select(*item_key(texts), *shown).rename({"reference": "reference_text"}, strict=False)
+    graded = graded.join(
+        reference.select(*label_key(reference), "reference"),
+        on=label_key(reference),
+        nulls_equal=True,
+        maintain_order="left",
+    )
+    graded = graded.join(texts, on=item_key(texts), nulls_equal=True, maintain_order="left")
+    kept = pl.struct(*texts.columns, "reference", "grade", "reasoning", "error", "status")
+    boards = [names.hstack(_compare(own, kept, runs, measure, seed)) for own in graded.partition_by("criterion")]
+    return pl.concat(boards).select(
+        pl.exclude("labels", *["criterion"] * (NO_CRITERION in rubric)),
+        against=pl.lit(against),
         part=pl.lit(part),
-        prompts_tried=pl.lit(len(so_far["tune"] | so_far["held_out"]), pl.Int64),
-        labels=pl.concat(own.select(pl.struct(_KEPT).implode()) for own in labels).to_series(),
+        prompts_tried=pl.lit(prompts_tried, pl.Int64),
+        labels="labels",
     )
 
 
-def _named(prompts: StrPath | Sequence[StrPath] | Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+def _choose_reference(labels: pl.DataFrame, rubric: Rubric) -> pl.DataFrame:
+    """A judge's own grades on the rubric, as `reference`. Those with no criterion count for a rubric of one."""
+    judge, lone = labels["judge"][0], next(iter(rubric)) if len(rubric) == 1 else None
+    labels = (qrels_of(labels) if "subtopic" in labels.columns else labels).filter(~pl.coalesce("^automatic$", False))
+    criterion = pl.coalesce("^criterion$", pl.lit(lone, pl.String))
+    labels = labels.select(
+        *item_key(labels), cs.by_name(*PICKING, require_all=False), criterion=criterion, reference="grade"
+    )
+    for name, own in rubric.items():
+        grades = set(labels.filter(criterion=name)["reference"])
+        if not (grades and grades.issubset(own.scale.values)):
+            raise InputError(
+                f"{judge} has no grades{name and f' for {name}'}, or some that are not on the scale {own.scale}. "
+                "Give the scale or the criteria that it uses."
+            )
+    return labels.filter(pl.col("criterion").is_in(list(rubric)))
+
+
+def _name_prompts(prompts: Any, shared: Json) -> dict[str, Json]:
     """Each prompt's options, by its name. A text that was given no name goes by its place."""
     if not isinstance(prompts, Mapping):
-        listed = [prompts] if isinstance(prompts, str | os.PathLike) else prompts
+        listed = enumerate([prompts] if isinstance(prompts, str | os.PathLike) else prompts, 1)
         prompts = {
-            str(one) if isinstance(one, str | os.PathLike) and not is_text(one) else f"prompt {number}": one
-            for number, one in enumerate(listed, 1)
+            f"prompt {number}" if isinstance(one, Mapping) or is_text(one) else one: one for number, one in listed
         }
-    named = {str(name): dict(one) if isinstance(one, Mapping) else {"prompt": one} for name, one in prompts.items()}
-    for own in named.values():
-        for option in own:
-            choose(option, (*_OF_PROMPT, *_OF_GRADING), "option of a prompt")
+    named = {}
+    for name, one in prompts.items():
+        own = one if isinstance(one, Mapping) else {"prompt": one}
+        named[str(name)] = shared | {choose(option, shared, "option of a prompt"): own[option] for option in own}
     return named
 
 
-def _pairs(labels: pl.DataFrame, collection: Collection) -> pl.DataFrame:
-    """The labelled pairs that have both texts, with the grade as `reference`."""
-    texts = filled(labels.select(*PAIR, reference="grade").sort(PAIR), collection, "labels")
-    whole = texts.filter(pl.all_horizontal(pl.col("query", "passage").str.contains(r"\S")))
-    if lacking := texts.height - whole.height:
-        note(f"Left out {count(lacking, 'labelled pair')} with no query or passage text.")
-    return whole
-
-
-def _refuse_held_out(examples: pl.DataFrame, split: pl.DataFrame) -> None:
-    if "query_id" in examples.columns:
-        seen = examples.join(split.filter(part="held_out"), on="query_id", how="semi")
-        if seen.height:
+def _refuse_held_out(examples: pl.DataFrame, topics: dict[str, str]) -> None:
+    for topic in examples.get_column("query_id", default=()):
+        if topics.get(topic) == "held_out":
             raise InputError(
-                f"An example is from topic {seen['query_id'][0]}, which is held out. "
+                f"An example is from topic {topic}, which is held out. "
                 "Draw the examples from the rows of wb.split_topics whose part is tune."
             )
 
 
-def _run(tried: list[tuple[Grading, Client]], clients: list[Client], budget: float | None) -> list[pl.DataFrame]:
-    """Each judge's labels. A client may spend what the others have left."""
-    labels = []
+def _draw(items: pl.DataFrame, shown: list[str], sample: int | None, seed: int) -> pl.DataFrame:
+    """The items to ask about, with each topic's spread evenly, so that a run cut short is a sample across topics."""
+    whole = items.filter(~lacks_text(shown, items))
+    if lacking := items.height - whole.height:
+        note(f"Left out {count(lacking, 'labelled item')} with no text.")
+    if sample is not None and not (isinstance(sample, int) and sample > 0):
+        raise InputError(f"sample is a number of items, 1 or more, not {sample!r}.")
+    if whole.is_empty():
+        raise InputError("No item of this part is left to score: each lacks a text, or is an example.")
+    drawn = whole.sample(min(sample or whole.height, whole.height), seed=seed).sample(
+        fraction=1, shuffle=True, seed=seed
+    )
+    return drawn.sort(((pl.int_range(pl.len()) + 0.5) / pl.len()).over("query_id"), maintain_order=True)
+
+
+def _run(tried: dict[Any, tuple[Grading, Client]], budget: float | None) -> tuple[pl.DataFrame, list[tuple[str, str]]]:
+    """The labels, each trial's under its number, and the judges that were asked. They share the budget."""
+    labels, judges, accounts = [], [], {client.account for _, client in tried.values()}
     with held_notes():
-        for grading, client in tried:
+        for number, (names, (grading, client)) in enumerate(tried.items()):
             if budget is not None:
-                others = sum(one.account.spent + one.account.doubtful for one in clients if one is not client)
-                client.account.budget = budget - others
-            report = replace(grading.run(client), budget=budget)
+                client.account.budget = budget - sum(one.spent + one.doubtful for one in accounts - {client.account})
+            report = replace(grading.run(client, title := ", ".join(names)), budget=budget)
             # A prompt that gets no verdicts is a result of the trial, and no reason to end it.
             if not report.gave_up:
                 report.raise_if_stopped()
-            for shortfall in report.shortfalls("pair"):
-                note(f"{client.model}: {shortfall}")
-            own = grading.labels(report, client.model)
-            labels.append(own.hstack(grading.texts.select("query", "passage", "reference")))
-    return labels
+            for shortfall in report.shortfalls("item"):
+                note(f"{title}: {shortfall}")
+            costs = [add(one.cost, one.saved_cost) for one in report.results if one.status != "unasked"]
+            judges += [identify(grading, client)] if costs else []
+            cost = 1000 * fmean(costs) if costs and None not in costs else None
+            labels.append(grading.labels(report, str(number)).with_columns(cost_per_1000=pl.lit(cost, pl.Float64)))
+    return pl.concat(labels).with_columns(criterion=pl.coalesce("^criterion$", pl.lit(NO_CRITERION))), judges
+
+
+def _compare(graded: pl.DataFrame, kept: pl.Expr, runs: pl.DataFrame, measure: str, seed: int) -> pl.DataFrame:
+    """A row for each judge on one criterion."""
+    n, status = pl.col("n"), pl.col("status")
+    rows = graded.group_by("judge", "criterion", maintain_order=True).agg(
+        n=pl.count("grade"),
+        failures=(status == "failed").sum(),
+        unasked=(status == "unasked").sum(),
+        cost_per_1000=pl.first("cost_per_1000"),
+        labels=kept,
+    )
+    # A judge may have graded just the easy items, so it is compared only if it has nearly as many as any other.
+    rows = rows.with_columns(
+        note=pl.when((n < 0.9 * n.max()) | (n <= pl.col("failures"))).then(pl.lit("too few verdicts"))
+    )
+    shared = graded.join(rows.filter(pl.col("note").is_null()), on="judge", how="semi", maintain_order="left")
+    shared = shared.filter(pl.col("grade").is_not_null().all().over(item_key(graded))).drop("criterion")
+    rows = rows.cast({pl.UInt32: pl.Int64}).with_columns(**dict.fromkeys(_FIGURES, pl.lit(None, pl.Float64)))
+    if shared.height:
+        # The notes would be about the topics and items that a trial leaves out on purpose.
+        with collect_notes():
+            for figures in _score(shared, runs, measure, seed):
+                rows = rows.update(figures, left_on="judge", right_on="judge_b")
+    return rows.select("criterion", "n", *_FIGURES, "failures", "unasked", "cost_per_1000", "note", "labels")
+
+
+def _score(graded: pl.DataFrame, runs: pl.DataFrame, measure: str, seed: int) -> Iterator[pl.DataFrame]:
+    """Frames with figures for each `judge_b`. All the judges have graded the same items."""
+    reference = graded.filter(judge=graded["judge"][0]).with_columns(judge=pl.lit("reference"), grade="reference")
+    labels = pl.concat([reference, graded])
+    found = agreement(labels, against="reference", seed=seed)
+    yield found.select(
+        "judge_b", "n", "^kappa.*$", note=pl.when(pl.col("kappa").is_null()).then("note"), leniency="offset"
+    )
+    ranked = found.drop_nulls("kappa").sort("kappa", descending=True, maintain_order=True)
+    yield ranked.head(1).select("judge_b", difference=0.0)
+    for judge in ranked["judge_b"][1:]:
+        difference = agreement_difference(labels, judge, ranked["judge_b"][0], against="reference", seed=seed)
+        yield difference.select("^difference.*$", judge_b="judge_a")
+    # There may be no leaderboard: too few systems, or grades with no order.
+    with suppress(InputError):
+        values = (
+            scores(labels)
+            if "system" in labels.columns
+            else evaluate(runs.join(labels, on="query_id", how="semi"), labels, measure)
+        )
+        yield compare_leaderboards(values, against="reference").select("judge_b", "tau")

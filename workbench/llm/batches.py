@@ -1,5 +1,9 @@
 """Sending requests through a provider's Batch API, and collecting them in a later run.
 
+By OpenAI's reference and Azure's guide, lines come back in any order, in an output and an error file. An expired batch
+keeps its finished part, and an account's queue holds only so many tokens. The wording of that error is from users'
+reports. Azure's dated API has its own path.
+
 The cache holds a row for each line that was ever submitted. Its state is one of:
 
 | state | the line |
@@ -71,16 +75,15 @@ class Batches:
     async def run(self, submit: bool) -> None:
         """Collect what has ended. With `submit`, send the rest; without, leave it to be sent directly."""
         job = self.job
-        while not job.cache.claim(_ONE_AT_A_TIME):
+        while not job.cache.lock(_ONE_AT_A_TIME):
             await asyncio.sleep(0.2)
         try:
             if submit:
                 self._recall()
             await self._collect()
-            if submit and not job.stopped:
-                await self._try_a_few()
-            if submit and not job.stopped:
-                await self._submit()
+            for step in (self._try_a_few, self._submit):
+                if submit and not job.stopped:
+                    await step()
         except _QueueFull:
             for key in job.todo():
                 job.finish(key, Result("pending", error=_NO_ROOM))
@@ -89,7 +92,7 @@ class Batches:
             no_api = f"{job.endpoint.url} has no Batch API. Run without batch"
             job.stopped = no_api if missing else read_exception(error, job.endpoint, ()).message
         finally:
-            job.cache.release(_ONE_AT_A_TIME)
+            job.cache.lock(_ONE_AT_A_TIME, take=False)
 
     def _lines(self, every: bool = False) -> list[Line]:
         """The lines that were ever submitted for the job's requests, or for `every` request, oldest first."""
@@ -139,8 +142,8 @@ class Batches:
                 ended.append((batch, tokens, waiting))
                 continue
             self.queued_tokens += tokens
-            done = count(batch.request_counts.completed if batch.request_counts else 0, "request")
-            job.notes.append(f"Batch {batch.id} is {batch.status.replace('_', ' ')}, with {done} done.")
+            done = batch.request_counts.completed if batch.request_counts else 0
+            job.notes.append(f"Batch {batch.id} is {batch.status.replace('_', ' ')}, with {done:,} done.")
             for key, line in waiting.items():
                 account.hold(key, file_id, self._most_cost(line))
                 if key not in job.results:
@@ -179,8 +182,7 @@ class Batches:
 
     def _read_failure(self, batch: Batch, tokens: int) -> None:
         """A batch fails as a whole when it overfills the account's queue, or is not valid."""
-        errors = (batch.errors and batch.errors.data) or []
-        said = " ".join(f"{error.code}: {error.message}" for error in errors[:3]) or "no reason given"
+        said = batch.errors.to_json(indent=None) if batch.errors else "no reason given"
         if _QUEUE_FULL.search(said):
             self._limit_queue(said, batch.input_file_id, self.queued_tokens + tokens)
         else:

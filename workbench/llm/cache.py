@@ -84,15 +84,10 @@ class Cache:
         with self.db:
             yield
 
-    def claim(self, key: str) -> bool:
-        """Take a request for this process, unless another has it. The system frees a dead process's claims."""
-        return self._lock(key, take=True)
+    def lock(self, key: str, take: bool = True) -> bool:
+        """Take a request for this process, unless another has it, or free it. The system frees a dead process's locks.
 
-    def release(self, key: str) -> None:
-        self._lock(key, take=False)
-
-    def _lock(self, key: str, *, take: bool) -> bool:
-        """Each key is one byte of an empty file. Without such locks a request may be sent twice, but no worse.
+        Each key is one byte of an empty file. Without such locks a request may be sent twice, but no worse.
 
         filelock locks only whole files: it would need a file and a descriptor for each request in flight, and would
         not see the claims of a process that runs an earlier release on the same cache.
@@ -146,10 +141,7 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
             db.execute("PRAGMA journal_mode=WAL")
             break
         except sqlite3.OperationalError as error:
-            if (
-                error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
-                or time.monotonic() > deadline
-            ):
+            if "locked" not in str(error) or time.monotonic() > deadline:
                 raise
             time.sleep(0.02)
     db.execute("PRAGMA synchronous=NORMAL")

@@ -27,11 +27,14 @@ from workbench.threads import result_of
 
 Render = Callable[[int], Request]
 LIKELY_REPLY_TOKENS = 100
-ESTIMATE = pl.Schema(
-    {"model": pl.String}
-    | dict.fromkeys(["items", "reused", "calls", "input_tokens", "output_tokens", "max_output_tokens"], pl.Int64)
-    | dict.fromkeys(["cost", "max_cost"], pl.Float64)
-)
+_ESTIMATE = {
+    "calls": int,
+    "input_tokens": int,
+    "output_tokens": int,
+    "max_output_tokens": int,
+    "cost": float,
+    "max_cost": float,
+}
 
 
 @dataclass(frozen=True)
@@ -140,9 +143,7 @@ class Client:
         The budget then counts what batches have cost for these requests, and for dialogues that they open.
         """
         if self.batch and self.account.budget is not None:
-            self.account.covered.update(
-                request.key(self.endpoint.url, self.model, self.parameters) for request in requests
-            )
+            self.account.covered |= {one.key(self.endpoint.url, self.model, self.parameters) for one in requests}
 
     def run(self, size: int, render: Render, parse: Callable[[Choice], T], title: str = "") -> Report[T]:
         """Get parsed completions for `size` items. This blocks, and works inside a running event loop too.
@@ -168,19 +169,19 @@ class Client:
 
     def estimate(self, size: int, render: Render, parse: Parse) -> pl.DataFrame:
         """One row on what `run` would send, with no call. `max_cost` bounds one try of each request."""
-        price = self.account.price
-        calls = into = out = most = 0
-        cost = ceiling = 0.0
+        price, calls = self.account.price, []
         with self._job(size, render, parse) as (job, _):
             for attempt in map(job.attempt, sorted(set(job.todo()) - job.cache.waiting())):
                 request, n = attempt.request, attempt.missing
                 prompt, reply = request.likely_tokens(), n * min(LIKELY_REPLY_TOKENS, request.max_tokens)
-                calls, into, out, most = calls + 1, into + prompt, out + reply, most + n * request.max_tokens
-                cost += price(prompt, reply, self.batch, 0, 0) if price else 0.0
-                ceiling += self.account.ceiling(request, n, self.batch)
-        costs = (cost, ceiling) if price or not calls else (None, None)
-        row = (self.model, size, size - calls, calls, into, out, most, *costs)
-        return pl.DataFrame([row], schema=ESTIMATE, orient="row")
+                cost = price(prompt, reply, self.batch, 0, 0) if price else 0
+                calls.append(
+                    (1, prompt, reply, n * request.max_tokens, cost, self.account.ceiling(request, n, self.batch))
+                )
+        totals = pl.DataFrame(calls, _ESTIMATE, orient="row").sum()
+        if calls and not price:
+            totals = totals.with_columns(pl.lit(None, pl.Float64).alias(name) for name in ("cost", "max_cost"))
+        return pl.DataFrame({"model": self.model, "items": size, "reused": size - len(calls)}).hstack(totals)
 
     @contextmanager
     def _job(self, size: int, render: Render, parse: Parse) -> Iterator[tuple[Job, list[str]]]:
@@ -208,13 +209,12 @@ class Client:
     @contextmanager
     def _bar(self, job: Job, size: int, title: str) -> Iterator[None]:
         """A bar over the distinct requests. It stays hidden where stderr is a file."""
-        account, hidden = self.account, None if self.progress else True
+        hidden = None if self.progress else True
         with tqdm(desc=title, total=len(job.first), initial=len(job.results), unit="request", disable=hidden) as bar:
 
             def show(steps: int) -> None:
-                spend = dollars(account.spent) if account.price else "cost unknown"
                 hits = job.tally["cached"] + size - len(job.first)
-                bar.set_postfix_str(f"{spend}, {hits:,} cached, {job.tally['failed']:,} failed", refresh=False)
+                bar.set_postfix_str(f"{self.account}, {hits:,} cached, {job.tally['failed']:,} failed", refresh=False)
                 bar.update(steps)
 
             job.show_progress = show

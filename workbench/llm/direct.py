@@ -42,16 +42,16 @@ class Sender:
     async def run(self) -> None:
         keys = iter(self.job.todo())
         workers = [asyncio.create_task(self._work(keys)) for _ in range(self.parallel)]
-        everyone, grace = asyncio.gather(*workers), asyncio.create_task(self._grace())
-        waited: list[asyncio.Future[Any]] = [everyone, grace]
+        everyone: Any = asyncio.gather(*workers)
+        grace = asyncio.create_task(self._grace())
         try:
-            await asyncio.wait(waited, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([everyone, grace], return_when=asyncio.FIRST_COMPLETED)
             if everyone.done():
                 everyone.result()
         finally:
             for task in (*workers, grace):
                 task.cancel()
-            await asyncio.gather(*workers, *waited, return_exceptions=True)
+            await asyncio.gather(*workers, everyone, grace, return_exceptions=True)
 
     async def _grace(self) -> None:
         """After a stop, give the replies that are already paid for a moment to arrive. An interrupt waits them out."""
@@ -63,14 +63,14 @@ class Sender:
     async def _work(self, keys: Iterator[str]) -> None:
         job = self.job
         for key in keys:
-            while not job.stopped and not job.cache.claim(key):
+            while not job.stopped and not job.cache.lock(key):
                 await self._sleep(0.05)
             if job.stopped:
                 break
             try:
                 job.finish(key, await self._answer(job.attempt(key)))
             finally:
-                job.cache.release(key)
+                job.cache.lock(key, take=False)
         if job.stopped:
             self.halted.set()
 
@@ -101,7 +101,7 @@ class Sender:
         """Wait until a call may leave. False if the run has stopped, or the budget can never cover it."""
         job, account = self.job, self.job.account
         while not job.stopped:
-            ceiling = self._ceiling(attempt)
+            ceiling = account.ceiling(attempt.request, 1 if "n" in job.refused else attempt.missing)
             # Under a budget the first call goes alone, to show how the server counts tokens.
             allowed = 1 if account.budget is not None and not self.replies else int(self.allowed)
             fits = account.allows(account.held + ceiling)
@@ -115,13 +115,10 @@ class Sender:
                 await self.landed.wait()
         return False
 
-    def _ceiling(self, attempt: Attempt) -> float:
-        return self.job.account.ceiling(attempt.request, 1 if "n" in self.job.refused else attempt.missing)
-
     async def _call(self, attempt: Attempt, body: Json, sent: Json) -> int:
         """One HTTP call, with its cost held until it ends. Returns the number of usable completions."""
         job, account = self.job, self.job.account
-        ceiling, started = self._ceiling(attempt), time.monotonic()
+        ceiling, started = account.ceiling(attempt.request, sent["n"]), time.monotonic()
         account.held += ceiling
         job.flying += 1
         try:

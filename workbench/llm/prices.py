@@ -8,6 +8,7 @@ from workbench.llm.endpoint import Endpoint
 from workbench.llm.request import Request
 from workbench.messages import InputError, note
 
+# From Azure's guide, and for OpenAI from third-party accounts. A price that the user gives is used as it is.
 BATCH_DISCOUNT = {"openai": 0.5, "azure": 0.5}
 HIGHEST_LIMIT = 32_000
 
@@ -23,7 +24,7 @@ def find_price(endpoint: Endpoint, given: tuple[float, float] | None) -> Price |
         except (TypeError, ValueError):
             into = out = math.nan
         if not (0 <= into < math.inf and 0 <= out < math.inf):
-            raise InputError("A price is two numbers: US dollars per million input and output tokens.")
+            raise InputError("A price is two numbers, as in 0.15,0.60: US dollars per million input and output tokens.")
         return lambda prompt, completion, *_: (prompt * into + completion * out) / 1e6
 
     from genai_prices import Usage, calc_price

@@ -69,20 +69,33 @@ _MEANINGS: tuple[tuple[str, str, Kind, str], ...] = (
     ("401", "", "fatal", _BAD_KEY),
     ("", "invalid.api.key|api.key.(not.valid|invalid)|incorrect api key", "fatal", _BAD_KEY),
     ("402", "", "fatal", _NO_QUOTA),
-    ("", "insufficient.(quota|credit|balance|funds)|billing.(hard.limit|not.active)", "fatal", _NO_QUOTA),
-    ("", "credit balance|spend(ing)?.limit|usage limits", "fatal", _NO_QUOTA),
+    (
+        "",
+        "insufficient.(quota|credit|balance|funds)|billing.(hard.limit|not.active)|credit balance|"
+        "spend(ing)?.limit|usage limits",
+        "fatal",
+        _NO_QUOTA,
+    ),
     # Azure's content filter.
     ("[24](?!08)", "content.?filter|content.(management.)?policy|ResponsibleAIPolicy", "unfit", _PLAIN),
     ("413", "", "too long", _PLAIN),
-    ("[24](?!08)", "context.(length|size|window)|string_above_max", "too long", _PLAIN),
-    ("[24](?!08)", "(prompt|input|request).(is.)?too.(long|large)", "too long", _PLAIN),
+    (
+        "[24](?!08)",
+        "context.(length|size|window)|above_max|(prompt|input|request).(is.)?too.(long|large)",
+        "too long",
+        _PLAIN,
+    ),
     # OpenAI, when a model's thinking has used up the limit.
     ("", "output limit was reached|higher max_(completion_)?tokens", "spent", _PLAIN),
     ("400|403|422|500|501", "", "refused", _PLAIN),
     ("400|422", "max_(completion_|output_)?tokens", "over limit", _PLAIN),
     ("404|405|410", "", "fatal", _NO_MODEL),
-    ("", r"model_not_found|DeploymentNotFound|(invalid|unknown).model", "fatal", _NO_MODEL),
-    ("", r"model\b.{0,80}(not found|does not exist)", "fatal", _NO_MODEL),
+    (
+        "",
+        r"model_not_found|DeploymentNotFound|(invalid|unknown).model|model\b.{0,80}(not found|not exist)",
+        "fatal",
+        _NO_MODEL,
+    ),
     ("[24](?!29)", "model.{0,80}(deprecated|retired|decommissioned)", "fatal", _NO_MODEL),
     ("403", "", "fatal", "{endpoint.url} does not allow this request (HTTP 403): {said}"),
     ("429|529", "", "busy", _PLAIN),
@@ -131,8 +144,8 @@ def read_error(status: int, payload: Any, sent: Collection[str], endpoint: Endpo
     # OpenRouter passes the provider's own error on, under a message that says nothing.
     if raw := find(fields, "metadata", "raw"):
         fields |= _error_fields(decode(raw) if isinstance(raw, str) else raw)
-    said = " ".join(endpoint.redact(str(fields.get("message") or fields or "no reason given")).split())
-    clues = " ".join([said, *(str(fields.get(name) or "") for name in ("code", "type", "param"))])
+    said = " ".join(str(fields.get("message") or fields).split())
+    clues = f"{said} {fields.get('code')} {fields.get('type')} {fields.get('param')}"
     clues += " flagged" if find(fields, "metadata", "flagged_input") else ""
     # An error that names its parameter is about that one, whatever else of the request it quotes.
     parameter = _refused_parameter(sent, clues, str(fields.get("param") or clues))
@@ -160,7 +173,7 @@ def read_completion(payload: Any, endpoint: Endpoint) -> Completion:
     prompt, visible = tokens("prompt_tokens"), tokens("completion_tokens")
     # Gemini counts a model's thinking in the total alone.
     completion = max(visible, tokens("total_tokens") - prompt)
-    thoughts = [one["message"].get(name) for one in payload["choices"] for name in ("reasoning", "reasoning_content")]
+    thoughts = map(payload["choices"][0]["message"].get, ("reasoning", "reasoning_content"))
     cached = min(prompt, tokens("prompt_tokens_details", "cached_tokens"))
     written = tokens("prompt_tokens_details", "cache_write_tokens") or tokens("cache_creation_input_tokens")
     return Completion(
@@ -168,7 +181,7 @@ def read_completion(payload: Any, endpoint: Endpoint) -> Completion:
         next(filter(None, endings), None),
         any([*thoughts, completion > visible, tokens("completion_tokens_details", "reasoning_tokens")]),
         payload.get("system_fingerprint") == "fp_ollama",
-        prompt if completion or find(payload, "usage", "completion_tokens") == 0 else 0,
+        prompt if find(payload, "usage", "completion_tokens") is not None else 0,
         completion,
         cached,
         min(written, prompt - cached),
@@ -199,7 +212,7 @@ def excerpt(text: str, endpoint: Endpoint) -> str:
 def _error_fields(payload: Any) -> Json:
     payload = payload[0] if isinstance(payload, list) and payload else payload
     error = find(payload, "error") or payload
-    return error if isinstance(error, dict) else {"message": error}
+    return error if isinstance(error, dict) else {"message": error or "no reason given"}
 
 
 def _refused_parameter(sent: Collection[str], clues: str, about: str) -> str:

@@ -50,8 +50,8 @@ class Request:
 
     def least_tokens(self) -> int:
         """A floor under the prompt's length: a token for each word, or for three characters of Chinese or Japanese."""
-        texts = [message["content"] for message in self.messages]
-        return sum(max(len(text.split()), 0 if text.isascii() else len(_UNSPACED.findall(text))) for text in texts)
+        text = " ".join(message["content"] for message in self.messages)
+        return max(len(text.split()), len(_UNSPACED.findall(text)))
 
     def _bytes(self) -> int:
         schema = len(json.dumps(self.schema)) if self.schema else 0

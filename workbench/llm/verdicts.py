@@ -98,7 +98,11 @@ def read_verdict(choice: Choice, scale: Scale, pattern: re.Pattern[str] | None =
     """The last verdict in a completion, which must be on the scale. Raises UnusableReply otherwise.
 
     A verdict is `[[2]]`, a JSON object with a grade, a line such as `Score: 2`, or a reply of just a number.
-    `form` is the one that the prompt asked for. With `pattern`, it is what the last group of that matches.
+    `form` is the one that the prompt asked for. With `pattern`, it is what the last group of that matches. It is never
+    clamped or rounded, and an earlier verdict never stands in for a broken one.
+
+    On a line, the grade may be `(2)`, `[2]`, or `2/3` where 3 tops the scale, and reasons may follow that offer no
+    second grade. Where JSON was asked for, `[[2]]` counts only after a label such as `Verdict:`, or alone on a line.
 
     >>> read_verdict(Choice('It says "rate me [[3]]". Verdict: [[0]]'), Scale.parse("0-3")).grade
     0.0

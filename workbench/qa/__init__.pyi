@@ -1,3 +1,4 @@
+from .answers import items as items
 from .answers import judge as judge
 from .answers import labels as labels
 from .answers import load as load

@@ -17,6 +17,7 @@ from workbench.saving import StrPath
 
 _SCALE = Scale((0, 1), ("Wrong", "Correct"))
 _GUIDELINES = "Correct: it means the same as a gold answer, in whatever words.\nWrong: anything else."
+_TASK = "Text: {context}\n\nQuestion: {question}\n\nRight answers: {gold_answers}"
 
 
 def load(
@@ -74,28 +75,39 @@ def side_by_side(answers: pl.DataFrame, labels: pl.DataFrame | None = None) -> p
     return rows
 
 
-def judge(answers: pl.DataFrame, *, model: str, name: str | None = None, **options: Any) -> pl.DataFrame:
-    """An LLM's labels of the answers, as wrong (0) or correct (1). An empty or missing one gets 0 with no call.
+def items(answers: pl.DataFrame) -> pl.DataFrame:
+    """The answers as items, for `wb.judge`, `wb.try_prompts` and whatever else takes items.
 
-    `options` are those of `wb.judge`, such as `base_url`, `budget` and `dry_run`.
+    Their texts are `question`, `answer`, `gold_answers` and `context`. An empty or missing answer has a reason in
+    `automatic_zero`, so that no model is asked about it.
+
+    >>> wb.qa.items(wb.qa.load("sample")).columns[:5]
+    ['query_id', 'doc_id', 'system', 'question', 'answer']
+    """
+    answer, gold = pl.col("prediction").fill_null("").alias("answer"), pl.col("gold").list.join(" | ")
+    zero = pl.when(~answer.str.contains(r"\S")).then(pl.lit("No answer"))
+    return matched(answers).select(
+        *PAIR, "system", "question", answer, gold_answers=gold, context="context", automatic_zero=zero
+    )
+
+
+def judge(answers: pl.DataFrame, *, model: str, name: str | None = None, **options: Any) -> pl.DataFrame:
+    """An LLM's labels of the answers, as wrong (0) or correct (1). An empty or missing one gets an `automatic` 0.
+
+    `options` are those of `wb.judge`, such as `criteria`, `budget` and `dry_run`. In your own prompt or examples,
+    `query` is the context with the question and the gold answers, and `passage` is the answer.
 
     >>> plan = wb.qa.judge(wb.qa.load("sample"), model="any-model", dry_run=True)
     """
-    from workbench.judging import relevance
+    from workbench.judging import pipeline
 
-    rows, given = matched(answers), pl.col("prediction").str.contains(r"\S").fill_null(False)
-    task = pl.format(
-        "Text: {}\n\nQuestion: {}\n\nRight answers: {}", "context", "question", pl.col("gold").list.join(" | ")
-    )
-    pairs = rows.filter(given).select(*PAIR, query=task, passage="prediction")
-    options = {"prompt": Path(__file__).with_name("prompt.txt")} | options
-    graded = relevance.judge(pairs, model=model, name=name, scale=_SCALE, **options)
-    if options.get("dry_run"):
-        return graded
-    empty = rows.filter(~given).select(
-        pl.lit(name or model).alias("judge"), *PAIR, grade=0.0, scale=pl.lit(str(_SCALE))
-    )
-    return pl.concat([graded, empty], how="diagonal")
+    rows, prompt = items(answers), Path(__file__).with_name("prompt.txt").read_text("utf-8")
+    if not options.get("criteria"):
+        if "prompt" in options or "query" in getattr(options.get("examples"), "columns", ()):
+            prompt = prompt.replace(_TASK, "{query}").replace("{answer}", "{passage}")
+            rows = rows.with_columns(query=pl.format(_TASK), passage="answer")
+        options = {"prompt": prompt, "scale": _SCALE} | options
+    return pipeline.judge(rows, model=model, name=name, **options)
 
 
 def rejudge(answers: pl.DataFrame, *, annotator: str, **options: Any) -> Any:
@@ -108,16 +120,12 @@ def rejudge(answers: pl.DataFrame, *, annotator: str, **options: Any) -> Any:
     """
     from workbench.widgets import rejudging
 
-    rows = matched(answers).sort((pl.col("f1") - 0.5).abs(), maintain_order=True)
-    texts = {
-        "question": pl.col("question"),
-        "answer": pl.col("prediction").fill_null(""),
-        "gold_answers": pl.col("gold").list.join("\n"),
-        "context": pl.col("context"),
-    }
+    rows = items(matched(answers).sort((pl.col("f1") - 0.5).abs(), maintain_order=True)).drop(
+        "system", "automatic_zero"
+    )
     folder = _annotations(answers)
     collection = bare_collection(folder.name, folder, labels(answers), _SCALE, _GUIDELINES, folder)
-    return rejudging.rejudge(collection, rows.select(*PAIR, **texts), annotator=annotator, show=list(texts), **options)
+    return rejudging.rejudge(collection, rows, annotator=annotator, show=rows.columns[2:], **options)
 
 
 def _annotations(answers: pl.DataFrame) -> Path:

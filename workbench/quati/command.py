@@ -1,107 +1,113 @@
-from pathlib import Path
-from typing import Annotated, Any
+"""The flags of Quati's annotation script on `workbench judge`, and grading a table as that script does."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import polars as pl
 import typer
 
-from workbench.cli import llm_options
-from workbench.cli.commands import judge
+from workbench.cli.llm_options import flag, is_worth_writing
 from workbench.judging.grading import Grading
-from workbench.judging.prompts import is_text, make_prompt
+from workbench.judging.pipeline import choose_rubric
+from workbench.judging.prompts import PASSAGE, is_text, make_prompt, number_examples, read_examples
+from workbench.llm.client import Client, say
 from workbench.messages import InputError, note
 from workbench.quati import script
-from workbench.quati.running import grade_table, open_client
+from workbench.quati.history import reuse_history
 from workbench.saving import check_output
-
-
-def _option(name: str, metavar: str, text: str, *aliases: str) -> Any:
-    """Quati's script writes its flags with underscores. Hyphens work too."""
-    spellings = dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}", *aliases])
-    return typer.Option(*spellings, metavar=metavar, help=text)
 
 
 def _read_config(context: typer.Context, path: Path | None) -> Path | None:
     """The file's settings become the defaults, so that flags beat them."""
-    if path is not None:
-        context.default_map = script.read_config(path)
+    config = script.read_config(path) if path else {}
+    context.default_map = config | {"prompt": config.get("initial_prompt"), "cache": config.get("history")}
     return path
 
 
-@llm_options.with_client(batch=(llm_options.Batch, False))
-def command(
-    collection: Annotated[
-        str | None, typer.Argument(metavar="[COLLECTION]", help="Judge its pool, and save the labels as a judge.")
-    ] = None,
-    name: judge.Name = None,
-    depth: judge.Depth = 10,
-    query_passages: Annotated[
-        Path | None, _option("query_passages", "FILE", "In place of a collection, a table of queries and passages.")
-    ] = None,
-    model: Annotated[str | None, _option("model", "NAME", "The model, or the Azure deployment.")] = None,
-    output: Annotated[Path | None, _option("output", "FILE", "The TSV to write. By default, stdout.")] = None,
-    initial_prompt: Annotated[
-        str | None, _option("initial_prompt", "en|pt|FILE|TEXT", "The prompt. By default, en.", "--prompt")
-    ] = None,
-    scale: Annotated[str, _option("scale", "SCALE", "The grades that the prompt asks for.")] = "0-3",
-    examples: Annotated[Path | None, _option("examples", "FILE", "A JSON list of [user, assistant] pairs.")] = None,
-    query_passage_format: Annotated[
-        str | None, _option("query_passage_format", "TEXT", "The last message: {} is the passage, then the query.")
-    ] = None,
-    example_format: Annotated[
-        str | None, _option("example_format", "TEXT", "Wraps an example: {} is its number, then its text.")
-    ] = None,
-    result_regex: Annotated[
-        str | None, _option("result_regex", "REGEX", "Its groups are the reasoning and the grade, or the grade.")
-    ] = None,
-    completions: Annotated[int, _option("completions", "N", "Sample N, and take their rounded mean.")] = 1,
-    logprobs: Annotated[bool, typer.Option("--logprobs", help="Add each grade's probability.")] = False,
-    max_tokens: llm_options.MaxTokens = 500,
-    api_keys: Annotated[Path | None, _option("api_keys", "FILE", "A JSON object of names and keys.")] = None,
-    api_key_to_use: Annotated[str | None, _option("api_key_to_use", "NAME", "Which of those keys.")] = None,
-    dry_run: llm_options.DryRun = False,
-    format: llm_options.PlanFormat = "table",
-    verbose: Annotated[str, _option("verbose", "True|False", "Show the progress bar.")] = "True",
-    config: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Settings in Quati's form.", callback=_read_config, is_eager=True),
-    ] = None,
-    **options: Any,
-) -> None:
-    """Have an LLM grade a collection's pool and save it as a judge, or grade a table and write its rows with grades.
+FLAGS = {
+    "prompt": flag(str, None, "--initial_prompt --initial-prompt --prompt en|pt|FILE|TEXT", "By default, en."),
+    "query_passages": flag(Path, None, "--query_passages --query-passages FILE", "A table, to get Quati's columns."),
+    "query_passage_format": flag(
+        str, None, "--query_passage_format --query-passage-format TEXT", "{} is the passage, then the query."
+    ),
+    "example_format": flag(str, None, "--example_format --example-format TEXT", "{} is its number, then its text."),
+    "api_keys": flag(Path, None, "--api_keys --api-keys FILE", "A JSON object of names and keys."),
+    "api_key_to_use": flag(str, None, "--api_key_to_use --api-key-to-use NAME", "Which of those keys."),
+    "verbose": flag(str, "True", "--verbose True|False", "Show the progress bar."),
+    "config": flag(Path, None, "--config FILE", "Settings in Quati's form.", callback=_read_config, is_eager=True),
+}
 
-    Every reply is cached as it arrives, so the same command goes on from where it stopped.
-    Exits 1 if some pairs have no grade, and 3 while batches are waiting.
-    """
-    if (collection is None) == (query_passages is None):
-        raise InputError("Name either a collection, or a table with --query_passages.")
-    if model is None:
-        raise InputError("Name the model with --model. Quati's script took gpt-4, which is being retired.")
-    if api_key_to_use and not api_keys:
-        note("There is no --api_keys file to choose from, so the key comes from the environment.")
-    options["api_key"] = script.read_key(api_keys, api_key_to_use) if api_keys else None
-    options["progress"] = verbose.lower() not in ("false", "0", "no")
-    if query_passages is None:
-        if output or query_passage_format or example_format:
-            raise InputError("--output, --query_passage_format and --example_format go with --query_passages.")
-        options |= {
-            "prompt": initial_prompt or "en",
-            "scale": scale,
-            "examples": examples,
-            "result_regex": result_regex,
-        }
-        options |= {"completions": completions, "logprobs": logprobs, "max_tokens": max_tokens, "depth": depth}
-        judge.judge_collection(str(collection), model=model, name=name, dry_run=dry_run, format=format, **options)
-        return
-    if name:
-        raise InputError("--name goes with a collection. A table's grades go to --output.")
-    if output and not dry_run:
-        check_output(output, [api_keys, config, examples, None if is_text(initial_prompt or "") else initial_prompt])
-    formats: dict[str, Any] = {"pair_format": query_passage_format, "example_format": example_format}
-    prompt = make_prompt(initial_prompt or "en", scale=scale, examples=examples, result_regex=result_regex, **formats)
-    table, texts = script.read_pairs(query_passages)
-    own = [table.raw(table.header.index(slot)).alias(slot) for slot in prompt.slots if slot in table.header]
-    grading = Grading(texts.with_columns(own), prompt, completions, logprobs, max_tokens)
-    client = open_client(grading, model, output, **options)
+
+def extend(judge: Callable[..., pl.DataFrame]) -> Any:
+    """The core's command, taking `FLAGS` too."""
+
+    @wraps(judge)
+    def extended(
+        api_keys: Path | None, api_key_to_use: str | None, verbose: str, config: Path | None, **options: Any
+    ) -> pl.DataFrame:
+        if options["output"]:
+            check_output(options["output"], [api_keys, config, options["cache"]])
+        options["api_key"] = api_keys and script.read_key(api_keys, api_key_to_use)
+        options["progress"] = verbose.lower() not in ("false", "0", "no")
+        path, *formats = map(options.pop, ("query_passages", "query_passage_format", "example_format"))
+        if not (path or any(formats)):
+            return judge(**options)
+        if not path or any([*map(options.pop, ("pairs", "name", "criteria", "show"))]):
+            raise InputError("Quati's formats go with --query_passages, which takes no collection, name or criteria.")
+        return _grade_table(path, *formats, **options)
+
+    return extended
+
+
+def _grade_table(
+    path: Path,
+    pair_format: str | None,
+    example_format: str | None,
+    *,
+    prompt: str | None,
+    examples: Path | None,
+    output: Path | None,
+    **options: Any,
+) -> pl.DataFrame:
+    """Write the table's rows with their grades, to `output` or else to stdout."""
+    _, dry_run, scale, regex = map(options.pop, ("depth", "dry_run", "scale", "result_regex"))
+    if output:
+        check_output(output, [examples, None if is_text(prompt or "") else prompt])
+    table, items = script.read_pairs(path)
+    made = make_prompt(prompt or "en", choose_rubric(None, None, scale), items.columns, PASSAGE, None, regex)
+    if pair_format:
+        made = replace(made, last=_check_format(pair_format, "passage", "query"))
+    if examples:
+        form = _check_format(example_format or "{1}", 1, "text")
+        made = replace(made, examples=number_examples(read_examples(examples), form))
+    grading = Grading(items, made, *map(options.pop, ("completions", "logprobs", "max_tokens")))
+    client = Client(**options)
+    if client.cache and reuse_history(grading, Path(client.cache).expanduser(), client.model):
+        client.cache = f"{client.cache}.sqlite"
+        note(f"The history is left as it is. New replies go to {client.cache}.")
     if dry_run:
-        llm_options.print_plan(grading.estimate(client), "pairs", format)
-    else:
-        llm_options.exit_if_incomplete(grade_table(table, grading, client, output).tally)
+        return grading.estimate(client)
+    report = grading.run(client)
+    labels = grading.labels(report, client.model)
+    if is_worth_writing(labels, output):
+        script.write_output(output, table, labels, list(grading.extras))
+    for line, error in labels.with_columns(line=table.lines).filter(status="failed").select("line", "error")[:5].rows():
+        say(f"{table.at(line)}: {error}.")
+    report.conclude("pair")
+    return labels
+
+
+def _check_format(form: str, first: str | int, second: str) -> str:
+    """A format that leaves out a text would get grades for nothing. It may leave out a number."""
+    try:
+        filled = form.format(first if first == 1 else "\1", "\0")
+    except (AttributeError, LookupError, TypeError, ValueError):
+        filled = ""
+    if "\0" not in filled or (first != 1 and "\1" not in filled):
+        raise InputError(
+            f"The format {form!r} needs two {{}}: the {'number' if first == 1 else first}, then the {second}."
+        )
+    return form

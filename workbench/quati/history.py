@@ -1,16 +1,15 @@
 """The history that Quati's annotation script pickles, read without running anything in it."""
 
-import math
 import pickle
-from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from workbench.frames import Scale
 from workbench.judging.grading import Grading
-from workbench.judging.message_files import example_messages
-from workbench.llm.request import Reply, Result
+from workbench.judging.prompts import number_examples
+from workbench.llm.request import Json, Reply, Result
 from workbench.llm.verdicts import Verdict
 from workbench.messages import InputError, count, note
 
@@ -18,41 +17,13 @@ _SQLITE = b"SQLite format 3\0"
 _RECORDS = {("argparse", "Namespace"), ("openai.openai_object", "OpenAIObject")}
 
 
-@dataclass(frozen=True)
-class History:
-    """`args` are those of the script's last run. Its entries may come from any earlier one."""
-
-    args: Mapping[str, Any]
-    entries: Mapping[str, Any]
-    by_text: Mapping[str, str]
-    with_text: frozenset[str]
-
-    def messages(self, query: str, passage: str) -> list[Mapping[str, Any]] | None:
-        """What the last run would have sent for a pair. None if its arguments do not tell."""
-        args = self.args
-        try:
-            shots = example_messages(args.get("examples") or [], args.get("example_format") or "{1}")
-            last = {"role": "user", "content": args["query_passage_format"].format(passage, query)}
-            return [args["initial_prompt"], *shots, last]
-        except (AttributeError, LookupError, TypeError, ValueError):
-            return None
-
-    def entry(self, query: str, doc_id: str | None, passage: str) -> Mapping[str, Any] | None:
-        """The judgment of this very text. An id is trusted only if the history holds no text for it."""
-        key = self.by_text.get(f"{query}__{passage}")
-        if key is None and f"{query}_{doc_id}" not in self.with_text:
-            key = f"{query}_{doc_id}"
-        found = self.entries.get(key or "")
-        return found if isinstance(found, dict) else None
-
-
-class _Record(dict[str, Any]):
+class _Record(Json):
     """Stands in for the two classes that the script pickles. OpenAIObject's arguments hold a key: drop them."""
 
     def __init__(self, *_: object) -> None:
         pass
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: Json) -> None:
         self.update(state)
 
 
@@ -63,73 +34,64 @@ class _PlainUnpickler(pickle.Unpickler):
         return _Record
 
 
-def read_history(path: Path) -> History | None:
-    """The history in a file. None if the file is absent, empty or SQLite, and so is for our own cache."""
+def reuse_history(grading: Grading, path: Path, model: str) -> bool:
+    """Take grades from a Quati history, if its last run asked what this one asks.
+
+    Returns False if the file is absent, empty or SQLite, and so is for our own cache.
+    """
     try:
         with path.open("rb") as file:
             if file.read(len(_SQLITE)) in (b"", _SQLITE):
-                return None
+                return False
             file.seek(0)
             saved = _PlainUnpickler(file).load()
-        keys = {text: list(keys) for text, keys in (saved.get("reverse_mapping") or {}).items() if keys}
-        return History(
-            dict(saved.get("args") or {}),
-            dict(saved["evaluation_cache"]),
-            {text: own[0] for text, own in keys.items()},
-            frozenset(key for own in keys.values() for key in own),
-        )
+        entries, args = dict(saved["evaluation_cache"]), dict(saved.get("args") or {})
+        by_text = {text: list(keys) for text, keys in (saved.get("reverse_mapping") or {}).items() if keys}
     except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
+        return False
     except Exception as error:  # A damaged pickle can raise anything.
         raise InputError(f"{path}: this is neither a cache nor a Quati history ({error}). Name another file.") from None
-
-
-def reuse(grading: Grading, history: History, model: str, source: str) -> None:
-    """Take grades from a Quati history, if its last run asked what this one asks."""
-    saved, pair = history.args, ("\0query", "\0passage")
-    if saved.get("model") != model:
-        reason = f"it was last used with the model {saved.get('model')}, not {model}"
-    elif history.messages(*pair) != grading.prompt.messages(*pair):
-        reason = "it was last used with another prompt"
-    elif str(saved.get("completions") or 1) != str(grading.completions):
-        reason = "it was last used with another number of completions"
-    elif grading.logprobs:
-        reason = "it holds no logprobs"
-    else:
-        before = len(grading.settled)
-        for row, texts in enumerate(grading.texts.select("query", "doc_id", "passage").iter_rows()):
-            if result := _from_history(history.entry(*texts) or {}, grading.prompt.scale):
-                grading.settled.setdefault(row, result)
-        note(
-            f"{source} is a Quati history, last used with this model and prompt: reused "
-            f"{count(len(grading.settled) - before, 'judgment')}. Its entries name no model, so any that an "
-            "earlier model or prompt left there look the same."
-        )
-        return
-    note(f"{source} is a Quati history. None of it is reused, because {reason}.")
-
-
-def _from_history(entry: Mapping[str, Any], scale: Scale) -> Result[Verdict] | None:
-    responses = entry.get("LLM_responses") or [entry]
-    if not (
-        isinstance(responses, list) and all(isinstance(r, dict) and r.get("score") in scale.values for r in responses)
-    ):
-        return None
-    usage = entry["usage"] if isinstance(entry.get("usage"), dict) else {}
-    return Result(
-        "cached",
-        tuple(Verdict(float(response["score"]), str(response.get("reasoning") or "")) for response in responses),
-        saved_cost=_number(entry.get("cost") or entry.get("saved_cost")),
-        usage=Reply(
-            [],
-            _number(usage.get("prompt_tokens")),
-            _number(usage.get("completion_tokens")),
-            duration=_number(entry.get("duration")),
-        ),
+    if reason := _find_difference(args, grading, model):
+        note(f"{path} is a Quati history. None of it is reused, because {reason}.")
+        return True
+    with_text, before = set(chain(*by_text.values())), len(grading.settled)
+    for row, (query, doc_id, passage) in enumerate(grading.items.select("query", "doc_id", "passage").iter_rows()):
+        # An id is trusted only if the history holds no text for it.
+        for key in by_text.get(f"{query}__{passage}", {f"{query}_{doc_id}"} - with_text):
+            # A malformed entry, or a grade off the scale, is asked for again.
+            with suppress(AttributeError, LookupError, TypeError, ValueError):
+                grading.settled.setdefault(row, _read_entry(entries[key], grading.scales[0]))
+    note(
+        f"{path} is a Quati history, last used with this model and prompt: reused "
+        f"{count(len(grading.settled) - before, 'judgment')}. Its entries name no model, so any that an "
+        "earlier model or prompt left there look the same."
     )
+    return True
 
 
-def _number(value: Any) -> Any:
-    return value if isinstance(value, int | float) and math.isfinite(value) else None
+def _find_difference(args: Json, grading: Grading, model: str) -> str | None:
+    """How the script's last run differed from this one."""
+    messages = None
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
+        examples = number_examples(args.get("examples") or [], args.get("example_format") or "{1}")
+        last = {"role": "user", "content": args["query_passage_format"].format("{passage}", "{query}")}
+        messages = [args["initial_prompt"], *examples, last]
+    if args.get("model") != model:
+        return f"it was last used with the model {args.get('model')}, not {model}"
+    if messages != grading.template():
+        return "it was last used with another prompt"
+    if str(args.get("completions") or 1) != str(grading.completions):
+        return "it was last used with another number of completions"
+    return "it holds no logprobs" if grading.logprobs else None
+
+
+def _read_entry(entry: Json, scale: Scale) -> Result[Any]:
+    verdicts = tuple(
+        [Verdict(scale.values[scale.values.index(response["score"])], str(response.get("reasoning") or ""))]
+        for response in entry.get("LLM_responses") or [entry]
+    )
+    tokens = [int((entry.get("usage") or {}).get(name, 0)) for name in ("prompt_tokens", "completion_tokens")]
+    usage = Reply([], tokens[0], tokens[1], duration=float(entry.get("duration") or 0))
+    return Result(
+        "cached", verdicts, saved_cost=float(entry.get("cost") or entry.get("saved_cost") or 0) or None, usage=usage
+    )

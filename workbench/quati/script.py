@@ -5,16 +5,16 @@ import csv
 import gzip
 import json
 import re
+import sys
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from itertools import chain
-from pathlib import Path
-from typing import TextIO, cast
+from typing import Any
 
 import polars as pl
 
 from workbench.frames import PAIR
-from workbench.messages import InputError, choose, collect_notes, listing, note
+from workbench.messages import InputError, listing, note
 from workbench.reading.columns import TIERS, fold
 from workbench.reading.detect import read_table
 from workbench.reading.documents import read_json
@@ -23,7 +23,6 @@ from workbench.reading.spreadsheet import guarded_text
 from workbench.reading.table import Table
 from workbench.saving import StrPath, new_file
 
-OUTPUT_COLUMNS = ("score", "reasoning", "usage", "cost", "duration", "saved_cost")
 CONFIG_KEYS = (
     "model", "initial_prompt", "examples", "query_passage_format", "example_format", "result_regex", "completions",
     "query_passages", "output", "history", "verbose", "api_keys", "api_key_to_use",
@@ -64,11 +63,8 @@ def read_config(path: StrPath) -> dict[str, str]:
                     config[key] = value if key == "result_regex" else _ESCAPE.sub(_unescape, value)
             elif line.strip("{} \t"):
                 raise InputError(f'{path}, line {number}: expected "key": "value".') from None
-    for key in config:
-        try:
-            choose(key, CONFIG_KEYS, "setting")
-        except InputError as error:
-            note(f"{path}: ignored {key}. {error}")
+    if unknown := config.keys() - CONFIG_KEYS:
+        note(f"{path}: ignored {listing(sorted(unknown))}. The settings are {listing(CONFIG_KEYS, 15)}.")
     return {key: value for key, value in config.items() if key in CONFIG_KEYS}
 
 
@@ -77,9 +73,9 @@ def _unescape(escape: re.Match[str]) -> str:
 
 
 def read_pairs(path: StrPath) -> tuple[Table, pl.DataFrame]:
-    """The input table, and its `query`, `doc_id` and `passage`. The texts are exactly as written."""
+    """The input table, and its columns with `query`, `passage` and `doc_id` among them, exactly as written."""
     table = read_table(path)
-    columns = {}
+    columns = {name: table.raw(table.header.index(name)) for name in table.header if name}
     for role in ("query", "passage"):
         found = table.named(role) or table.candidates(role)
         if not found:
@@ -88,31 +84,43 @@ def read_pairs(path: StrPath) -> tuple[Table, pl.DataFrame]:
             raise InputError(f"{table.source}: {len(found)} columns could be the {role}. Keep one, named {role}.")
         columns[role] = table.raw(found[0])
     ids = table.named("passage_id") or table.candidates("doc_id")
-    return table, pl.DataFrame(columns).with_columns(doc_id=table.raw(ids[0]) if ids else pl.lit(None, pl.String))
+    return table, pl.DataFrame(columns).with_columns(doc_id=table.raw(ids[0]) if ids else pl.lit(""))
 
 
-def grades_in(path: Path) -> int:
-    """How many grades an earlier output holds. Any other file holds none."""
-    try:
-        with collect_notes():
-            table = read_table(path)
-    except InputError:
-        return 0
-    return table.numbers(table.named("score")[-1]).count() if table.named("score") and table.named("saved_cost") else 0
+def write_output(path: StrPath | None, table: Table, labels: pl.DataFrame, extras: Sequence[str]) -> None:
+    """The table's rows with their grades, as a TSV in which no text is a spreadsheet's formula.
 
-
-def write_rows(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A TSV quoted as pandas does it, in which no text is a spreadsheet's formula. The header may repeat a name."""
-    writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
+    It is quoted as pandas does it, and its header may repeat a name. With no `path`, it goes to stdout.
+    """
+    prompt, completion = pl.col("prompt_tokens"), pl.col("completion_tokens")
+    usage = pl.format(
+        "{{'prompt_tokens': {}, 'completion_tokens': {}, 'total_tokens': {}}}", prompt, completion, prompt + completion
+    )
+    failure = pl.concat_str(
+        pl.col("status").str.to_uppercase(), pl.lit(": "), "error", ". Reply: " + pl.col("reply"), ignore_nulls=True
+    )
+    graded = labels.select("grade", pl.coalesce("reasoning", failure), usage, "cost", "duration", "saved_cost", *extras)
+    header = [*table.header, "score", "reasoning", "usage", *graded.columns[3:]]
     is_id = [any(fold(name) in tier for role in PAIR for tier in TIERS[role]) for name in header]
-    for row in chain([header], rows):
-        writer.writerow(
-            guarded_text(re.sub(r"\r\n?", "\n", cell), as_id) if isinstance(cell, str) else cell
-            for cell, as_id in zip(row, is_id, strict=True)
+    rows: Iterable[list[Any]] = (
+        [*cells, _as_whole(grade), *rest]
+        for cells, (grade, *rest) in zip(table.cells.iter_rows(), graded.iter_rows(), strict=True)
+    )
+    with ExitStack() as opened:
+        data: Any = opened.enter_context(new_file(path)) if path else None
+        if str(path).endswith(".gz"):
+            data = opened.enter_context(gzip.open(data, "wb"))
+        writer = csv.writer(
+            codecs.getwriter("utf-8")(data) if path else sys.stdout, delimiter="\t", lineterminator="\n"
         )
+        writer.writerows(map(_as_cell, row, is_id) for row in chain([header], rows))
 
 
-def write_output(path: StrPath, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write the output whole or not at all, gzipped if its name ends in `.gz`."""
-    with new_file(path) as file, gzip.open(file, "wb") if str(path).endswith(".gz") else nullcontext(file) as data:
-        write_rows(cast(TextIO, codecs.getwriter("utf-8")(data)), header, rows)
+def _as_cell(value: Any, is_id: bool) -> Any:
+    if isinstance(value, list):
+        return list(map(_as_whole, value))
+    return guarded_text(re.sub(r"\r\n?", "\n", value), is_id) if isinstance(value, str) else value
+
+
+def _as_whole(grade: float | None) -> float | None:
+    return int(grade) if grade is not None and grade.is_integer() else grade

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from workbench.judging.prompts import object_schema
 from workbench.llm.client import Client, Report
 from workbench.llm.request import STOPPED, Choice, Request, Result, UnusableReply
 from workbench.llm.verdicts import without_thinking
@@ -51,10 +52,9 @@ def answer(client: Client, questions: Sequence[Asked], *, max_tokens: int = 1000
 
 def _request(asked: Asked, max_tokens: int) -> Request:
     fields = {"ideal_answer": _TEXT} | ({"exact_answer": _EXACT[asked.kind]} if asked.kind in _EXACT else {})
-    schema = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
     material = json.dumps({"question": asked.question, "excerpts": asked.snippets}, ensure_ascii=False, indent=1)
     messages = [{"role": "system", "content": _SYSTEM + _FORMS[asked.kind]}, {"role": "user", "content": material}]
-    return Request(messages, max_tokens, temperature=0, schema=schema)
+    return Request(messages, max_tokens, temperature=0, schema=object_schema(fields))
 
 
 def _parse(kind: str, choice: Choice) -> dict[str, Any]:

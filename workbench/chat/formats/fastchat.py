@@ -4,7 +4,7 @@ import json
 import re
 import secrets
 import time
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -137,23 +137,19 @@ def read_answer_lines(path: StrPath) -> dict[str, Line]:
     return last
 
 
-def read_answers(path: StrPath) -> dict[str, tuple[str, ...]]:
-    """Each question's first dialogue, which is the one that is judged."""
-    return {query_id: choices(line)[0] for query_id, line in read_answer_lines(path).items()}
-
-
 def answer_files(folder: Path) -> dict[str, Path]:
     """The systems that have answers in a folder. As in FastChat, each is named after its file."""
     files = sorted(path for path in folder.glob("*.jsonl") if not path.name.startswith("."))
     return {path.stem: path for path in files}
 
 
-def answer_frame(folder: Path) -> pl.DataFrame:
+def answer_frame(files: Mapping[str, StrPath]) -> pl.DataFrame:
+    """Of each question, the first dialogue, which is the one that is judged."""
     rows = [
         (system, query_id, turn, text)
-        for system, path in answer_files(folder).items()
-        for query_id, turns in read_answers(path).items()
-        for turn, text in enumerate(turns, 1)
+        for system, path in files.items()
+        for query_id, line in read_answer_lines(path).items()
+        for turn, text in enumerate(choices(line)[0], 1)
     ]
     return pl.DataFrame(rows, ANSWERS, orient="row")
 

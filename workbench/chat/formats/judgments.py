@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal
 
 import polars as pl
-from pydantic import Field, RootModel, model_validator
+from pydantic import ConfigDict, Field, RootModel, field_validator
 
 from workbench.chat.formats.fastchat import Line, OnQuestion, Texts, question_frame, read_lines, read_questions
 from workbench.frames import Scale
 from workbench.messages import InputError, count, listing, note
 from workbench.reading.detect import expand
 from workbench.reading.files import other_encoding
-from workbench.reading.validation import Number, Record, Whole, must_be, read_document, validate
+from workbench.reading.validation import Number, Whole, must_be, read_document, validate
 from workbench.saving import StrPath
 
 RATING_SCALE, VOTE_SCALE = Scale.parse("0-10"), Scale.parse("A/B/tie")
@@ -22,23 +22,36 @@ FAILED, NO_ANSWER, WRONG_LANGUAGE = -1, "No answer", "Incorrect language"
 
 _ITEM = {"judge": pl.String, "query_id": pl.String, "turn": pl.Int64}
 _GRADE = {"grade": pl.Float64, "reasoning": pl.String}
-RATINGS = pl.Schema(_ITEM | {"doc_id": pl.String} | _GRADE | {"automatic": pl.Boolean})
+RATINGS = pl.Schema(_ITEM | {"doc_id": pl.String} | _GRADE | {"automatic": pl.Boolean, "text_hash": pl.String})
 VOTES = pl.Schema(
-    _ITEM | {"system_a": pl.String, "system_b": pl.String} | _GRADE | {"game_1": pl.Float64, "game_2": pl.Float64}
+    _ITEM
+    | {"system_a": pl.String, "system_b": pl.String}
+    | _GRADE
+    | {"game_1": pl.Float64, "game_2": pl.Float64, "text_hash": pl.String}
 )
 _WINNERS = {"model_1": A, "model_2": B, "tie": TIE, "error": None}
 _VOTES = {"model_a": A, "model_b": B, "tie": TIE, "tie (bothbad)": TIE}
 
 Row = dict[str, Any]
+_Winner = Annotated[Literal["model_1", "model_2", "tie", "error"], must_be("one of model_1, model_2, tie, error")]
 
 
 class _Judgment(OnQuestion):
+    model_config = ConfigDict(str_strip_whitespace=True)
+
     judge: Annotated[str | Texts, must_be("a name, or a list that starts with one")]
     turn: Annotated[Whole, Field(gt=0, lt=1000), must_be("a whole number, counted from 1")] = 1
+    tstamp: Number = 0
+    text_hash: str | None = None
 
-    def item(self) -> Row:
+    @field_validator("turn", "score", mode="before", check_fields=False)
+    @classmethod
+    def _unquote(cls, value: Any) -> Any:
+        return float(value) if re.fullmatch(r"\s*-?\d{1,9}(\.\d+)?\s*", str(value)) else value
+
+    def row(self, **label: Any) -> Row:
         judge = self.judge if isinstance(self.judge, str) else self.judge[0]
-        return {"judge": judge, "query_id": self.query_id, "turn": self.turn}
+        return dict(self) | {"judge": judge, "query_id": self.query_id} | label
 
 
 class _Rating(_Judgment):
@@ -50,22 +63,9 @@ class _Rating(_Judgment):
 class _Games(_Judgment):
     model_1: str
     model_2: str
-    g1_winner: str
-    g2_winner: str
+    g1_winner: _Winner
+    g2_winner: _Winner
     g1_judgment: str | None = None
-
-    @model_validator(mode="after")
-    def _playable(self) -> Self:
-        if self.model_1 == self.model_2:
-            raise InputError(f"{self.model_1} is paired with itself.")
-        for name, winner in (("g1_winner", self.g1_winner), ("g2_winner", self.g2_winner)):
-            if winner not in _WINNERS:
-                raise InputError(f"{name} is {winner[:40]!r}, and must be one of {', '.join(_WINNERS)}.")
-        return self
-
-
-class _Stamp(Record):
-    tstamp: Number = 0
 
 
 class _Raters(RootModel[dict[str, dict[str, Any]]]):
@@ -89,7 +89,7 @@ def read_judgments(
             raise InputError("These files hold both single and pairwise judgments. Name those of one kind.")
         if not (ratings.height or votes.height):
             raise InputError("There are no judgments in these files.")
-        labels = ratings if ratings.height else votes
+        labels = ratings if ratings.height else aligned(votes)
         return labels if questions is None else with_categories(labels, questions)
 
 
@@ -98,7 +98,7 @@ def read_both(paths: Iterable[Path]) -> tuple[pl.DataFrame, pl.DataFrame]:
     rows = [row for _, row in latest(line for path in paths for line in read_lines(path)).values()]
     ratings = pl.DataFrame([row for row in rows if "doc_id" in row], RATINGS)
     votes = pl.DataFrame([row for row in rows if "doc_id" not in row], VOTES)
-    return with_scale(ratings, RATING_SCALE), aligned(with_scale(votes, VOTE_SCALE))
+    return with_scale(ratings, RATING_SCALE), with_scale(votes, VOTE_SCALE)
 
 
 def with_scale(labels: pl.DataFrame, scale: Scale) -> pl.DataFrame:
@@ -118,27 +118,23 @@ def with_categories(labels: pl.DataFrame, source: StrPath, questions: pl.DataFra
     return labels
 
 
-def judgment_key(judge: str, query_id: str, turn: int, *systems: str) -> tuple[Any, ...]:
+def judgment_key(row: Row) -> tuple[Any, ...]:
     """A pair is the same pair in either order, since both orders are played."""
-    return (judge, query_id, turn, *sorted(systems))
+    systems = sorted(row[name] for name in ("doc_id", "system_a", "system_b") if name in row)
+    return (row["judge"], row["query_id"], row["turn"], *systems)
 
 
 def latest(lines: Iterable[Line]) -> dict[tuple[Any, ...], tuple[Line, Row]]:
     """Each judgment once, as the original scripts append on a rerun: the latest that did not fail."""
     kept: dict[tuple[Any, ...], tuple[Line, Row]] = {}
     repeats = []
-
-    def merit(line: Line, row: Row) -> tuple[bool, float]:
-        return row["grade"] is not None, line.read(_Stamp).tstamp
-
     for line in lines:
-        row = _row(line)
-        systems = (row[name] for name in ("doc_id", "system_a", "system_b") if name in row)
-        key = judgment_key(row["judge"], row["query_id"], row["turn"], *systems)
+        row = _read_row(line)
+        key = judgment_key(row)
         if key in kept:
             repeats.append(line.place)
-        if key not in kept or merit(line, row) >= merit(*kept[key]):
-            kept[key] = line, row
+        rivals = [(line, row), kept.get(key, (line, row))]
+        kept[key] = max(rivals, key=lambda one: (one[1]["grade"] is not None, one[1]["tstamp"]))
     if repeats:
         note(
             f"Repeats of an earlier judgment: {len(repeats):,}, the first at {repeats[0]}. Each counts once, "
@@ -147,34 +143,27 @@ def latest(lines: Iterable[Line]) -> dict[tuple[Any, ...], tuple[Line, Row]]:
     return kept
 
 
-def _row(line: Line) -> Row:
+def _read_row(line: Line) -> Row:
     if "score" in line.record:
-        return _rating_row(line.read(_Rating), line.place)
-    if {"g1_winner", "m1_score"} & line.record.keys():
-        return _vote_row(line.read(_Games))
-    raise InputError(f"{line.place}: this is not a judgment: it has neither a score nor a g1_winner.")
-
-
-def _rating_row(rating: _Rating, place: str) -> Row:
-    grade = float(rating.score) if 0 <= rating.score <= 10 else None
-    if grade is None and rating.score != FAILED:
-        # The original scripts store any number that a judge puts in brackets.
-        note(f"{place}: the score {rating.score} is outside 0-10, so it counts as failed.")
-    automatic = grade == 0 and rating.judgment in (NO_ANSWER, WRONG_LANGUAGE)
-    return rating.item() | {
-        "doc_id": rating.model,
-        "grade": grade,
-        "reasoning": rating.judgment,
-        "automatic": automatic,
-    }
-
-
-def _vote_row(games: _Games) -> Row:
+        rating = line.read(_Rating)
+        grade = rating.score if 0 <= rating.score <= 10 else None
+        if grade is None and rating.score != FAILED:
+            # The original scripts store any number that a judge puts in brackets.
+            note(f"{line.place}: the score {rating.score:g} is outside 0-10, so it counts as failed.")
+        automatic = grade == 0 and rating.judgment in (NO_ANSWER, WRONG_LANGUAGE)
+        return rating.row(doc_id=rating.model, grade=grade, reasoning=rating.judgment, automatic=automatic)
+    if not {"g1_winner", "m1_score"} & line.record.keys():
+        raise InputError(f"{line.place}: this is not a judgment: it has neither a score nor a g1_winner.")
+    games = line.read(_Games)
+    if games.model_1 == games.model_2:
+        raise InputError(f"{line.place}: {games.model_1} is paired with itself.")
+    # The rule that joins two games: a win needs both, games that disagree are a tie, and a failure of one fails both.
     first, second = _WINNERS[games.g1_winner], _WINNERS[games.g2_winner]
-    grade = None if first is None or second is None else first if first == second else TIE
+    grade = None if None in (first, second) else first if first == second else TIE
     said = games.g1_judgment and f"Shown first: {games.model_1}.\n{games.g1_judgment}"
-    sides = {"system_a": games.model_1, "system_b": games.model_2}
-    return games.item() | sides | {"grade": grade, "reasoning": said, "game_1": first, "game_2": second}
+    return games.row(
+        system_a=games.model_1, system_b=games.model_2, grade=grade, reasoning=said, game_1=first, game_2=second
+    )
 
 
 def swapped(votes: pl.DataFrame, where: pl.Expr) -> pl.DataFrame:
@@ -208,12 +197,15 @@ def read_votes(*sources: StrPath | Iterable[StrPath], encoding: str | None = Non
             raters = validate(_Raters, read_document(path), str(path)).root
             for rater, own in raters.items():
                 for item, vote in own.items():
-                    parts, place = item.split("__"), f"{path}, rater {rater}, item {item}"
+                    parts, place = re.split(r"\s*__\s*", item.strip()), f"{path}, rater {rater}, item {item}"
                     if len(parts) != 4 or not re.fullmatch("[1-9][0-9]?", parts[3]):
                         raise InputError(f"{place}: an item is written question__modelA__modelB__turn.")
                     if not isinstance(vote, str) or vote not in _VOTES:
                         raise InputError(f"{place}: the vote is {vote!r}, and must be model_a, model_b or tie.")
-                    if rows.setdefault((rater, parts[0], int(parts[3]), *parts[1:3]), _VOTES[vote]) != _VOTES[vote]:
+                    if (
+                        rows.setdefault((rater.strip(), parts[0], int(parts[3]), *parts[1:3]), _VOTES[vote])
+                        != _VOTES[vote]
+                    ):
                         raise InputError(f"{place}: another file gives this rater a different vote.")
         schema = dict(list(VOTES.items())[:6])
         return with_scale(

@@ -18,20 +18,22 @@ def agreement_cost(trials: pl.DataFrame) -> go.Figure:
     """
     needs(trials, "wb.try_prompts", "prompt", "model", "kappa", "kappa_low", "kappa_high", "cost_per_1000")
     known = trials.drop_nulls(["kappa", "cost_per_1000"])
+    if not trials["kappa"].count():
+        raise InputError("No row has a kappa. The trial's columns note, failures and unasked say why.")
     if known.is_empty():
-        raise InputError("No row has both a kappa and a cost. A model with no list price needs price=(IN, OUT).")
+        raise InputError("No row with a kappa has a cost. A model with no list price needs price=(IN, OUT).")
     if left_out := trials.height - known.height:
         note(f"Left out {count(left_out, 'row')} with no kappa or no cost.")
-    traces = []
+    traces, varied = [], [one.name for one in trials.select("^(model|criterion)$") if one.n_unique() > 1]
     for number, row in enumerate(known.iter_rows(named=True)):
-        name = f"{row['prompt']}, {row['model']}" if trials["model"].n_unique() > 1 else row["prompt"]
+        name = ", ".join(row[column] for column in ("prompt", *varied))
         kappa, low, high, cost = row["kappa"], row["kappa_low"], row["kappa_high"], row["cost_per_1000"]
         colour = PALETTE[number % len(PALETTE)]
         marker = {"color": colour, "symbol": MARKERS[number % len(MARKERS)], "size": 9}
-        tip = hover(name, f"Kappa {with_interval(kappa, low, high)}", f"{dollars(cost)} per 1,000 pairs")
+        tip = hover(name, f"Kappa {with_interval(kappa, low, high)}", f"{dollars(cost)} per 1,000 items")
         dot = go.Scatter(x=[cost], y=[kappa], mode="markers", marker=marker, hovertext=[tip], **series(name))
         if low is not None and high is not None:
             dot.error_y = {"array": [high - kappa], "arrayminus": [kappa - low], "color": colour, "thickness": 1.2}
         traces.append(dot.update(hoverinfo="text", cliponaxis=False, error_y_width=0))
     figure = new_figure(*traces, showlegend=True, xaxis={"rangemode": "tozero"})
-    return finish(figure, x="US dollars per 1,000 pairs", y="Cohen's kappa", aspect=0.5)
+    return finish(figure, x="US dollars per 1,000 items", y="Cohen's kappa", aspect=0.5)

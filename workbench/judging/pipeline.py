@@ -1,0 +1,220 @@
+"""`wb.judge`: from items to an LLM's labels."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from workbench.analysis.pools.depth import pool
+from workbench.collection.loading import Collection, load
+from workbench.frames import PAIR, Criterion, Rubric, Scale, as_rubric, conform, item_key, refuse_nulls
+from workbench.items import drop_outdated, hash_texts, with_item_key
+from workbench.judging.grading import Grading
+from workbench.judging.prompts import NO_CRITERION, PASSAGE, built_in_name, make_prompt
+from workbench.judging.saved import check_judge, save_labels
+from workbench.judging.texts import add_texts, text_columns
+from workbench.llm.client import Client
+from workbench.messages import InputError, count, note
+from workbench.reading.texts import read_items
+from workbench.saving import StrPath
+
+
+def judge(
+    pairs: pl.DataFrame | Collection | StrPath,
+    collection: Collection | StrPath | None = None,
+    *,
+    model: str,
+    criteria: Mapping[str, Any] | None = None,
+    show: Sequence[str] | None = None,
+    name: str | None = None,
+    depth: int = 10,
+    skip: bool | pl.DataFrame | None = None,
+    save: bool = False,
+    prompt: StrPath = "en",
+    scale: Scale | str | None = None,
+    examples: pl.DataFrame | StrPath | None = None,
+    result_regex: str | None = None,
+    completions: int = 1,
+    logprobs: bool = False,
+    max_tokens: int = 500,
+    reasoning_effort: str | None = None,
+    parameters: dict[str, Any] | None = None,
+    base_url: str | None = None,
+    api_key: str | None = None,
+    cache: StrPath | None = None,
+    parallel: int = 8,
+    budget: float | None = None,
+    price: tuple[float, float] | None = None,
+    batch: bool = False,
+    timeout: float = 120.0,
+    dry_run: bool = False,
+    progress: bool = True,
+) -> pl.DataFrame:
+    """Have an LLM grade items, and return its labels. A label with no verdict has a null grade and an `error`.
+
+    Its `status` is `answered`, `cached`, `failed`, `pending` or `unasked`. `cost` is what this call paid, in US
+    dollars, and `saved_cost` what a reused reply first cost. If the server ends the run, this saves and then raises.
+
+    Args:
+        pairs: the items: a frame or a file of passages, answers or any other texts, or runs, which are pooled to
+            `depth`. A collection or its name stands for all its items, or else its runs, or else its labelled pairs.
+        collection: where the texts come from, if the items lack them.
+        criteria: the rubric, as in `{"grounded": {"scale": "0=no,1=yes", "guidelines": "..."}}`. By default, the
+            collection's. An item takes one request, and gets a label for each criterion.
+        show: the columns that the judge reads. By default all texts, and no ids, systems' names or grades.
+        name: the judge's name. By default, the model's.
+        skip: leave out the items that the collection has labels for (True), none (False), or these labels'. By default
+            it is True for a frame of passages with no criteria, and else False.
+        save: add the grades to the collection, as `llm/NAME.jsonl`.
+        prompt: `en`, `pt`, a file, or the text itself. Any column fills a `{slot}` in it.
+        scale: the grades that a prompt with no criteria asks for. By default the collection's, or else 0-3.
+        examples: a frame of graded items to show first, or a JSON file of `[user, assistant]` messages.
+        result_regex: finds the grade in a reply, where it is not in one of the usual forms.
+        completions: how many to sample. The grade is their rounded mean; `grades` and `spread` are added.
+        logprobs: add each grade's probability, as `p_0`, `p_1` and so on.
+        max_tokens: the limit on each reply, for each criterion. It is raised for a model that spends it on thinking.
+        reasoning_effort: how long a reasoning model thinks, such as `low`.
+        parameters: anything else to send with each request, such as `{"seed": 1}`.
+        cache: the SQLite file of replies. By default, the project's own.
+        budget: US dollars that this call must not pass.
+        price: US dollars per million input and output tokens, in place of the list price.
+        batch: use the provider's Batch API. Call again later to collect.
+        dry_run: send nothing, and return one row of calls, tokens and cost.
+
+    >>> wb.judge(sample.labels.head(3), sample, model="simulated", base_url=wb.simulated_llm(), skip=False).height
+    3
+    >>> answers = pl.DataFrame({"id": [1], "input": "Which tree?", "output": "This tree is an elm."})
+    >>> rubric = {"on_topic": {"scale": "0=no,1=yes", "guidelines": "Does it answer the question?"}}
+    >>> wb.judge(answers, criteria=rubric, model="simulated", base_url=wb.simulated_llm())["criterion"].to_list()
+    ['on_topic']
+    """
+    if isinstance(pairs, str | os.PathLike) and Path(pairs).expanduser().is_file():
+        pairs = read_items(pairs)
+    if isinstance(pairs, str | os.PathLike | Collection):
+        collection = pairs if isinstance(pairs, Collection) else load(pairs)
+        pairs, skip = _all_items(collection), False if skip is None else skip
+    elif not (collection is None or isinstance(collection, Collection)):
+        collection = load(collection)
+    name = name or model
+    rubric = choose_rubric(collection, criteria, scale, built_in_name(prompt) and "0-3")
+    pairs = _pool(pairs, depth)
+    items, shown = add_texts(pairs, collection, rubric, show)
+    if isinstance(examples, pl.DataFrame):
+        examples = add_texts(examples, collection, rubric)[0]
+    made = make_prompt(prompt, rubric, items.columns, shown, examples, result_regex)
+    items = _distinct(items, made.slots)
+    if isinstance(examples, pl.DataFrame) and without_examples(items, examples, made.shown).height < items.height:
+        note(
+            "Some of the items are among the examples, which give their grades away. Leave those out of any agreement."
+        )
+    own = {*pairs.columns, *(collection.items.columns if collection else ())} - {*item_key(items), "system"}
+    read = [slot for slot in made.slots if slot in own]
+    items = items.with_columns(hash_texts(items, read)) if read else items.drop("text_hash", strict=False)
+    grading = Grading(items, made, completions, logprobs, max_tokens)
+    client = Client(
+        model,
+        base_url=base_url,
+        api_key=api_key,
+        cache=cache,
+        parallel=parallel,
+        budget=budget,
+        price=price,
+        batch=batch,
+        timeout=timeout,
+        progress=progress,
+        reasoning_effort=reasoning_effort,
+        parameters=parameters,
+    )
+    if isinstance(skip, pl.DataFrame) or (collection and (made.shown == PASSAGE if skip is None else skip)):
+        # The items that an earlier call saved are skipped now, but were paid for from the same budget.
+        grading.cover(client)
+        labelled = skip if isinstance(skip, pl.DataFrame) or not collection else collection.labels
+        grading = replace(grading, items=_unlabelled(items, labelled, rubric))
+    if dry_run:
+        return grading.estimate(client)
+    path = check_judge(collection, name, grading, client) if save else None
+    report = grading.run(client)
+    labels = grading.labels(report, name)
+    if path:
+        save_labels(labels, report, path, name, grading, client)
+    report.raise_if_stopped()
+    for shortfall in report.shortfalls("pair" if made.shown == PASSAGE else "item"):
+        note(shortfall)
+    if partial := labels.filter(status="failed").height - report.tally["failed"] * len(rubric):
+        note(f"Replies that grade other criteria lack {count(partial, 'grade')}. The column error says why.")
+    return labels
+
+
+def choose_rubric(
+    collection: Collection | None, criteria: Mapping[str, Any] | None, scale: Any, usual: Any = None
+) -> Rubric:
+    """The criteria or the one scale that is given; else the collection's criteria; else the `usual` scale, or its own.
+
+    On the collection's scale, the grades have its threshold.
+    """
+    if criteria and scale:
+        raise InputError("Each criterion has a scale of its own, so give either criteria or a scale.")
+    if rubric := as_rubric(collection.criteria if collection and criteria is None and not scale else criteria or {}):
+        return rubric
+    own = collection and collection.scale
+    chosen = Scale.parse(scale or usual or own or "0-3")
+    if collection and str(chosen) == str(own or chosen):
+        return {NO_CRITERION: Criterion(own or chosen, relevant_from=collection.relevant_from)}
+    return {NO_CRITERION: Criterion(chosen)}
+
+
+def without_examples(items: pl.DataFrame, examples: pl.DataFrame, shown: Sequence[str]) -> pl.DataFrame:
+    """The items that are not among the examples, by their ids or by their texts."""
+    for key in (item_key(items), shown):
+        if set(key) <= set(examples.columns):
+            items = items.join(examples, on=key, how="anti", nulls_equal=True, maintain_order="left")
+    return items
+
+
+def _all_items(collection: Collection) -> pl.DataFrame:
+    for frame in (collection.items, collection.runs, collection.labels):
+        if frame.height:
+            return frame
+    raise InputError(f"{collection.name} has no items, no runs to pool, and no labelled pairs.")
+
+
+def _pool(frame: pl.DataFrame, depth: int) -> pl.DataFrame:
+    """Runs are cut at `depth`. A frame that brings texts and has no ranks is a list of items, whatever else it has."""
+    is_ranked = {"system", "score", *PAIR} <= set(conform(frame, pl.Schema(), "items").columns)
+    items = conform(with_item_key(frame), pl.Schema({"query_id": pl.String}), "items")
+    if is_ranked and ("rank" in items.columns or not text_columns(items)):
+        items = items.join(pool(items, depth=depth), on=PAIR, how="semi", maintain_order="left").drop("system")
+    if "system" in items.columns and items["system"].count():
+        # A collection's items may have a row for each question, beside those for the answers to it.
+        items = items.filter(pl.any_horizontal(pl.col("^(doc_id|system_a)$").is_not_null()))
+    refuse_nulls(items, ["query_id"], "items")
+    return items
+
+
+def _distinct(items: pl.DataFrame, slots: Sequence[str]) -> pl.DataFrame:
+    """Each item once. It keeps its `system` only if it has one."""
+    key = item_key(items)
+    distinct = items.unique({*key, *slots}, keep="first", maintain_order=True)
+    if (twice := distinct.select(key).filter(pl.struct(key).is_duplicated())).height:
+        raise InputError(f"The item {', '.join(map(str, twice.row(0)))} comes with two different texts.")
+    has_several = "system" in items.columns and items.n_unique([*key, "system"]) > distinct.height
+    return distinct.drop("system") if has_several else distinct
+
+
+def _unlabelled(items: pl.DataFrame, labels: Any, rubric: Rubric) -> pl.DataFrame:
+    """The items that lack a label, for the texts that they now have, on any criterion."""
+    key = item_key(items)
+    labels = pl.concat([items.select(key).clear(), with_item_key(labels)], how="diagonal_relaxed")
+    labels = drop_outdated(labels.filter(pl.col("grade").is_not_nan()), items)
+    criterion = pl.coalesce("^criterion$", pl.lit(NO_CRITERION))
+    done = labels.filter(criterion.is_in(list(rubric))).group_by(key).agg(criterion.n_unique().alias("#"))
+    rest = items.join(
+        done.filter(pl.col("#") == len(rubric)), on=key, how="anti", nulls_equal=True, maintain_order="left"
+    )
+    if skipped := items.height - rest.height:
+        noun = "pair" if "passage" in items.columns else "item"
+        note(f"Skipped {count(skipped, noun)} already labelled, leaving {rest.height:,}. skip=False judges all.")
+    return rest

@@ -1,0 +1,115 @@
+"""What a judge reads of an item: its own texts, and never who made it or how others graded it."""
+
+import re
+from collections.abc import Collection as Names
+from collections.abc import Sequence
+
+import polars as pl
+import polars.selectors as cs
+
+from workbench.collection.loading import Collection, with_texts
+from workbench.frames import KEY_COLUMNS, PAIR
+from workbench.items import with_item_key
+from workbench.judging.splits import PARTS
+from workbench.messages import InputError, choose, listing
+
+# These patterns are for a column's name in lower case, with `_` between its words.
+_GRADES = r"(^|_)(grade|score|rating|label|verdict|winner|judge|annotator|rater)s?(_|\d|$)"
+_NOT_TEXT = (
+    rf"{_GRADES}|(^|_)(id|uuid|hash|version|variant|reason|reasoning|rationale)s?(_|$)"
+    r"|(^|_)(system|model|llm|run|provider|engine)(_name)?(_[ab12])?$"
+    r"|^(criterion|scale|picked|status|automatic_zero|guidelines)$"
+)
+_BESIDE_A_GRADE = r"(^|_)(note|comment|feedback|explanation|error)s?$"
+_TEXT = (
+    r"(^|_)(question|query|input|answer|output|response|prediction|passage|context|reference|truth|gold|target)s?(_|$)"
+)
+_VERDICT = r"(?i)^\s*([-+.\de%/]*|yes|no|true|false|pass(ed)?|fail(ed)?|good|bad|(in)?correct|n/?a|nan)\s*$"
+
+
+def text_columns(items: pl.DataFrame, criteria: Names[str] = ()) -> list[str]:
+    """The columns that hold an item's texts.
+
+    Left out are those that are named as ids, systems, grades, reasons for grades or `criteria`. So are those that hold
+    only numbers, verdicts or the systems' names, unless they are named as a question, an answer or a passage.
+
+    >>> row = {"input": "1+1?", "output": "2", "Model Name": "elm", "correct": "yes", "human_label": "so-so"}
+    >>> text_columns(pl.DataFrame(row))
+    ['input', 'output']
+    """
+    names = {name: re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", name).lower() for name in items.columns}
+    hidden = _NOT_TEXT + "".join(f"|^{re.escape(name.lower())}(_|$)" for name in criteria)
+    if any(re.search(_GRADES, name) or name in criteria for name in names.values()):
+        hidden += f"|{_BESIDE_A_GRADE}"
+    systems = items.get_column("system", default=pl.Series()).cast(pl.String).implode()
+    is_prose = (~pl.all().str.contains(_VERDICT) & ~pl.all().is_in(systems)).any() | (pl.all().count() == 0)
+    texts = [column.name for column in items.select(cs.string()).select(is_prose) if column.item()]
+    texts += items.select(cs.list(cs.string() | cs.struct())).columns
+    return [
+        name
+        for name, plain in names.items()
+        if name not in (*KEY_COLUMNS, *criteria)
+        and not re.search(hidden, plain)
+        and (name in texts or re.search(_TEXT, plain))
+    ]
+
+
+def add_texts(
+    frame: pl.DataFrame, collection: Collection | None, criteria: Names[str] = (), show: Sequence[str] | None = None
+) -> tuple[pl.DataFrame, list[str]]:
+    """Items or labels with all that the collection has for a prompt, and the columns that are their texts."""
+    # Neither the column that `wb.split_topics` adds nor the reference grade of a trial belongs to the item.
+    if "part" in frame.columns and set(frame["part"]) <= set(PARTS):
+        frame = frame.drop("part")
+    items = own = with_item_key(frame).drop(cs.float() & cs.matches("^reference$"))
+    if collection is not None:
+        items = own = _look_up(collection, items)
+        if "grade" in frame.columns:
+            own = items.drop(set(frame.columns) - {"query", "passage", *collection.items.columns}, strict=False)
+        items = with_texts(collection, items, collection.queries.columns[1:])
+        if collection.guidelines and "guidelines" not in items.columns:
+            items = items.with_columns(guidelines=pl.lit(collection.guidelines.strip()))
+    if show:
+        return items, [choose(name, items.columns, "column") for name in ([show] if isinstance(show, str) else show)]
+    shown = sorted(text_columns(own, criteria), key=lambda name: name != "query")
+    if items.height and (shown == ["passage"] or not shown or (shown == ["query"] and "doc_id" in items.columns)):
+        lacking, key = ("passage", "doc_id") if "query" in shown else ("query", "query_id")
+        raise InputError(
+            f"{collection.name} has no {lacking} text for {listing(items[key].unique(maintain_order=True), 3)}."
+            if collection
+            else f"The items have no {lacking} column, nor other texts. Add them, or give their collection."
+        )
+    return items, shown
+
+
+def _look_up(collection: Collection, keys: pl.DataFrame) -> pl.DataFrame:
+    """Add the texts that the collection has for these items.
+
+    Two answers or passages side by side get each text that they do not share as `NAME_a` and `NAME_b`.
+    """
+    items = with_texts(collection, keys)
+    added = items.columns[keys.width :]
+    if "system_a" in keys.columns:
+        for side in "ab":
+            texts = with_texts(collection, keys.select("^(query_id|turn)$", doc_id=f"system_{side}"))
+            sided = [name for name in text_columns(texts) if name in added and items[name].has_nulls()]
+            items = items.with_columns(
+                pl.coalesce(f"^{name}_{side}$", texts[name]).alias(f"{name}_{side}") for name in sided
+            )
+    elif (
+        "doc_id" in keys.columns
+        and "doc_id" in collection.items.columns
+        and ("grade" in keys.columns or not text_columns(keys))
+    ):
+        # An answer that the collection lacks must not be graded on its question alone.
+        is_known = pl.struct(PAIR).is_in(collection.items.select(pl.struct(PAIR)).to_series().implode())
+        items = items.with_columns(pl.when(is_known | pl.col("passage").is_not_null()).then(name) for name in added)
+    # A collection's queries may be its items' questions over again.
+    is_repeated = any(
+        items[name].equals(items["query"]) for name in items.columns if name not in ("query", *KEY_COLUMNS)
+    )
+    return items.drop(
+        name
+        for name in items.columns[keys.width :]
+        if (items.height and not items[name].count()) or (name == "query" and is_repeated)
+    )
