@@ -7,8 +7,7 @@ from workbench import benchmarks
 _FIGURES = {
     "agreement": ("agreement", "agreement_matrix", "confusion", "grade_mix", "topic_agreement"),
     "budget": ("label_budget",),
-    "editing": ("relabel",),
-    "panels": ("panels",),
+    "composing": ("panels", "relabel"),
     "pools": ("judged_at", "pool_depth"),
     "replay": ("replay",),
     "systems": ("judge_scatter", "leaderboard", "rank_shift", "significance", "topic_scores"),

@@ -11,7 +11,7 @@ from tests.made import scored
 from tests.paper.gallery import LONG, every_figure
 from workbench.messages import collect_notes
 from workbench.paper.figures import text
-from workbench.paper.figures.panels import fit_any
+from workbench.paper.figures.composing import fit_any
 from workbench.paper.tables.tex import tex
 
 # The type's size, and the text's width, gutter and height.

@@ -6,8 +6,7 @@ import pytest
 import workbench as wb
 from workbench.messages import collect_notes
 from workbench.paper.reports import sections
-from workbench.paper.reports.methods import methods, methods_files
-from workbench.paper.reports.verdict import verdict
+from workbench.paper.reports.prose import methods_files, verdict
 
 
 def answers(collection):
@@ -15,7 +14,7 @@ def answers(collection):
     with collect_notes():
         for section in (sections.judges, sections.pools, sections.systems):
             list(section(analysis))
-    return " ".join(verdict(analysis).values()), methods_files(methods(analysis))["methods.txt"]
+    return " ".join(verdict(analysis).values()), methods_files(collection, [analysis])["methods.txt"]
 
 
 def test_a_strict_judge_and_one_that_cannot_be_told(write):

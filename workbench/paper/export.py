@@ -12,17 +12,17 @@ import plotly.graph_objects as go
 from workbench.markup import macros
 from workbench.messages import InputError, choose, collect_notes, note
 from workbench.paper import chrome
-from workbench.paper.figures.panels import fit_any
-from workbench.paper.sizes import PAGE_HEIGHT, PIXELS_PER_INCH, inches
+from workbench.paper.figures.composing import fit_any
+from workbench.paper.sizes import PIXELS_PER_INCH, inches, page_height
 from workbench.paper.tables.model import Table
 from workbench.saving import StrPath, write_bytes, write_text
 
-SMALLEST_FONT = 7.0
+SMALLEST_FONT, _FONT = 7.0, 7.5
 
 _TABLE_FORMATS = {".tex": Table.latex, ".md": Table.markdown, ".html": Table.html, ".csv": Table.csv}
 _FIGURE_FORMATS = (".pdf", ".svg", ".png", ".html")
-# What a page leaves for a figure, above a caption of three lines.
-_TALLEST = PAGE_HEIGHT - 0.7
+# The inches that a caption of three lines takes.
+_CAPTION = 0.7
 
 
 def save(
@@ -41,7 +41,7 @@ def save(
     Returns the path.
 
     Args:
-        width: `column` or `page` (ACM's); `acl-column`, `ieee-page` and so on; a length such as `8.5cm` or
+        width: `column` or `page` (ACM's); `acl-column`, `ieee-page`, `lncs` and so on; a length such as `8.5cm` or
             `241pt`; or a number of inches.
         height: a length. By default, what the labels need, up to a page.
         font_size: in points as printed; 7 at least.
@@ -69,7 +69,7 @@ def save(
 
 
 def _sized(figure: go.Figure, width: str | float, height: str | float | None, font_size: float) -> go.Figure:
-    tallest = _TALLEST * PIXELS_PER_INCH if height is None else math.inf
+    tallest = (page_height(width) - _CAPTION) * PIXELS_PER_INCH if height is None else math.inf
     sized = fit_any(figure, int(inches(width) * PIXELS_PER_INCH + 0.05), font_size * PIXELS_PER_INCH / 72, tallest)
     if height is not None:
         sized.update_layout(height=round(inches(height) * PIXELS_PER_INCH))
@@ -81,7 +81,7 @@ def _sized(figure: go.Figure, width: str | float, height: str | float | None, fo
 def figure_files(figure: go.Figure, width: str, name: str) -> dict[str, bytes]:
     """The figure as `pdf`, `svg` and `png`; without Chrome, as `html`. It is one of many, so notes give its `name`."""
     with collect_notes() as notes:
-        sized = _sized(figure, width, None, 7.5)
+        sized = _sized(figure, width, None, _FONT)
     for message in notes:
         note(f"{name}: {message}")
     try:
@@ -89,6 +89,12 @@ def figure_files(figure: go.Figure, width: str, name: str) -> dict[str, bytes]:
     except chrome.NoChromeError as error:
         note(f"The figures are written as HTML only. {error}")
         return {"html": web_page("Figure", figure_html(sized, "figure", with_library=True)).encode()}
+
+
+def whole_svg(figure: go.Figure, width: str) -> bytes:
+    """The figure with all its rows, however tall that makes it."""
+    sized = fit_any(figure, int(inches(width) * PIXELS_PER_INCH), _FONT * PIXELS_PER_INCH / 72, math.inf)
+    return _pictures(sized.to_dict(), ["svg"], 300)["svg"]
 
 
 def save_pictures(figure: go.Figure, stem: Path) -> list[Path]:

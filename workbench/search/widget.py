@@ -9,7 +9,7 @@ import polars as pl
 
 from workbench import markup
 from workbench.messages import InputError, count, listing
-from workbench.paper.figures.on_show import dot_rows
+from workbench.paper.figures.systems import dot_rows
 from workbench.search.results import Results
 from workbench.search.tree import LEVELS, levels
 from workbench.widgets.exploring.passages import grade_mark

@@ -13,6 +13,7 @@ from workbench.frames import (
     item_key,
     judge_names,
     judge_scales,
+    label_key,
     natural_order,
     only_judges,
     relevant_from,
@@ -58,7 +59,7 @@ def shared_labels(labels: Labels, judges: Sequence[str] | None = None) -> pl.Dat
 def paired_grades(labels: pl.DataFrame, judge_a: str, judge_b: str) -> pl.DataFrame:
     """The items that both judges labelled, with `grade_a` and `grade_b`."""
     a, b = (own_grades(only_judges(labels, [judge])) for judge in (judge_a, judge_b))
-    key = item_key(labels)
+    key = label_key(labels)
     return a.select(*key, grade_a="grade").join(
         b.select(*key, grade_b="grade"), on=key, nulls_equal=True, maintain_order="left"
     )

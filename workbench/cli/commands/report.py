@@ -17,7 +17,9 @@ def command(
     judge: Annotated[
         str | None, typer.Option("--judge", metavar="JUDGE", help="The judge to set beside the reference.")
     ] = None,
-    venue: Annotated[Literal["acm", "acl", "ieee"], typer.Option(help="Whose column and page widths to use.")] = "acm",
+    venue: Annotated[
+        Literal["acm", "acl", "ieee", "lncs"], typer.Option(help="Whose column and page widths to use.")
+    ] = "acm",
     resamples: Resamples = 1000,
     seed: Seed = 0,
 ) -> None:

@@ -114,7 +114,16 @@ def agreement(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Figure:
     for place, row in enumerate(table.iter_rows(named=True)):
         value, low, high = (row.get(statistic + end) for end in ("", "_low", "_high"))
         tip = hover(row["name"], f"{name} {with_interval(value, low, high)}", count(row.get("n", 0), "item"))
-        figure.add_trace(dots([value], [low], [high], [place], [tip], judge_colour(row["judge_b"]) if against else INK))
+        figure.add_trace(
+            dots(
+                [value],
+                [low],
+                [high],
+                [place],
+                [tip],
+                judge_colour(row["judge_b"], table["judge_b"]) if against else INK,
+            )
+        )
         if value is None:
             figure.add_annotation(text="undefined", x=0, xref="paper", xanchor="left", y=place, showarrow=False)
     figure.update_xaxes(rangemode="tozero", zeroline=True, zerolinecolor=RULE)
@@ -143,7 +152,7 @@ def topic_agreement(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Figu
 
     if len(judges) <= _MOST_SERIES:
         traces = [
-            points(table.filter(name=judge), judge, {"color": judge_colour(judge), "symbol": symbol, "size": 6})
+            points(table.filter(name=judge), judge, {"color": judge_colour(judge, judges), "symbol": symbol, "size": 6})
             for judge, symbol in zip(judges, MARKERS, strict=False)
         ]
     else:

@@ -16,9 +16,11 @@ from workbench.paper.figures import text
 from workbench.paper.figures.theme import template
 
 SCREEN_WIDTH, SCREEN_FONT = 820, 13.0
+CUT_SHORT = "rows are shown."
 
 _LINE = 1.3  # plotly's line spacing, in ems
 _FEW_ROWS = 16
+_COLOUR_BAR = 4.2
 
 
 def new_figure(*traces: Any, **layout: Any) -> go.Figure:
@@ -74,21 +76,9 @@ def fit(figure: go.Figure, width: float, font: float, tallest: float = math.inf)
     if plan is None:
         return figure.update_layout(width=width, height=width * (layout.height or 450) / (layout.width or 700))
 
-    lines = 3 if len(plan["rows"]) <= _FEW_ROWS and not plan["right"] else 1
     room = min(full * (0.37 if plan["right"] else 0.46), 26)
-    rows, right = (text.fit_names(plan[side], room, lines) for side in ("rows", "right"))
-    scale = 4.2 if layout.coloraxis.showscale else 0
-    outer = text.widest(right) + 0.9 if right else scale or 1.6
-    if plan["crowded"] == "number" and not _level(plan["rows"], (full - text.widest(rows) - 1 - outer) / len(rows)):
-        numbers = [str(number) for number in range(1, len(rows) + 1)]
-        names = text.fit_names(plan["rows"], room - 2, lines)
-        rows = [[*name[:-1], f"{name[-1]}  {number}"] for name, number in zip(names, numbers, strict=True)]
-        plan = plan | {"columns": numbers, "crowded": "thin"}
-    left = text.widest(rows) + 1.0 if rows else 3.2
-
-    tall = max((len(label) for label in [*rows, *right]), default=1)
-    loose = 1.6 if len(rows) <= _FEW_ROWS * (1 if font < SCREEN_FONT else 3) else 1.25
-    row = max(plan["pitch"] * loose, 1.18 if tall == 1 else tall * _LINE + 0.3)
+    plan, rows, right, outer = _row_labels(plan, full, room, _COLOUR_BAR if layout.coloraxis.showscale else 1.6)
+    left, row = text.widest(rows) + 1.0 if rows else 3.2, _row_height([*rows, *right], len(rows), plan["pitch"], font)
     height = max(len(rows) * row, min((full - left - outer) * (plan["aspect"] or 0), 34), 4 if rows else 12)
     left += _title(layout.yaxis, plan["y"], height + 0.5)
     inner = full - left - outer
@@ -106,7 +96,7 @@ def fit(figure: go.Figure, width: float, font: float, tallest: float = math.inf)
             layout[axis].update(tickvals=list(range(len(labels))), ticktext=[text.markup(one) for one in labels])
     if not plan["columns"]:
         layout.xaxis.update(nticks=max(4, min(10, int(inner / 3))), tickangle=0)
-    if scale:
+    if layout.coloraxis.showscale:
         bar = {"thickness": 0.8 * font, "len": min(height, 14) * font, "tickfont": {"size": font}, "title": sized}
         layout.coloraxis.colorbar.update(bar, lenmode="pixels", x=1, xpad=0.6 * font, y=1, yanchor="top", ypad=0)
     _cell_texts(figure, inner / max(len(plan["columns"]), 1), font)
@@ -115,9 +105,30 @@ def fit(figure: go.Figure, width: float, font: float, tallest: float = math.inf)
     return figure.update_layout(width=width, height=round((height + top + bottom) * font), margin=margin)
 
 
+def _row_labels(
+    plan: dict[str, Any], full: float, room: float, margin: float
+) -> tuple[dict[str, Any], list[list[str]], list[list[str]], float]:
+    """The plan, with numbers for columns whose names do not fit; each side's names in lines; and the right margin."""
+    lines = 3 if len(plan["rows"]) <= _FEW_ROWS and not plan["right"] else 1
+    rows, right = (text.fit_names(plan[side], room, lines) for side in ("rows", "right"))
+    outer = text.widest(right) + 0.9 if right else margin
+    if plan["crowded"] == "number" and not _level(plan["rows"], (full - text.widest(rows) - 1 - outer) / len(rows)):
+        numbers = [str(number) for number in range(1, len(rows) + 1)]
+        names = text.fit_names(plan["rows"], room - 2, lines)
+        rows = [[*name[:-1], f"{name[-1]}  {number}"] for name, number in zip(names, numbers, strict=True)]
+        plan = plan | {"columns": numbers, "crowded": "thin"}
+    return plan, rows, right, outer
+
+
+def _row_height(labels: list[list[str]], rows: int, pitch: float, font: float) -> float:
+    lines = max(map(len, labels), default=1)
+    loose = 1.6 if rows <= _FEW_ROWS * (1 if font < SCREEN_FONT else 3) else 1.25
+    return max(pitch * loose, 1.18 if lines == 1 else lines * _LINE + 0.3)
+
+
 def _fit_first(figure: go.Figure, shown: int, width: float, font: float) -> go.Figure:
     plan = dict(figure.layout.meta["workbench"])
-    said = f"The first {shown} of {len(plan['rows'])} rows are shown."
+    said = f"The first {shown} of {len(plan['rows'])} {CUT_SHORT}"
     note(f"This figure is too tall for a page. {said} Filter its frame, or give height= to keep them all.")
     for side, axis in (("rows", "yaxis"), ("right", "yaxis2")):
         if plan[side]:

@@ -7,7 +7,7 @@ from workbench.frames import Scale
 from workbench.paper.figures.layout import distinct, finish, needs, new_figure, one_of, series
 from workbench.paper.figures.marks import grade_bars
 from workbench.paper.figures.text import hover
-from workbench.paper.figures.theme import DASHES, INK, MARKERS, PALETTE, RULE, grade_colours
+from workbench.paper.figures.theme import BLUE, DASHES, INK, MARKERS, ORANGE, PALETTE, RULE, grade_colours
 
 
 def pool_depth(table: pl.DataFrame, *, judge: str | None = None, scale: Scale | str | None = None) -> go.Figure:
@@ -73,3 +73,15 @@ def judged_at(table: pl.DataFrame, *, judge: str | None = None) -> go.Figure:
     figure.update_xaxes(type="log", tickvals=depths if len(depths) <= 10 else None)
     figure.update_yaxes(range=[0, 1.02], tickformat=".0%")
     return finish(figure, x="Rank cut-off k", y="Judged@k" + (f" by {judge}" if judge else ""), aspect=0.5)
+
+
+def pool_gaps(topics: pl.DataFrame, judge: str, depth: int) -> go.Figure:
+    """Each topic's pool, from the columns `query_id, judged, unjudged`."""
+    bars = []
+    for column, name, colour in (("judged", f"Judged by {judge}", BLUE), ("unjudged", "Unjudged", ORANGE)):
+        counts = topics[column].to_list()
+        tips = [hover(f"Topic {topic}", f"{name}: {n:,}") for topic, n in zip(topics["query_id"], counts, strict=True)]
+        bars.append(go.Bar(y=counts, **series(name), marker_color=colour, hovertext=tips, hoverinfo="text"))
+    figure = new_figure(*bars, barmode="stack", bargap=0.15, showlegend=True, legend_traceorder="normal")
+    y, columns = f"Documents in the pool to depth {depth}", topics["query_id"].to_list()
+    return finish(figure, x="Topic", y=y, columns=columns, crowded="hide", aspect=0.45)

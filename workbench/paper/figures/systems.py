@@ -1,5 +1,6 @@
 """Figures of systems' scores."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import plotly.graph_objects as go
@@ -9,9 +10,20 @@ from workbench.analysis.leaderboards.judges import pool_gap
 from workbench.analysis.leaderboards.matrix import MOST_MISSING
 from workbench.messages import InputError, choose, count, listing, note, percent
 from workbench.paper.figures.layout import distinct, finish, needs, new_figure, one_of, repeats, series
-from workbench.paper.figures.marks import cells, dots
+from workbench.paper.figures.marks import Numbers, cells, dots
 from workbench.paper.figures.text import hover, with_interval
-from workbench.paper.figures.theme import BLUE, INK, MARKERS, MUTED, ORANGE, ROW_GUIDE, RULE, SEQUENTIAL, judge_colour
+from workbench.paper.figures.theme import (
+    BLUE,
+    INK,
+    MARKERS,
+    MUTED,
+    ORANGE,
+    PALETTE,
+    ROW_GUIDE,
+    RULE,
+    SEQUENTIAL,
+    judge_colour,
+)
 from workbench.paper.names import on_shared_pairs
 
 
@@ -54,9 +66,9 @@ def leaderboard(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure
     first = board.sort(*order, -pl.col("value").round(12), nulls_last=True, maintain_order=True)
     first = first.unique("system", keep="first", maintain_order=True)
     systems, traces = first["system"].to_list(), []
-    for place, judge in enumerate(judges):
+    for judge in judges:
         rows = board.filter(pl.col("judge").eq_missing(judge))
-        traces.append(_judge_dots(rows, measure, systems, place, len(judges)))
+        traces.append(_judge_dots(rows, measure, systems, judges))
         if "judged_share" in board.columns and any(_why_unlike(board, judge, other) for other in judges):
             basis = f"{count(max(rows['topics']), 'topic')}, {percent(rows.select(pl.mean('judged_share')).item())}"
             traces[-1].update(**series(f"{judge} ({basis} judged)"))
@@ -82,8 +94,9 @@ def _estimates_as_board(estimates: pl.DataFrame, title: str) -> pl.DataFrame:
     return estimates.select("value", "low", "high", **roles, measure=pl.lit(title))
 
 
-def _judge_dots(rows: pl.DataFrame, measure: str, systems: list[str], place: int, judges: int) -> go.Scatter:
-    judge, offset = rows["judge"][0], ((place + 0.5) / judges - 0.5) * 0.7
+def _judge_dots(rows: pl.DataFrame, measure: str, systems: list[str], judges: list[str]) -> go.Scatter:
+    place = judges.index(judge := rows["judge"][0])
+    offset = ((place + 0.5) / len(judges) - 0.5) * 0.7
     shown = rows.select("system", "value", "low", "high").rows()
     return dots(
         rows["value"].to_list(),
@@ -91,9 +104,9 @@ def _judge_dots(rows: pl.DataFrame, measure: str, systems: list[str], place: int
         rows["high"].to_list(),
         [systems.index(system) + offset for system in rows["system"]],
         [hover(system, f"{measure} {with_interval(*numbers)}", judge) for system, *numbers in shown],
-        judge_colour(judge) if judge else BLUE,
+        judge_colour(judge, judges) if judge else BLUE,
         marker_symbol=MARKERS[place % len(MARKERS)],
-        marker_size=6.5 if judges == 1 else 4.5,
+        marker_size=6.5 if len(judges) == 1 else 4.5,
         customdata=rows["system"].to_list(),
         **series(judge or measure),
     )
@@ -273,3 +286,14 @@ def topic_scores(
         crowded="hide",
         aspect=0.3,
     )
+
+
+def dot_rows(rows: Sequence[str], values: Mapping[str, Numbers], measure: str) -> go.Figure:
+    """A dot on each row for each of `values`, such as two systems' scores on each topic."""
+    traces, places, no_interval = [], range(len(rows)), [None] * len(rows)
+    for place, (name, own) in enumerate(values.items()):
+        tips = [hover(row, f"{name}: {with_interval(value)}") for row, value in zip(rows, own, strict=True)]
+        colour, marker = PALETTE[place % len(PALETTE)], MARKERS[place % len(MARKERS)]
+        traces.append(dots(own, no_interval, no_interval, places, tips, colour, marker_symbol=marker, **series(name)))
+    figure = finish(new_figure(*traces, showlegend=True), x=measure, rows=rows)
+    return figure.update_yaxes(showgrid=True, gridcolor=ROW_GUIDE)

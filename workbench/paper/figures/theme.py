@@ -1,6 +1,7 @@
 """The one look of all figures: safe for colour-blind readers, and readable in greyscale."""
 
 import zlib
+from collections.abc import Iterable
 from functools import cache
 
 import plotly.graph_objects as go
@@ -15,7 +16,7 @@ ROW_GUIDE = "#f3f4f6"
 BLUE, ORANGE = "#0072b2", "#d55e00"
 
 # From the palettes of Okabe and Ito, and of Paul Tol. Colour never stands alone: markers or names go with it.
-PALETTE = (BLUE, ORANGE, "#009e73", "#332288", "#cc79a7", "#e69f00", "#56b4e9", "#882255", "#566573", "#117733")
+PALETTE = (BLUE, ORANGE, "#009e73", "#332288", "#cc79a7", "#e69f00", "#56b4e9", "#882255", "#999933", "#117733")
 MARKERS = ("circle", "square-open", "cross", "triangle-up-open", "x", "circle-open", "square", "diamond-open")
 DASHES = ("solid", "dash", "dot", "dashdot")
 
@@ -23,9 +24,14 @@ DASHES = ("solid", "dash", "dot", "dashdot")
 SEQUENTIAL = ["#f4f8fc", "#c6dbef", "#6baed6", "#2171b5", "#08306b"]
 
 
-def judge_colour(judge: str) -> str:
-    """A judge's colour depends on its name alone, so it is the same in every figure of a paper."""
-    return PALETTE[zlib.crc32(judge.encode()) % len(PALETTE)]
+def judge_colour(judge: str, beside: Iterable[str] = ()) -> str:
+    """A judge's colour follows from its name, so it is the same in every figure, unless a judge `beside` it has it."""
+    taken: dict[str, str] = {}
+    for name in sorted({judge, *beside}):
+        first = zlib.crc32(name.encode()) % len(PALETTE)
+        choices = PALETTE[first:] + PALETTE[:first]
+        taken[name] = next((colour for colour in choices if colour not in taken.values()), choices[0])
+    return taken[judge]
 
 
 def grade_colours(number: int) -> list[str]:

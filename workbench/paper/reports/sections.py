@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
 
 import plotly.graph_objects as go
 import polars as pl
@@ -11,16 +13,20 @@ from workbench import plot
 from workbench.analysis.agreement.contrasts import human_parity
 from workbench.analysis.agreement.grades import confusion, grade_mix, shared_labels
 from workbench.analysis.agreement.pairs import agreement
+from workbench.analysis.correction.means import estimate_mean
 from workbench.analysis.leaderboards.board import leaderboard
 from workbench.analysis.leaderboards.judges import compare_leaderboards, flips
+from workbench.analysis.leaderboards.scoring import scores as scores_of
 from workbench.analysis.leaderboards.significance import compare_systems
+from workbench.analysis.measures.choosing import as_measures
 from workbench.analysis.measures.evaluation import evaluate
 from workbench.analysis.pools import depth as pooling
 from workbench.collection.loading import Collection
 from workbench.collection.settings import read_settings
-from workbench.frames import only_judges
+from workbench.frames import only_judges, relevant_from
 from workbench.judging.saved import judge_setup
-from workbench.messages import collect_notes, count, listing
+from workbench.messages import count, listing, percent
+from workbench.paper.names import on_shared_pairs
 from workbench.paper.tables.model import Table
 from workbench.paper.tables.results import table
 
@@ -38,7 +44,7 @@ class Exhibit:
 
 @dataclass
 class Analysis:
-    """The choices behind a report, and the results that its verdict and its methods quote."""
+    """The choices behind the report of one criterion, and the results that its verdict and its methods quote."""
 
     collection: Collection
     reference: str
@@ -46,7 +52,10 @@ class Analysis:
     resamples: int
     seed: int
     other: str | None = None
+    criterion: str = ""
     results: dict[str, pl.DataFrame] = field(default_factory=dict)
+    unjudged: float | None = None
+    """The share of the runs' top 10 that the reference did not label."""
 
     @property
     def reference_kind(self) -> str | None:
@@ -58,6 +67,33 @@ class Analysis:
         own = self.collection.files.filter(pl.col("file").str.contains(r"(?i)(^|/)llm[^/]*/"), kind="labels")
         named = (name for detail in own["detail"].drop_nulls() for name in re.split(r": |, | and |; ", detail))
         return "LLM" if self.reference in named or judge_setup(self.collection, self.reference) else None
+
+    @cached_property
+    def own(self) -> pl.DataFrame:
+        """The reference's labels."""
+        return only_judges(self.collection.labels, [self.reference])
+
+    @property
+    def has_answers(self) -> bool:
+        return self.collection.runs.is_empty() and "system" in self.collection.labels.columns
+
+    @property
+    def has_many_unjudged(self) -> bool:
+        return (self.unjudged or 0) > pooling.MANY_UNJUDGED
+
+    @property
+    def threshold(self) -> float | None:
+        """The lowest relevant grade, if a measure uses it."""
+        is_used = any(measure.takes_threshold for measure in as_measures(self.measures))
+        return self.own.select(relevant_from(self.own).max()).item() if is_used else None
+
+    def rows(self, result: str) -> list[dict[str, Any]]:
+        return self.results[result].to_dicts() if result in self.results else []
+
+    def models(self, result: str, value: str) -> list[dict[str, Any]]:
+        """The rows with a value, highest first: of the judges that are not people, if there are such."""
+        rows = sorted((row for row in self.rows(result) if row[value] is not None), key=lambda row: -row[value])
+        return [row for row in rows if row["judge_b"] not in self.collection.people] or rows
 
 
 Section = Iterator[Exhibit | str]
@@ -86,10 +122,12 @@ def judges(a: Analysis) -> Section:
     if pairs.is_empty():
         yield f"No other judge labelled any of the items of {reference}."
         return
-    a.results["agreement"] = pairs = pairs.sort("kappa", descending=True, nulls_last=True, maintain_order=True)
-    a.other = a.other or _counterpart(pairs, a.collection.people)
+    pairs = pairs.sort("kappa", descending=True, nulls_last=True, maintain_order=True)
+    a.results["agreement"] = pairs.with_columns(judge="judge_b")
+    a.other = a.other if a.other and a.other in pairs["judge_b"] else _counterpart(pairs, a.collection.people)
     yield Exhibit("kappa", plot.agreement(pairs), pairs, f"Cohen’s κ with {reference}, with 95% intervals.")
-    shown = ("n", "kappa", "kappa_low", "kappa_high", "kappa_quadratic", "alpha_ordinal", "spearman")
+    shown: tuple[str, ...] = ("n", "kappa", "kappa_low", "kappa_high", "kappa_quadratic", "alpha_ordinal", "spearman")
+    shown += ("tpr", "tnr") if a.has_answers else ()
     caption = f"Agreement with {reference} on n shared items, with 95% intervals."
     yield _tabled("agreement", pairs, caption, pl.col("judge_b").alias("judge"), *shown)
     for judge, why in pairs.drop_nulls("note").select("judge_b", "note").rows():
@@ -99,7 +137,11 @@ def judges(a: Analysis) -> Section:
         every = agreement(labels, resamples=0)
         caption = "Cohen’s κ for every pair of judges. A blank cell is undefined."
         yield Exhibit("agreement-matrix", plot.agreement_matrix(every), every, caption, len(a.collection.judges) > 6)
-    yield from _leniency(a)
+    if (offsets := pairs.drop_nulls("offset").sort("offset", descending=True, maintain_order=True)).height:
+        offsets = offsets.select(pl.col("judge_b").alias("judge"), "^offset.*$")
+        yield _tabled(
+            "leniency", offsets, f"Each judge’s grade less that of {reference}, on average, with 95% intervals."
+        )
     cells = confusion(labels, reference, a.other)
     scale = a.collection.scales.get(reference)
     scale = scale if scale == a.collection.scales.get(a.other) else None
@@ -111,7 +153,7 @@ def judges(a: Analysis) -> Section:
     topics = agreement(labels, against=reference, by="query", resamples=0)
     # A judge that never differs is a copy, and would only stretch the axis.
     topics = topics.filter((pl.col("kappa") < 1).any().over("judge_b") | ~(pl.col("kappa") < 1).any())
-    if topics["kappa"].count():
+    if topics["kappa"].count() and not a.has_answers:
         caption = f"Cohen’s κ with {reference} on each topic."
         yield Exhibit("topic-agreement", plot.topic_agreement(topics), topics, caption, wide=True)
     if 2 <= len(a.collection.people) < len(a.collection.judges):
@@ -124,17 +166,6 @@ def judges(a: Analysis) -> Section:
             )
 
 
-def _leniency(a: Analysis) -> Section:
-    offsets = a.results["agreement"].drop_nulls("offset").sort("offset", descending=True, maintain_order=True)
-    if offsets.is_empty():
-        return
-    offsets = offsets.select(pl.col("judge_b").alias("judge"), "offset", "offset_low", "offset_high")
-    a.results["leniency"] = offsets
-    yield _tabled(
-        "leniency", offsets, f"Each judge’s grade less that of {a.reference}, on average, with 95% intervals."
-    )
-
-
 def _counterpart(pairs: pl.DataFrame, people: list[str]) -> str:
     """The judge to look at closely: of those with a kappa and many shared items, the model that agrees best."""
     few = pl.col("n") < 0.9 * pl.col("n").max()
@@ -143,8 +174,10 @@ def _counterpart(pairs: pl.DataFrame, people: list[str]) -> str:
 
 
 def pools(a: Analysis) -> Section:
-    own, runs = only_judges(a.collection.labels, [a.reference]), a.collection.runs
-    a.results["pools"] = depth = pooling.pool_depth(own)
+    if a.has_answers:
+        return
+    own, runs = a.own, a.collection.runs
+    depth = pooling.pool_depth(own)
     figure = plot.pool_depth(depth, scale=a.collection.scales.get(a.reference))
     yield Exhibit("pool-depth", figure, depth, "The documents judged for each topic, by grade.", True)
     if runs.is_empty():
@@ -153,19 +186,24 @@ def pools(a: Analysis) -> Section:
     curves = pooling.judged_at(runs, own, [k for k in (1, 2, 3, 5, 10, 20, 50, 100) if (runs["rank"] >= k).any()])
     yield Exhibit("judged-at", plot.judged_at(curves), curves, "The share of each run’s top k that has a label.")
     caption = "Each judge’s labels and, on its topics, their share of all judged pairs and of the runs’ top 10."
-    a.results["coverage"] = covered = pooling.coverage(runs, a.collection.labels)
+    covered = pooling.coverage(runs, a.collection.labels)
+    a.unjudged = covered.filter(judge=a.reference).select(1 - pl.col("run_share")).item()
     yield _tabled("coverage", covered, caption)
 
 
 def systems(a: Analysis) -> Section:
-    runs, reference, measure = a.collection.runs, a.reference, a.measures[0]
-    if runs.is_empty():
+    runs, reference, labels = a.collection.runs, a.reference, a.collection.labels
+    if runs.is_empty() and not a.has_answers:
         yield "A leaderboard needs runs, and this collection has none."
         return
-    scores = evaluate(runs, only_judges(a.collection.labels, [reference]), a.measures)
+    if a.has_answers and a.other and labels.filter(judge=a.other).height > a.own.height:
+        yield from _corrected_means(a)
+        return
+    scores = scores_of(a.own) if a.has_answers else evaluate(runs, a.own, a.measures)
+    measure = scores["measure"][0]
     a.results["leaderboard"] = board = leaderboard(scores, test="t", resamples=a.resamples, seed=a.seed)
     first = board.filter(measure=measure)
-    caption = f"Mean scores under {reference} over {count(first['topics'][0], 'topic')}, with 95% intervals."
+    caption = f"Mean scores under {reference} over {count(scores['query_id'].n_unique(), 'topic')}, with 95% intervals."
     yield Exhibit("leaderboard", plot.leaderboard(first), first, caption)
     yield _tabled("leaderboard", board, f"{caption} Paired t-tests have Holm’s correction.")
     if first.height < 2:
@@ -173,13 +211,25 @@ def systems(a: Analysis) -> Section:
     tests = compare_systems(scores.filter(measure=measure), resamples=a.resamples, seed=a.seed)
     caption = "Paired t-tests between all systems, at the 5% level."
     yield Exhibit("significance", plot.significance(tests), tests, caption, first.height > _MANY_ROWS)
-    yield from _judges_compared(a)
+    if not a.has_answers:
+        yield from _judges_compared(a)
+
+
+def _corrected_means(a: Analysis) -> Section:
+    estimate = partial(estimate_mean, a.collection.labels, a.own, judge=a.other, by="system", new_topics=True)
+    means = estimate()
+    caption = f"Mean grades by {a.other}, corrected by those of {a.reference}, with 95% intervals for new questions."
+    yield Exhibit("means", plot.leaderboard(means), means, caption)
+    yield _tabled("means", means, caption)
+    if means.height > 1:
+        a.results["differences"] = differences = estimate(differences=True)
+        yield _tabled("differences", differences, "The differences between those means, paired by question.")
 
 
 def _judges_compared(a: Analysis) -> Section:
     """Each judge meets the reference on the items that both labelled, so that a gap is not taken for disagreement."""
     runs, reference, scales = a.collection.runs, a.reference, a.collection.scales
-    whole = pooling.coverage(runs, only_judges(a.collection.labels, [reference]))["run_share"][0]
+    whole = 1 - (a.unjudged or 0)
     scored, thin = {}, []
     for judge in a.results["agreement"]["judge_b"] if "agreement" in a.results else []:
         shared = shared_labels(a.collection.labels, [reference, judge])
@@ -187,7 +237,7 @@ def _judges_compared(a: Analysis) -> Section:
         if retrieved.is_empty() or (judge in scales and not scales[judge].ordered):
             continue
         if (share := pooling.coverage(retrieved, shared)["run_share"][0]) < whole / 2:
-            thin.append(f"{judge} ({share:.0%})")
+            thin.append(f"{judge} ({percent(share)})")
         else:
             scored[judge] = evaluate(
                 retrieved, shared.sort(pl.col("judge") != reference, maintain_order=True), a.measures[0]
@@ -195,21 +245,22 @@ def _judges_compared(a: Analysis) -> Section:
     if thin:
         yield (
             f"No leaderboard is compared for {listing(thin)}: "
-            f"too little of the runs’ top 10 has their labels, where {reference} has {whole:.0%}."
+            f"too little of the runs’ top 10 has their labels, where {reference} has {percent(whole)}."
         )
     if not scored:
         return
-    a.results["comparison"] = alike = pl.concat(
-        compare_leaderboards(scores, resamples=a.resamples, seed=a.seed) for scores in scored.values()
-    )
+    alike = pl.concat(compare_leaderboards(scores, resamples=a.resamples, seed=a.seed) for scores in scored.values())
+    a.results["comparison"] = alike.with_columns(judge=pl.Series([on_shared_pairs(*one) for one in scored.items()]))
     basis = "on the share of the pairs that both labelled"
     caption = f"Each judge’s {a.measures[0]} leaderboard against that of {reference}, {basis}."
     shown = ("topics", "shared_pairs", "tau", "tau_low", "tau_high", "tau_ap", "flips", "significant_flips")
     yield _tabled("judges-compared", alike, caption, pl.col("judge_b").alias("judge"), *shown)
     other = a.other if a.other and a.other in scored else next(iter(scored))
-    a.results["both"] = both = leaderboard(scored[other], resamples=0)
-    with collect_notes():
-        a.results["flips"] = flips(scored[other], reference, other)
+    both = leaderboard(scored[other], resamples=0)
+    a.results["first"] = both.filter(rank=1).with_columns(
+        pl.col("judge").replace({other: on_shared_pairs(other, both)})
+    )
+    a.results["flips"] = flips(scored[other], reference, other)
     caption = f"Each system’s score under two judges, {basis}. On the dashed line they are equal."
     yield Exhibit("judge-scatter", plot.judge_scatter(both, reference, other), both, caption)
     caption, long_names = f"Each system’s rank under two judges, {basis}.", max(map(len, both["system"])) > 18

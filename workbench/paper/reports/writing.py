@@ -1,22 +1,27 @@
 """Writing a report's files and its page."""
 
 import base64
+import re
+import zlib
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import get_args
 
 from workbench.analysis.measures.choosing import as_measures
+from workbench.collection.criteria import split_by_criterion
 from workbench.collection.loading import Collection, load
 from workbench.markup import macros
 from workbench.messages import InputError, choose, collect_notes, listing, note
 from workbench.paper import chrome
-from workbench.paper.export import figure_files, figure_html, save, web_page
+from workbench.paper.export import figure_files, figure_html, save, web_page, whole_svg
+from workbench.paper.figures.layout import CUT_SHORT
 from workbench.paper.reports import sections
-from workbench.paper.reports.methods import checksums, methods, methods_files
+from workbench.paper.reports.prose import checksums, methods_files, verdict
 from workbench.paper.reports.sections import Analysis, Exhibit
-from workbench.paper.reports.verdict import verdict
+from workbench.paper.sizes import Venue
 from workbench.paper.tables.latex import natural_width
 from workbench.paper.tables.model import Table
 from workbench.reading.spreadsheet import sheet_text
@@ -49,14 +54,15 @@ def report(
     measures: str | Sequence[str] = "nDCG@10",
     against: str | None = None,
     judge: str | None = None,
-    venue: Literal["acm", "acl", "ieee"] = "acm",
+    venue: Venue = "acm",
     resamples: int = 1000,
     seed: int = 0,
 ) -> Path:
     """Write a collection's report into the folder `output`, and return its `index.html`.
 
     The page opens with a verdict on the judges. Beside it are each figure and table at the `venue`'s size, and a
-    methods paragraph with its BibTeX. An earlier report stays whole until this one is.
+    methods paragraph with its BibTeX. An earlier report stays whole until this one is. Each criterion gets a
+    verdict and sections of its own.
 
     Args:
         against: the reference judge; by default, the collection's.
@@ -66,7 +72,7 @@ def report(
     'index.html'
     """
     output = Path(output).expanduser()
-    choose(venue, ("acm", "acl", "ieee"), "venue")
+    choose(venue, get_args(Venue), "venue")
     check_options(resamples, 0.95, seed)
     _check_folder(output)
     notes: list[str] = []
@@ -75,10 +81,14 @@ def report(
         with collect_notes() as notes, together(last=output / "index.html"):
             loaded = collection if isinstance(collection, Collection) else load(collection)
             names = [measures] if isinstance(measures, str) else measures
-            analysis = _analysis(
-                loaded if against or judge else loaded.without_copies(), output, names, against, judge, resamples, seed
-            )
-            return _write(analysis, _Writer(output, venue, pool), notes)
+            if output.resolve().is_relative_to(loaded.path.resolve()):
+                raise InputError(
+                    f"{output} is inside the collection, where its files would be read as data. Choose another."
+                )
+            loaded = loaded if against or judge else loaded.without_copies()
+            names = [str(measure) for measure in as_measures(list(names))]
+            analyses = _analyses(loaded, names, against, judge, resamples, seed)
+            return _write(loaded, analyses, _Writer(output, venue, pool), notes)
     finally:
         pool.shutdown(cancel_futures=True)
         for message in notes:
@@ -101,35 +111,38 @@ def _note_leftovers(output: Path, written: Sequence[Path]) -> None:
         note(f"Not of this report, and left as they were: {listing(others, 3)}.")
 
 
-def _write(analysis: Analysis, writer: "_Writer", notes: list[str]) -> Path:
-    collection, output = analysis.collection, writer.output
-    started = {title: writer.start(title, section(analysis)) for title, (section, _) in _SECTIONS.items()}
-    parts = [(title, _SECTIONS[title][1], [writer.finish(one) for one in found]) for title, found in started.items()]
-    texts = methods_files(methods(analysis)) | {_CHECKSUMS: checksums(collection)}
+def _write(collection: Collection, analyses: list[Analysis], writer: "_Writer", notes: list[str]) -> Path:
+    output = writer.output
+    started = [
+        (f"{one.criterion}: {title}" if one.criterion else title, how, writer.start(title, section(one), one.criterion))
+        for one in analyses
+        for title, (section, how) in _SECTIONS.items()
+    ]
+    parts = [(title, how, [writer.finish(one) for one in found]) for title, how, found in started if found]
+    texts = methods_files(collection, analyses) | {_CHECKSUMS: checksums(collection)}
     files = [write_text(output / name, text) for name, text in texts.items()]
     _note_leftovers(output, writer.files)
-    template = macros("paper/reports/report.html.j2")
-    page = template.report(collection, verdict(analysis), parts, texts, files, notes, output)
+    verdicts = {one.criterion: verdict(one) for one in analyses}
+    page = macros("paper/reports/report.html.j2").report(collection, verdicts, parts, texts, files, notes, output)
     return write_text(output / "index.html", web_page(f"{collection.name}: judges, pools and systems", page))
 
 
-def _analysis(
-    collection: Collection,
-    output: Path,
-    measures: Sequence[str],
-    against: str | None,
-    judge: str | None,
-    resamples: int,
-    seed: int,
-) -> Analysis:
+def _analyses(
+    collection: Collection, measures: list[str], against: str | None, judge: str | None, resamples: int, seed: int
+) -> list[Analysis]:
+    """One for each criterion that the reference graded."""
     if not collection.judges:
         raise InputError(f"A report needs labels, and {collection.name} has none.")
-    if output.resolve().is_relative_to(collection.path.resolve()):
-        raise InputError(f"{output} is inside the collection, where its files would be read as data. Choose another.")
     reference = collection.choose_reference(against)
     other = judge and choose(judge, (name for name in collection.judges if name != reference), "other judge")
-    names = [str(measure) for measure in as_measures(list(measures))]
-    return Analysis(collection, reference, names, resamples, seed, other)
+    parts = split_by_criterion(collection)
+    if ungraded := [name or "no criterion" for name, part in parts.items() if reference not in part.judges]:
+        note(f"The report leaves out {listing(ungraded)}, which {reference} did not grade.")
+    return [
+        Analysis(part, reference, measures, resamples, seed, other, criterion)
+        for criterion, part in parts.items()
+        if reference in part.judges
+    ]
 
 
 class _Writer:
@@ -137,25 +150,35 @@ class _Writer:
 
     def __init__(self, output: Path, venue: str, pool: ThreadPoolExecutor) -> None:
         self.output, self._venue, self._pool = output, venue, pool
-        self._drawn: dict[str, Future[dict[str, bytes]]] = {}
+        self._drawn: dict[str, Future[tuple[dict[str, bytes], bytes]]] = {}
         self._has_library = False
+        self._criteria: dict[str, str] = {}
         self.files: list[Path] = []
         pool.submit(chrome.warm_up)
 
-    def start(self, title: str, section: sections.Section) -> list[Exhibit | str]:
+    def start(self, title: str, section: sections.Section, criterion: str) -> list[Exhibit | str]:
         found: list[Exhibit | str] = []
+        # Two criteria whose names differ only in their punctuation or case must not share a file.
+        prefix = re.sub(r"\W+", "-", criterion.lower()) + "-" if criterion else ""
+        prefix += (
+            "" if self._criteria.setdefault(prefix, criterion) == criterion else f"{zlib.crc32(criterion.encode())}-"
+        )
         try:
             for one in section:
-                found.append(one)
+                found.append(one := one if isinstance(one, str) else replace(one, name=prefix + one.name))
                 if isinstance(one, Exhibit) and not isinstance(one.content, Table):
-                    width = f"{self._venue}-{'page' if one.wide else 'column'}"
-                    self._drawn[one.name] = self._pool.submit(
-                        copy_context().run, figure_files, one.content, width, one.name
-                    )
+                    self._drawn[one.name] = self._pool.submit(copy_context().run, self._draw, one)
         except InputError as error:
             found.append(f"The rest of this part cannot be computed. {error}")
             note(f"{title} {found[-1]}")
         return found
+
+    def _draw(self, exhibit: Exhibit) -> tuple[dict[str, bytes], bytes]:
+        """The files for a paper, and the picture for a phone, which has room for every row."""
+        width = f"{self._venue}-{'page' if exhibit.wide else 'column'}"
+        files = figure_files(exhibit.content, width, exhibit.name)
+        is_cut = CUT_SHORT.encode() in (picture := files.get("svg", b""))
+        return files, whole_svg(exhibit.content, width) if is_cut else picture
 
     def finish(self, exhibit: Exhibit | str) -> dict[str, object] | str:
         if isinstance(exhibit, str):
@@ -163,13 +186,17 @@ class _Writer:
         content, picture = exhibit.content, ""
         if isinstance(content, Table):
             stem, shown = self.output / "tables" / exhibit.name, content.html()
-            files = [write_text(f"{stem}.tex", content.latex(f"{self._venue}-{natural_width(content, self._venue)}"))]
+            files = [
+                write_text(
+                    f"{stem}.tex", content.latex(f"{self._venue}-{natural_width(content.layout(), self._venue)}")
+                )
+            ]
             files += [save(content, f"{stem}.{suffix}") for suffix in ("md", "html", "csv")]
         else:
-            stem, drawn = self.output / "figures" / exhibit.name, result_of(self._drawn[exhibit.name])
+            stem, (drawn, svg) = self.output / "figures" / exhibit.name, result_of(self._drawn[exhibit.name])
             shown, self._has_library = figure_html(content, exhibit.name, with_library=not self._has_library), True
             files = [write_bytes(f"{stem}.{suffix}", data) for suffix, data in drawn.items()]
             files.append(write_text(f"{stem}.csv", sheet_text(sections.steady(exhibit.data))))
-            picture = base64.b64encode(drawn.get("svg", b"")).decode()
+            picture = base64.b64encode(svg).decode()
         self.files += files
         return {"html": shown, "picture": picture, "wide": exhibit.wide, "caption": exhibit.caption, "files": files}

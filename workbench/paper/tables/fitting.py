@@ -3,52 +3,95 @@
 Lengths are in TeX points.
 """
 
-from dataclasses import dataclass
+import unicodedata
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING
 
-from workbench.paper.tables.metrics import longest_word, points, wrap
-
-if TYPE_CHECKING:
-    from workbench.paper.tables.model import Cell, Table
+from workbench.paper.figures import text
 
 SMALL = 7
 LEADING = 1.2
 # Narrower than this, a wrapped name is no longer readable.
 _LEAST_TEXT = 55
 _LONGEST_MARK = 30
+# The widths in ems of Computer Modern at 10 pt, which is wider than any venue's font. Others count as 1.
+_CLASSES = {
+    0.28: "il.,:;!'`|[]’‘",
+    0.34: " fj-",
+    0.4: "rst()I",
+    0.45: "cez†",
+    0.5: '0123456789ago/*_$?"{}\\~^–↑↓',
+    0.56: "bdhknpquvxyJS",
+    0.69: "BEFLPZ",
+    0.79: "wACDGHKNOQRTUVXY+=<>&@−",
+    0.84: "m#%",
+    1.03: "MW",
+    1.18: "…",
+}
+_EMS = {character: ems for ems, characters in _CLASSES.items() for character in characters}
+_EMS |= {chr(code): 0.66 for code in range(0x3B1, 0x3CA)}
+# Its small sizes and its bold are drawn wider.
+_SPREAD, _BOLD = {9: 1.03, 8: 1.07, 7: 1.15}, 1.17
+
+
+def points(words: str, size: int, bold: bool = False) -> float:
+    """The most room that a text takes."""
+    letters = (one for one in unicodedata.normalize("NFD", words) if not unicodedata.combining(one))
+    return sum(_EMS.get(one, 1.0) for one in letters) * size * _SPREAD[size] * (_BOLD if bold else 1)
+
+
+def wrap(words: str, room: float, size: int) -> list[str]:
+    """Lines of at most `room` points."""
+    return [line.strip() for part in words.split("\n") for line in text.wrap(part, room, lambda s: points(s, size))]
+
+
+def longest_word(words: str, size: int) -> float:
+    return max((points(word.strip(), size) for word in text.pieces(words.replace("\n", " "))), default=0)
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    bold: bool = False
+    mark: str = ""
+    interval: str = ""
+    underlined: bool = False
 
 
 @dataclass(frozen=True)
 class Layout:
-    table: "Table"
+    header: tuple[str, ...]
+    numeric: tuple[bool, ...]
+    rows: tuple[tuple[Cell, ...], ...]
+    spanners: tuple[str, ...]
+    groups: tuple[str, ...]
     size: int = 9
     gap: float = 12
-    """Between two columns."""
+    """The space between two columns."""
     wrapped: bool = False
-    """Whether headings are."""
+    """Wrap long headings."""
     beneath: bool = False
-    """Whether intervals are, and long lists of marks."""
+    """Put intervals and long lists of marks beneath their values."""
     text_room: float = float("inf")
 
     @cached_property
     def stub(self) -> list[int]:
         """The columns that name a row, and so are in every part."""
-        texts = next((i for i, numeric in enumerate(self.table.numeric) if numeric), 0)
-        return list(range(min(max(texts, 1), len(self.table.header))))
+        texts = next((i for i, numeric in enumerate(self.numeric) if numeric), 0)
+        return list(range(min(max(texts, 1), len(self.header))))
 
     @cached_property
     def marks(self) -> list[float]:
         """Each cell leaves room for its column's longest mark, so that the digits stay in line."""
-        columns = range(len(self.table.header))
-        return [max((points(self.mark(row[i]), SMALL) for row in self.table.rows), default=0) for i in columns]
+        columns = range(len(self.header))
+        return [max((points(self.mark(row[i]), SMALL) for row in self.rows), default=0) for i in columns]
 
-    def mark(self, cell: "Cell") -> str:
+    def mark(self, cell: Cell) -> str:
         """What stands as a superscript."""
         return "" if self.beneath and points(cell.mark, SMALL) > _LONGEST_MARK else cell.mark
 
-    def under(self, cell: "Cell") -> list[str]:
+    def under(self, cell: Cell) -> list[str]:
         """The lines in small type beneath a value."""
         marks = [] if self.mark(cell) == cell.mark else wrap(cell.mark.replace(",", ", "), _LEAST_TEXT, SMALL)
         return [*marks, cell.interval] if self.beneath and cell.interval else marks
@@ -56,7 +99,7 @@ class Layout:
     @cached_property
     def headings(self) -> list[list[str]]:
         found = []
-        for name, body in zip(self.table.header, self._bodies, strict=True):
+        for name, body in zip(self.header, self._bodies, strict=True):
             room = max(body, min(longest_word(name, self.size), _LEAST_TEXT)) + 0.01
             found.append(wrap(name, room, self.size) if self.wrapped else name.split("\n"))
         return found
@@ -68,20 +111,20 @@ class Layout:
 
     @cached_property
     def _bodies(self) -> list[float]:
-        columns = range(len(self.table.header))
-        return [max((self._cell_width(row[i], i) for row in self.table.rows), default=0) for i in columns]
+        columns = range(len(self.header))
+        return [max((self._cell_width(row[i], i) for row in self.rows), default=0) for i in columns]
 
-    def _cell_width(self, cell: "Cell", column: int) -> float:
+    def _cell_width(self, cell: Cell, column: int) -> float:
         lines = self.lines(cell, column)
-        if self.table.numeric[column]:
+        if self.numeric[column]:
             lines = [line.replace("-", "−") for line in lines]
-        text = max(points(line, self.size, cell.bold) for line in lines) + self.marks[column]
+        width = max(points(line, self.size, cell.bold) for line in lines) + self.marks[column]
         if self.beneath or not cell.interval:
-            return max([text, *(points(line.replace("-", "−"), SMALL) for line in self.under(cell))])
-        return text + points(" ", self.size) + points(cell.interval.replace("-", "−"), SMALL)
+            return max([width, *(points(line.replace("-", "−"), SMALL) for line in self.under(cell))])
+        return width + points(" ", self.size) + points(cell.interval.replace("-", "−"), SMALL)
 
-    def lines(self, cell: "Cell", column: int) -> list[str]:
-        if self.table.numeric[column] or points(cell.text, self.size) <= self.text_room:
+    def lines(self, cell: Cell, column: int) -> list[str]:
+        if self.numeric[column] or points(cell.text, self.size) <= self.text_room:
             return [cell.text]
         return wrap(cell.text, self.text_room, self.size)
 
@@ -91,15 +134,15 @@ class Layout:
 
     def spans(self, columns: list[int]) -> list[tuple[list[str], int]]:
         """The lines of each spanner over these columns, and how many of them it spans."""
-        if not self.table.spanners:
+        if not self.spanners:
             return []
-        runs = [(name, list(own)) for name, own in groupby(columns, self.table.spanners.__getitem__)]
+        runs = [(name, list(own)) for name, own in groupby(columns, self.spanners.__getitem__)]
         return [(wrap(name, max(self.width(own), 20), self.size), len(own)) for name, own in runs]
 
     def column_parts(self, room: float) -> list[list[int]]:
         """As few parts as fit. The columns of one spanner stay together if they can."""
         rest = list(range(len(self.stub), len(self.widths)))
-        runs = [list(own) for _, own in groupby(rest, lambda i: self.table.spanners[i] if self.table.spanners else i)]
+        runs = [list(own) for _, own in groupby(rest, lambda i: self.spanners[i] if self.spanners else i)]
         parts = [self.stub]
         for run in runs:
             for piece in [run] if self.width(self.stub + run) <= room else [[i] for i in run]:
@@ -108,21 +151,24 @@ class Layout:
                 parts[-1] = parts[-1] + piece
         return parts
 
+    def compact(self) -> "Layout":
+        return replace(self, size=8, gap=7, wrapped=True)
+
     def height(self, columns: list[int], row: int | None = None) -> float:
-        """Of a row; by default, of the headings and the rules."""
+        """The height of a row, or by default of the headings and the rules."""
         if row is None:
             over = max((len(lines) + 0.6 for lines, _ in self.spans(columns)), default=0)
             return (max(len(self.headings[i]) for i in columns) + over) * self.size * LEADING + 24
-        cells = self.table.rows[row]
+        cells = self.rows[row]
         lines = max(len(self.lines(cells[i], i)) + len(self.under(cells[i])) for i in columns)
         return lines * self.size * LEADING + 0.3
 
 
-def fitted(table: "Table", room: float) -> Layout:
+def fit_to_width(plain: Layout, room: float) -> Layout:
     """The first layout that fits in one part; else the one that needs the fewest."""
-    layouts = [Layout(table), Layout(table, 8, 8), Layout(table, 8, 7, wrapped=True)]
+    layouts = [plain, replace(plain, size=8, gap=8), plain.compact()]
     rooms = (float("inf"), max(0.4 * room, _LEAST_TEXT), max(0.27 * room, _LEAST_TEXT), _LEAST_TEXT)
-    layouts += [Layout(table, 8, 7, wrapped=True, beneath=True, text_room=one) for one in rooms]
+    layouts += [replace(plain.compact(), beneath=True, text_room=one) for one in rooms]
 
     def cost(layout: Layout) -> tuple[float, int]:
         parts = layout.column_parts(room)

@@ -1,49 +1,43 @@
 """A table as LaTeX that needs only booktabs, and fits its width and the page."""
 
 import re
-from typing import TYPE_CHECKING
 
 from workbench.messages import listing, note
-from workbench.paper.sizes import PAGE_HEIGHT, POINTS_PER_INCH, inches
-from workbench.paper.tables.fitting import LEADING, SMALL, Layout, fitted
-from workbench.paper.tables.metrics import points, wrap
+from workbench.paper.sizes import POINTS_PER_INCH, inches, page_height
+from workbench.paper.tables.fitting import LEADING, SMALL, Cell, Layout, fit_to_width, points, wrap
 from workbench.paper.tables.tex import tex
-
-if TYPE_CHECKING:
-    from workbench.paper.tables.model import Cell, Table
 
 # Anything wider than this spans both columns of a page.
 _WIDEST_COLUMN = 260
 
 
-def latex(table: "Table", width: str | float | None) -> str:
+def latex(plain: Layout, caption: str, legend: tuple[str, ...], width: str | float | None) -> str:
     page = inches("page") * POINTS_PER_INCH
-    if width is None and not table.caption:
-        plain = Layout(table)
+    if width is None and not caption:
         if plain.width() > page:
             note(f"This table is about {plain.width() - page:.0f} pt wider than a page. wb.save fits it to a width.")
-        return _tabular(plain, list(range(len(table.header))), list(range(len(table.rows))), table.legend) + "\n"
+        return _tabular(plain, list(range(len(plain.header))), list(range(len(plain.rows))), legend) + "\n"
     if width is None:
-        width = natural_width(table)
+        width = natural_width(plain)
     room = inches(width) * POINTS_PER_INCH
-    layout = fitted(table, room)
+    layout = fit_to_width(plain, room)
     _note_overrun(layout, room)
-    caption = " ".join(filter(None, [table.caption, *table.legend]))
+    whole_caption = " ".join(filter(None, [caption, *legend]))
     # Venues set a caption at up to 11 pt, and some in bold.
-    caption_height = 14 * (2 + points(caption, 9) * 1.25 // room) + 20
-    pages = _pages(layout, room, max(PAGE_HEIGHT * POINTS_PER_INCH - caption_height, 200))
+    caption_height = 14 * (2 + points(whole_caption, 9) * 1.25 // room) + 20
+    pages = _pages(layout, room, max(page_height(width) * POINTS_PER_INCH - caption_height, 200))
     size = rf"\fontsize{{{layout.size}}}{{{layout.size * LEADING:.1f}}}\selectfont"
     style = rf"{size}\setlength{{\tabcolsep}}{{{layout.gap / 2:g}pt}}"
-    if not table.caption:
+    if not caption:
         if len(pages) > 1:
             note(f"This table is too tall for one float. Give it a caption, and it becomes {len(pages)} of them.")
         parts = [part for page_parts in pages for part in page_parts]
-        legends = [()] * (len(parts) - 1) + [table.legend]
-        blocks = [_tabular(layout, *part, legend) for part, legend in zip(parts, legends, strict=True)]
+        legends = [()] * (len(parts) - 1) + [legend]
+        blocks = [_tabular(layout, *part, own) for part, own in zip(parts, legends, strict=True)]
         return f"{{{style}%\n" + "\n\\par\\medskip\\noindent\n".join(blocks) + "}\n"
-    kind, lines = "table*" if room > _WIDEST_COLUMN else "table", []
+    kind, lines = "table*" if room > _WIDEST_COLUMN and "lncs" not in str(width).lower() else "table", []
     for number, parts in enumerate(pages):
-        title = rf"\caption{{{tex(caption)}}}"
+        title = rf"\caption{{{tex(whole_caption)}}}"
         if number:
             title = r"\addtocounter{table}{-1}\caption[]{(continued)}"
         blocks = [_tabular(layout, columns, rows, ()) for columns, rows in parts]
@@ -52,17 +46,17 @@ def latex(table: "Table", width: str | float | None) -> str:
     return "\n".join([*lines, ""])
 
 
-def natural_width(table: "Table", venue: str = "acm") -> str:
-    fits = Layout(table, 8, 7, wrapped=True).width() <= inches(f"{venue}-column") * POINTS_PER_INCH
+def natural_width(plain: Layout, venue: str = "acm") -> str:
+    fits = plain.compact().width() <= inches(f"{venue}-column") * POINTS_PER_INCH
     return "column" if fits else "page"
 
 
 def _note_overrun(layout: Layout, room: float) -> None:
     widest = max(layout.column_parts(room), key=layout.width)
     if (over := layout.width(widest) - room) > 0:
-        names = listing(layout.table.header[i].replace("\n", " ") for i in widest if layout.table.header[i])
+        names = listing(layout.header[i].replace("\n", " ") for i in widest if layout.header[i])
         remedies = ["drop a column", "use fewer digits", "choose a wider width"]
-        if any(row[i].interval for row in layout.table.rows for i in widest):
+        if any(row[i].interval for row in layout.rows for i in widest):
             remedies.insert(0, "pass intervals=False")
         note(f"The table overruns its width by up to {over + 0.5:.0f} pt, with only {names}: {', or '.join(remedies)}.")
 
@@ -70,9 +64,9 @@ def _note_overrun(layout: Layout, room: float) -> None:
 def _pages(layout: Layout, room: float, tallest: float) -> list[list[tuple[list[int], list[int]]]]:
     """For each float, the columns and rows of each of its parts."""
     pages: list[list[tuple[list[int], list[int]]]] = []
-    groups, left = layout.table.groups, 0.0
+    groups, left = layout.groups, 0.0
     for columns in layout.column_parts(room):
-        heights = [layout.height(columns, row) for row in range(len(layout.table.rows))]
+        heights = [layout.height(columns, row) for row in range(len(layout.rows))]
         title = layout.size * LEADING + 6 if groups else 0
         for row in range(1, len(groups)):
             heights[row] += title if groups[row] != groups[row - 1] else 0
@@ -95,8 +89,7 @@ def _pages(layout: Layout, room: float, tallest: float) -> list[list[tuple[list[
 
 
 def _tabular(layout: Layout, columns: list[int], rows: list[int], legend: tuple[str, ...]) -> str:
-    table = layout.table
-    sides = ["r" if table.numeric[i] else "l" for i in columns]
+    sides = ["r" if layout.numeric[i] else "l" for i in columns]
     lines = [rf"\begin{{tabular}}{{@{{}}{''.join(sides)}@{{}}}}", r"\toprule", *_spanners(layout, columns)]
     headings = (_stack(list(map(tex, layout.headings[i])), side, "b") for i, side in zip(columns, sides, strict=True))
     lines += [" & ".join(headings) + r" \\", r"\midrule"]
@@ -109,10 +102,10 @@ def _tabular(layout: Layout, columns: list[int], rows: list[int], legend: tuple[
         ]
 
     for row in rows:
-        if table.groups and (row == rows[0] or table.groups[row] != table.groups[row - 1]):
+        if layout.groups and (row == rows[0] or layout.groups[row] != layout.groups[row - 1]):
             lines += [] if row == rows[0] else [r"\midrule"]
-            lines += across(table.groups[row], r"\itshape ") if table.groups[row] else []
-        lines.append(" & ".join(_cell(layout, table.rows[row][i], i) for i in columns) + r" \\")
+            lines += across(layout.groups[row], r"\itshape ") if layout.groups[row] else []
+        lines.append(" & ".join(_cell(layout, layout.rows[row][i], i) for i in columns) + r" \\")
     notes = [line for words in legend for line in across(words, "")]
     return "\n".join([*lines, r"\bottomrule", *notes, r"\end{tabular}"])
 
@@ -129,8 +122,8 @@ def _spanners(layout: Layout, columns: list[int]) -> list[str]:
     return [" & ".join(cells) + r" \\", "".join(rules)] if rules else []
 
 
-def _cell(layout: Layout, cell: "Cell", column: int) -> str:
-    numeric, lines = layout.table.numeric[column], []
+def _cell(layout: Layout, cell: Cell, column: int) -> str:
+    numeric, lines = layout.numeric[column], []
     for line in map(tex, layout.lines(cell, column)):
         text = re.sub("^-", "$-$", line) if numeric else line
         text = rf"\textbf{{{text}}}" if cell.bold else text

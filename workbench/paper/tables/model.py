@@ -8,17 +8,9 @@ from itertools import groupby, zip_longest
 import polars as pl
 
 from workbench.markup import macros
+from workbench.paper.tables.fitting import Cell, Layout
 from workbench.paper.tables.latex import latex
 from workbench.reading.spreadsheet import sheet_text
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    bold: bool = False
-    mark: str = ""
-    interval: str = ""
-    underlined: bool = False
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -39,7 +31,10 @@ class Table:
 
     def latex(self, width: str | float | None = None) -> str:
         """A booktabs `tabular`; with a caption, inside a `table` float. It is fitted to a `width`, as by `wb.save`."""
-        return latex(self, width)
+        return latex(self.layout(), self.caption, self.legend, width)
+
+    def layout(self) -> Layout:
+        return Layout(self.header, self.numeric, self.rows, self.spanners, self.groups)
 
     def markdown(self) -> str:
         def show(cell: Cell) -> str:

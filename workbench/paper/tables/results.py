@@ -18,7 +18,8 @@ from workbench.analysis.leaderboards.matrix import (
 from workbench.analysis.leaderboards.significance import Correction, Test, paired_tests
 from workbench.messages import InputError, choose, count, listing
 from workbench.paper.names import STATISTIC_NAMES, TEST_NAMES, display_names, on_shared_pairs
-from workbench.paper.tables.model import Cell, Table
+from workbench.paper.tables.fitting import Cell
+from workbench.paper.tables.model import Table
 from workbench.resampling import check_options
 
 Systems = Sequence[str] | Mapping[str, Sequence[str]]

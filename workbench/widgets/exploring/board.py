@@ -1,8 +1,8 @@
-"""A leaderboard to click through: from systems, to one system's topics, to one topic's ranking."""
+"""A leaderboard to click through: from systems, to one system's topics, to one topic's ranking or answer."""
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache
 from typing import ClassVar
 
 import ipywidgets as widgets
@@ -13,18 +13,19 @@ import polars as pl
 from workbench import plot
 from workbench.analysis.leaderboards.board import leaderboard
 from workbench.analysis.leaderboards.judges import pool_gap
+from workbench.analysis.leaderboards.scoring import scores as scores_of
 from workbench.analysis.leaderboards.significance import compare_systems
 from workbench.analysis.measures.choosing import AnyMeasure, Measures, as_measures
 from workbench.analysis.measures.evaluation import labels_for, match_frame, score_matches
 from workbench.analysis.measures.hits import Judged, Matches
 from workbench.analysis.pools.depth import MANY_UNJUDGED
 from workbench.collection.loading import Collection, with_texts
-from workbench.frames import PAIR
+from workbench.frames import PAIR, item_key, only_judges
 from workbench.messages import InputError, collect_notes, count, listing, percent
-from workbench.paper.figures.on_show import dot_rows
+from workbench.paper.figures.systems import dot_rows
 from workbench.paper.tables.results import cell_text
 from workbench.widgets.exploring.passages import passage_list, topic_labels
-from workbench.widgets.exploring.view import HTML, View, sentence
+from workbench.widgets.exploring.view import HTML, CollectionView, sentence
 
 _MEASURES = ("nDCG@10", "AP", "P@10", "RR", "R@100", "Bpref", "RBP", "ERR@20", "Judged@10")
 _DEPTH = 20
@@ -35,53 +36,68 @@ def explore_leaderboard(
 ) -> widgets.Widget:
     """A widget with the leaderboard under a measure, a judge and topics of your choice.
 
-    Click a system for its score on each topic, and a topic for its ranking with every judge's grades. A second
-    system can be set beside it. The widget's `selection` is the last of these that is open. Its `figure` is the
-    open systems' topics, or else the board.
+    Click a system for its score on each topic, and a topic for its ranking, or its answer, with every judge's grades.
+    A second system can be set beside it. The widget's `selection` is the last of these that is open. Its `figure` is
+    the open systems' topics, or else the board.
 
     >>> wb.explore_leaderboard(sample, ["nDCG@10", "AP"])
     Run this cell to explore the leaderboard of sample.
     """
-    for part, frame in (("runs", collection.runs), ("labels", collection.labels)):
-        if frame.is_empty():
-            return sentence(f"A leaderboard needs {part}, and {collection.name} has none.")
+    if collection.labels.is_empty() or (collection.runs.is_empty() and "system" not in collection.labels.columns):
+        return sentence(
+            f"A leaderboard needs {'runs' if collection.judges else 'labels'}, and {collection.name} has none."
+        )
+    if collection.runs.is_empty():  # The answers are ranked by whoever graded most of them.
+        return BoardView(
+            collection, {}, collection.choose_reference(judge or collection.labels["judge"].mode().sort()[0])
+        )
     named = {str(measure): measure for measure in as_measures(measures)}
     return BoardView(collection, named, collection.choose_reference(judge))
 
 
-class BoardView(View):
+class BoardView(CollectionView):
     clears: ClassVar = {"all": ("topics",)}
 
     def __init__(self, collection: Collection, measures: dict[str, AnyMeasure], judge: str) -> None:
-        self._collection, self._measures, self._scored = collection, measures, cache(self._score)
+        """With no measures, the labels are of answers, and the score is the grade."""
+        self._measures, self._scored, self._matched = measures, cache(self._score), cache(self._match)
         self._topics, self._judges = topic_labels(collection), collection.judges
-        first = next(iter(measures))
-        super().__init__(measure=first, judge=judge, judged_only=False, topics=[], system="", other="", topic="")
+        first = next(iter(measures), "Mean grade")
+        super().__init__(
+            collection, measure=first, judge=judge, judged_only=False, topics=[], system="", other="", topic=""
+        )
 
     def __repr__(self) -> str:
         return f"Run this cell to explore the leaderboard of {self._collection.name}."
 
-    @cached_property
-    def _matched(self) -> tuple[Judged, Matches]:
+    def _match(self, criterion: str) -> tuple[Judged, Matches]:
         """The runs meet all the judges' labels once. That is most of the work."""
-        judged = Judged(labels_for(list(self._measures.values()), self._collection.labels))
+        judged = Judged(labels_for(list(self._measures.values()), self._by_criterion[criterion].labels))
         return judged, match_frame(self._collection.runs, judged)
 
     def _coverage_note(self, scores: pl.DataFrame) -> list[str]:
         """A judge who skipped much of the runs ranks them by how much of each it happened to label."""
         judge, reference = self.chosen["judge"], self._collection.reference or self.chosen["judge"]
+        if not self._measures:
+            return []
         share = scores.select(pl.mean("judged_share")).item()
         said = [f"{judge} labelled {percent(share)} of the rankings, and the rest counts as not relevant."]
         with suppress(InputError):
-            both = scores.join(self._scored(self.chosen["measure"], reference, False)[0], on=["system", "query_id"])
+            both = scores.join(
+                self._scored(self.chosen["criterion"], self.chosen["measure"], reference, False)[0],
+                on=["system", "query_id"],
+            )
             both = both.group_by("system").agg("judged_share", "judged_share_right")
             if share < 1 and pool_gap(judge, reference, *(np.array(both[i].to_list()) for i in both.columns[1:])):
                 return [*said, f"So a difference from the order under {reference} says nothing about this judge."]
         return said if share < 1 - MANY_UNJUDGED else []
 
-    def _score(self, measure: str, judge: str, judged_only: bool) -> tuple[pl.DataFrame, list[str]]:
-        judged, matches = self._matched
+    def _score(self, criterion: str, measure: str, judge: str, judged_only: bool) -> tuple[pl.DataFrame, list[str]]:
+        labels = only_judges(self._by_criterion[criterion].labels, [judge])
         with collect_notes() as notes:
+            if not self._measures:
+                return scores_of(labels).with_columns(measure=pl.lit(criterion or measure)), notes
+            judged, matches = self._matched(criterion)
             return score_matches(matches, judged.only(judge), [self._measures[measure]], judged_only), notes
 
     @property
@@ -92,7 +108,10 @@ class BoardView(View):
             return leaderboard(scores)
         if self.chosen["topic"] not in scores["query_id"]:
             return scores.filter(pl.col("system").is_in(systems))
-        runs = self._collection.runs.filter(pl.col("system").is_in(systems), query_id=self.chosen["topic"])
+        is_open = pl.col("system").is_in(systems) & (pl.col("query_id") == self.chosen["topic"])
+        if not self._measures:
+            return with_texts(self._collection, self._collection.labels.filter(is_open))
+        runs = self._collection.runs.filter(is_open)
         grades = self._collection.labels.filter(judge=self.chosen["judge"]).select(*PAIR, "grade")
         return with_texts(self._collection, runs.join(grades, on=PAIR, how="left", maintain_order="left"))
 
@@ -112,7 +131,7 @@ class BoardView(View):
         return list(dict.fromkeys(filter(None, [own, other]))) if own else []
 
     def _scores(self) -> tuple[pl.DataFrame, list[str]]:
-        scores, notes = self._scored(self.chosen["measure"], self.chosen["judge"], self.chosen["judged_only"])
+        scores, notes = self._scored(*(self.chosen[name] for name in ("criterion", "measure", "judge", "judged_only")))
         if self.chosen["topics"]:
             scores = scores.filter(pl.col("query_id").is_in(self.chosen["topics"]))
         if scores.is_empty():
@@ -121,11 +140,10 @@ class BoardView(View):
 
     def _draw(self) -> dict[str, str]:
         chosen = self.chosen
-        controls = (
-            HTML.menu("Measure", "measure", list(self._measures), chosen["measure"])
-            + HTML.menu("Judge", "judge", self._judges, chosen["judge"])
-            + HTML.check("Score judged documents only", "judged_only", chosen["judged_only"])
-        )
+        controls = self._criterion_menu() + HTML.menu("Judge", "judge", self._judges, chosen["judge"])
+        if self._measures:
+            controls = HTML.menu("Measure", "measure", list(self._measures), chosen["measure"]) + controls
+            controls += HTML.check("Score judged documents only", "judged_only", chosen["judged_only"])
         topics = HTML.menu("Topics", "topics", self._topics.items(), chosen["topics"], multiple=True)
         parts = {"controls": controls, "bar": topics + HTML.button("All topics", "all", "", bool(chosen["topics"]))}
         parts |= dict.fromkeys(("notes", "systems", "topics", "passages"), "")
@@ -135,7 +153,7 @@ class BoardView(View):
             return parts | {"notes": HTML.sentences([str(error)])}
         with collect_notes() as more:
             board = leaderboard(scores)
-            if self._systems():
+            if self.chosen["system"] in board["system"]:
                 parts |= {"topics": self._by_topic(scores, board), "passages": self._rankings(scores)}
         systems, topic_count = count(board.height, "system"), count(scores["query_id"].n_unique(), "topic")
         summary = f"{systems} by {chosen['measure']} under {chosen['judge']}, over {topic_count}. Click a system."
@@ -163,12 +181,13 @@ class BoardView(View):
             marks = [(kind, at(v), None) for kind, v in (("wb-dot wb-other", other), ("wb-dot", own)) if v is not None]
             numbers = [cell_text(number, 3) for number in (own, other, gap)]
             rows.append({"value": topic, "label": self._topics[topic], "marks": marks, "numbers": numbers})
-        options = [("", "the median system"), *(name for name in self._collection.systems if name != system)]
+        options = [("", "the median system"), *(name for name in board["system"].sort() if name != system)]
         headings = [f"● {system}", f"■ {others[0] if others else 'Median'}", "Gap"]
         standing = _duel(scores, system, others[0], topics["gap"]) if others else _ties(scores, system)
-        rank = cell_text(board.filter(system=system)["rank"][0], 0)
+        rank, own = board.filter(system=system).select("rank", "topics").row(0)
+        place = f"has rank {rank}" if rank else f"has no rank, as it has only {count(own, 'topic')}"
         return (
-            HTML.sentences([f"{system} has rank {rank}. {standing} Click a topic; its weakest are first."])
+            HTML.sentences([f"{system} {place}. {standing} Click a topic; its weakest are first."])
             + HTML.menu("Beside", "other", options, others[0] if others else "")
             + HTML.chart("topic", "Topic", headings, rows, self.chosen["topic"], "passages", " ".join(self._systems()))
         )
@@ -178,10 +197,17 @@ class BoardView(View):
         if topic not in scores["query_id"]:
             return ""
         for system in systems:
-            ranking = self._collection.runs.filter(system=system, query_id=topic)
-            title = f"The top {min(ranking.height, _DEPTH)} of {ranking.height:,} by {system} for {self._topics[topic]}"
-            top = ranking.head(_DEPTH).select(*PAIR, "rank")
-            listed = passage_list(self._collection, top, [self.chosen["judge"]], "rank", alone=len(systems) > 1)
+            if self._measures:
+                ranking = self._collection.runs.filter(system=system, query_id=topic)
+                title = (
+                    f"The top {min(ranking.height, _DEPTH)} of {ranking.height:,} by {system} for {self._topics[topic]}"
+                )
+                top = ranking.head(_DEPTH).select(*PAIR, "rank")
+                listed = passage_list(self._collection, top, [self.chosen["judge"]], "rank", alone=len(systems) > 1)
+            else:
+                labels = self._collection.labels.filter(system=system, query_id=topic)
+                title, answers = f"The answer of {system}", labels.select(item_key(labels)).unique(maintain_order=True)
+                listed = passage_list(self._collection, answers, [self.chosen["judge"]])
             parts.append(HTML.heading(title) + listed)
         return HTML.sides(parts)
 
@@ -200,6 +226,8 @@ def _ties(scores: pl.DataFrame, system: str) -> str:
     if scores["system"].n_unique() < 2:
         return "It is the only system."
     tied = leaderboard(scores, test="t", resamples=0).filter(system=system).row(0, named=True)["tied_with"]
+    if tied is None:
+        return ""
     ties = f"cannot be told from {listing(tied, 3)}" if tied else "differs from every other system"
     return f"It {ties} (paired t-tests with Holm’s correction)."
 

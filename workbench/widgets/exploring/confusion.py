@@ -1,6 +1,5 @@
-"""A confusion matrix whose cells list their passages."""
+"""A confusion matrix whose cells list their items."""
 
-from functools import cache, cached_property
 from typing import Any, ClassVar
 
 import ipywidgets as widgets
@@ -11,16 +10,17 @@ from workbench import plot
 from workbench.analysis.agreement.grades import confusion, paired_grades
 from workbench.collection.loading import Collection, with_texts
 from workbench.frames import item_key, judge_names
+from workbench.items import mark_chosen
 from workbench.messages import InputError, choose, count, listing
 from workbench.paper.figures.marks import few_grades, grade_name
-from workbench.widgets.exploring.passages import Page, passage_list, shade
-from workbench.widgets.exploring.view import HTML, View, sentence
+from workbench.widgets.exploring.passages import Page, item_noun, passage_list, shade
+from workbench.widgets.exploring.view import HTML, CollectionView, sentence
 
 
 def explore_confusion(
     collection: Collection, judge_a: str | None = None, judge_b: str | None = None, *, annotator: str = ""
 ) -> widgets.Widget:
-    """A widget with two judges' confusion matrix. Click a cell to read its passages, or to rejudge them.
+    """A widget with two judges' confusion matrix. Click a cell to read its items, or to rejudge them.
 
     By default, the reference judge and the one on its scale that shares most items with it and is no mere copy. Its
     `selection` is the open cell's items, and its `figure` the matrix. `annotator` is the name that new grades go by.
@@ -33,21 +33,20 @@ def explore_confusion(
     judge_a = collection.choose_reference(judge_a or collection.reference or next(iter(collection.judges), None))
     others = [judge for judge in collection.judges if judge != judge_a]
 
-    def worth_a_look(judge: str) -> tuple[bool, bool, int]:
+    def interest(judge: str) -> tuple[bool, bool, int]:
         both = paired_grades(collection.labels, judge_a, judge)
         same_scale = collection.scales.get(judge) == collection.scales.get(judge_a)
         return bool((both["grade_a"] != both["grade_b"]).any()), same_scale, both.height
 
-    judge_b = judge_b or max(others, key=worth_a_look)
+    judge_b = judge_b or max(others, key=interest)
     return ConfusionView(collection, judge_a, choose(judge_b, collection.judges, "judge"), annotator)
 
 
-class ConfusionView(View):
-    clears: ClassVar = {"rows": ("cell", "page"), "columns": ("cell", "page"), "cell": ("page",)}
+class ConfusionView(CollectionView):
+    clears: ClassVar = dict.fromkeys(("criterion", "rows", "columns"), ("cell", "page")) | {"cell": ("page",)}
 
     def __init__(self, collection: Collection, judge_a: str, judge_b: str, annotator: str) -> None:
-        self._collection, self._counted = collection, cache(self._count)
-        super().__init__(rows=judge_a, columns=judge_b, shares=False, cell="", page=0, annotator=annotator)
+        super().__init__(collection, rows=judge_a, columns=judge_b, shares=False, cell="", page=0, annotator=annotator)
 
     def __repr__(self) -> str:
         return f"Run this cell to explore the confusion matrices of {self._collection.name}."
@@ -59,6 +58,7 @@ class ConfusionView(View):
         A judge who gave reasons adds `reasoning_a` or `reasoning_b`.
         """
         items, labels = with_texts(self._collection, self._items()), self._collection.labels
+        items = mark_chosen(items) if self.chosen["cell"] else items
         key = item_key(labels)
         for side, judge in (("a", self.chosen["rows"]), ("b", self.chosen["columns"])):
             if judge in self._reasoners:
@@ -66,7 +66,7 @@ class ConfusionView(View):
                 items = items.join(reasons, on=key, how="left", nulls_equal=True, maintain_order="left")
         return items
 
-    @cached_property
+    @property
     def _reasoners(self) -> list[str]:
         labels = self._collection.labels
         return judge_names(labels.filter(pl.col("reasoning") != "")) if "reasoning" in labels.columns else []
@@ -108,15 +108,17 @@ class ConfusionView(View):
         if not annotator:
             raise InputError("Type your name first. Your grades go by it.")
         if not self._grading:  # A double click asks twice.
-            items = self._items().drop("grade_a", "grade_b")
-            self.children = [self._screen, rejudge(self._collection, items, annotator=annotator)]
+            items = mark_chosen(self._items().drop("grade_a", "grade_b"))
+            self.children = [self._screen, rejudge(self._whole, items, annotator=annotator)]
             self.chosen["annotator"] = annotator
 
     def _draw(self) -> dict[str, str]:
-        a, b, judges = self.chosen["rows"], self.chosen["columns"], self._collection.judges
-        controls = HTML.menu("Rows", "rows", judges, a) + HTML.menu("Columns", "columns", judges, b)
+        a, b, judges = self.chosen["rows"], self.chosen["columns"], self._whole.judges
+        controls = (
+            self._criterion_menu() + HTML.menu("Rows", "rows", judges, a) + HTML.menu("Columns", "columns", judges, b)
+        )
         parts = {"controls": controls + HTML.check("Row shares", "shares", self.chosen["shares"]), "matrix": ""}
-        counts, titles = self._counted(a, b)
+        counts, titles = self._count(a, b) if {a, b} <= set(self._collection.judges) else (pl.DataFrame(), [])
         if counts.is_empty():
             return parts | {"passages": HTML.sentences([f"No item has labels from both {a} and {b}."])}
         return parts | {"matrix": self._matrix(counts, titles, a, b), "passages": self._passages(a, b)}
@@ -148,10 +150,10 @@ class ConfusionView(View):
     def _passages(self, a: str, b: str) -> str:
         if not self.chosen["cell"]:
             reasons = f" There is reasoning from {listing(self._reasoners, 3)}." if self._reasoners else ""
-            return HTML.sentences([f"Click a cell to read its passages.{reasons}"])
+            return HTML.sentences([f"Click a cell to read its {item_noun(self._collection)}s.{reasons}"])
         items, scales = self._items(), self._collection.scales
         x, y = (grade_name(float(g), scales.get(j)) for g, j in zip(self.chosen["cell"].split(), (a, b), strict=True))
-        title = f"{count(items.height, 'passage')} graded {x} by {a} and {y} by {b}"
+        title = f"{count(items.height, item_noun(self._collection))} graded {x} by {a} and {y} by {b}"
         if items.is_empty():
             return HTML.heading(title)
         if self._grading:

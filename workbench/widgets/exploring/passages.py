@@ -1,9 +1,10 @@
-"""Lists of passages, with every judge's grade and reasoning."""
+"""Lists of passages or answers, with every judge's grade and reasoning."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
+import polars.selectors as cs
 
 from workbench.collection.loading import Collection, with_texts
 from workbench.frames import Scale, item_key, natural_order
@@ -39,14 +40,21 @@ def passage_list(
     found = {(row["judge"], *(row[name] for name in key)): row for row in labels.to_dicts()}
     tops = dict(collection.labels.group_by("judge").agg(pl.col("grade").max()).rows())
     rows = with_texts(collection, items).with_columns(query=pl.coalesce("query", "query_id")).to_dicts()
+    columns = collection.items.drop(*key, "system", "question", strict=False).select(cs.string() | cs.list()).columns
     for row in rows:
         own = {judge: found.get((judge, *(row[name] for name in key)), {}) for judge in judges}
         row["first"] = row[first]
+        row["texts"] = {name: row[name] for name in ["passage", *columns] if row[name] and row[name] != row["query"]}
+        row["ids"] = [f"turn {row[name]}" if name == "turn" else row[name] for name in key[1:] if row[name]]
         row["marks"] = [grade_mark(own[j].get("grade"), tops[j], collection.scales.get(j)) for j in judges]
         row["reasons"] = [
             (j, label[why]) for j, label in own.items() for why in ("reasoning", "note") if label.get(why)
         ]
-    return HTML.passages(rows, judges, first.replace("_", " ").capitalize())
+    return HTML.passages(rows, judges, first.replace("_", " ").capitalize(), item_noun(collection).capitalize())
+
+
+def item_noun(collection: Collection) -> str:
+    return "item" if collection.items.height else "passage"
 
 
 def grade_mark(grade: float | None, top: float, scale: Scale | None = None) -> str:

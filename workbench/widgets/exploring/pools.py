@@ -11,10 +11,10 @@ from workbench.analysis.pools.depth import pool
 from workbench.collection.loading import Collection, with_texts
 from workbench.frames import PAIR
 from workbench.messages import count
-from workbench.paper.figures.on_show import pool_gaps
+from workbench.paper.figures.pools import pool_gaps
 from workbench.ranking import check_depth
 from workbench.widgets.exploring.passages import Page, passage_list, topic_labels
-from workbench.widgets.exploring.view import HTML, View, sentence
+from workbench.widgets.exploring.view import HTML, CollectionView, sentence
 
 _DEPTHS = (1, 3, 5, 10, 20, 50, 100)
 
@@ -34,14 +34,14 @@ def explore_pools(collection: Collection, *, judge: str | None = None, depth: in
     return PoolView(collection, collection.choose_reference(judge), depth)
 
 
-class PoolView(View):
-    clears: ClassVar = {"judge": ("page",), "depth": ("page",), "topic": ("page",)}
+class PoolView(CollectionView):
+    clears: ClassVar = dict.fromkeys(("criterion", "judge", "depth", "topic"), ("page",))
 
     def __init__(self, collection: Collection, judge: str, depth: int) -> None:
-        self._collection, self._topics = collection, topic_labels(collection)
+        self._topics = topic_labels(collection)
         self._depths = [str(k) for k in sorted({*_DEPTHS, depth})]
         self._pool = lru_cache(1)(partial(pool, collection.runs))
-        super().__init__(judge=judge, depth=str(depth), topic="", page=0)
+        super().__init__(collection, judge=judge, depth=str(depth), topic="", page=0)
 
     def __repr__(self) -> str:
         return f"Run this cell to explore the pools of {self._collection.name}."
@@ -84,7 +84,8 @@ class PoolView(View):
         size = f"{count(pooled.height, 'pair')} on {count(len(rows), 'topic')}"
         summary = f"{missing.height:,} of the pool’s {size} have no label from {judge}."
         parts = {
-            "controls": HTML.menu("Judge", "judge", self._collection.judges, judge)
+            "controls": self._criterion_menu()
+            + HTML.menu("Judge", "judge", self._whole.judges, judge)
             + HTML.menu("Depth", "depth", self._depths, depth),
             "notes": HTML.sentences([f"{summary} They are orange. Click a topic for them."]),
             "topics": HTML.chart("topic", "Topic", ["Judged", "Unjudged"], rows, topic, "passages"),

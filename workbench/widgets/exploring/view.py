@@ -7,6 +7,8 @@ import anywidget
 import ipywidgets as widgets
 import traitlets
 
+from workbench.collection.criteria import split_by_criterion
+from workbench.collection.loading import Collection
 from workbench.markup import macros
 from workbench.messages import InputError
 
@@ -49,6 +51,25 @@ class View(widgets.VBox):
 
     def _draw(self) -> dict[str, str]:
         raise NotImplementedError
+
+
+class CollectionView(View):
+    """A view of one criterion of a collection at a time."""
+
+    def __init__(self, collection: Collection, **chosen: Any) -> None:
+        self._whole, self._by_criterion = collection, split_by_criterion(collection)
+        super().__init__(**{"criterion": next(iter(self._by_criterion))} | chosen)
+
+    @property
+    def _collection(self) -> Collection:
+        return self._by_criterion[self.chosen["criterion"]]
+
+    def _criterion_menu(self) -> str:
+        criteria = [(name, name or "none") for name in self._by_criterion]
+        has_any = list(self._by_criterion) != [""]
+        return (
+            HTML.menu("Criterion", "criterion", criteria, self.chosen["criterion"]) if has_any else HTML.sentences([])
+        )
 
 
 def sentence(text: str) -> widgets.HTML:

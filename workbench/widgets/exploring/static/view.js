@@ -65,6 +65,10 @@ function render({ model, el }) {
   el.addEventListener("change", ({ target }) => {
     if (!target.form) model.send({ name: target.name, value: valueOf(target) });
   });
+  // JupyterLab takes Enter for itself, so the box would not report a change.
+  el.addEventListener("keydown", ({ key, target }) => {
+    if (key === "Enter" && target.type === "text" && !target.form) model.send({ name: target.name, value: target.value });
+  });
   el.addEventListener("submit", (event) => {
     event.preventDefault();
     reveal = "problem";

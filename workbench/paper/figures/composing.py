@@ -1,7 +1,8 @@
-"""Several figures as one, with lettered panels and one legend."""
+"""An author's own arrangement of figures: other names in one, or several as lettered panels with one legend."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from string import ascii_lowercase
 from typing import Any
 
@@ -10,6 +11,42 @@ import plotly.graph_objects as go
 from workbench.messages import InputError
 from workbench.paper.figures import text
 from workbench.paper.figures.layout import SCREEN_FONT, SCREEN_WIDTH, fit, fit_legend, new_figure, series
+from workbench.paper.names import display_names
+
+
+def relabel(
+    figure: go.Figure, names: Mapping[str, str] | None = None, *, x: str | None = None, y: str | None = None
+) -> go.Figure:
+    """A copy of a figure of `wb.plot`, with display `names` for its systems, judges and measures, and new axis titles.
+
+    >>> figure = wb.plot.relabel(wb.plot.leaderboard(wb.leaderboard(scores)), {"bm25": "BM25"}, x="Mean nDCG@10")
+    """
+    if not isinstance(figure.layout.meta, dict) or "workbench" not in figure.layout.meta:
+        raise InputError("wb.plot.relabel takes one figure of wb.plot. Relabel panels before putting them together.")
+    figure, names = go.Figure(figure), names or {}
+    plan = dict(figure.layout.meta["workbench"])
+    for side in ("rows", "right", "columns", "legend"):
+        parts = [text.ranked(label) for label in plan[side]]
+        shown = display_names(names, (name for _, name, _ in parts))
+        plan[side] = [
+            before + (shown[name] if name in names else _in_title(name, names)) + after for before, name, after in parts
+        ]
+    for trace in figure.data:
+        if trace.legendgroup in names:
+            trace.update(name=names[trace.legendgroup], legendgroup=names[trace.legendgroup])
+    for axis, title in (("x", x), ("y", y)):
+        if title is None:
+            title = _in_title(plan[axis], names)
+        if title != plan[axis]:
+            plan[axis], figure.layout[f"{axis}axis"].title.text = title, text.plain(title)
+    return fit(figure.update_layout(meta={"workbench": plan}), SCREEN_WIDTH, SCREEN_FONT)
+
+
+def _in_title(title: str, names: Mapping[str, str]) -> str:
+    if not names:
+        return title
+    whole = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(rf"(?<!\S)(?:{whole})(?![^\s,])", lambda found: names.get(found[0], found[0]), title)
 
 
 def panels(figures: Sequence[go.Figure], *, titles: Sequence[str] = (), columns: int = 2) -> go.Figure:
@@ -41,23 +78,27 @@ def _compose(plan: dict[str, Any], width: float, font: float, tallest: float) ->
     columns = min(plan["columns"], len(parts))
     each, rows = width / columns, math.ceil(len(parts) / columns)
     names = _one_legend(parts)
+    # The legend stands over the first panel that it explains.
+    key_row, key_column = divmod(next((i for i, part in enumerate(parts) if part.layout.showlegend), 0), columns)
+    key_room = (width - key_column * each) / font
     key = new_figure(*(go.Scatter(**series(name)) for name in names), showlegend=True, font_size=font)
-    legend = fit_legend(key, names, width / font) * font
+    legend = fit_legend(key, names, key_room) * font
     titles = [f"({a}) {title}" for a, title in zip(ascii_lowercase, plan["titles"] or [""] * len(parts), strict=False)]
     headings = [text.wrap(title.strip(), (each / font - 1) / 1.1) for title in titles]
     head = (1.3 * max(map(len, headings)) + 0.2) * font
     for part in parts:
         fit(part.update_layout(showlegend=False, title=None), each, font, (tallest - legend) / rows - head)
     heights = [head + max(p.layout.height for p in parts[r * columns : (r + 1) * columns]) for r in range(rows)]
-    height = sum(heights)
+    height = sum(heights) + legend
 
-    figure = new_figure(showlegend=bool(names), font_size=font, width=width, height=round(height + legend))
+    figure = new_figure(showlegend=bool(names), font_size=font, width=width, height=round(height))
     stacked = any(part.layout.barmode == "stack" for part in parts)
-    figure.update_layout(barmode="stack" if stacked else "overlay", margin={"l": 0, "r": 0, "b": 0, "t": round(legend)})
-    figure.update_layout(legend={"x": 0, "y": 1, "font_size": font}, margin_autoexpand=False)
+    figure.update_layout(barmode="stack" if stacked else "overlay", margin={"l": 0, "r": 0, "b": 0, "t": 0})
+    key_place = {"x": key_column / columns, "y": 1 - (sum(heights[:key_row]) + legend) / height}
+    figure.update_layout(legend=key_place | {"font_size": font}, margin_autoexpand=False)
     for number, part in enumerate(parts):
         row, column = divmod(number, columns)
-        left, top, margin = column * each, sum(heights[:row]), part.layout.margin
+        left, top, margin = column * each, sum(heights[:row]) + legend * (row >= key_row), part.layout.margin
         beside = parts[row * columns : (row + 1) * columns]
         bottom = top + heights[row] - max(other.layout.margin.b for other in beside)
         across = [(left + margin.l) / width, (left + each - margin.r) / width]
@@ -65,7 +106,7 @@ def _compose(plan: dict[str, Any], width: float, font: float, tallest: float) ->
         corner = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "top", "align": "left"}
         heading = f"<b>{text.markup(headings[number])}</b>"
         figure.add_annotation(corner, text=heading, x=left / width, y=1 - top / height, showarrow=False)
-    fit_legend(figure, names, width / font)
+    fit_legend(figure, names, key_room)
     return figure
 
 
