@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import workbench as wb
-from workbench.items import mix_in_random
+from workbench.items import mark_chosen, mix_in_random
 from workbench.judging.saved import provenance
 from workbench.judging.texts import text_columns
 
@@ -81,6 +81,7 @@ def test_one_request_an_item_gives_a_label_for_each_criterion(answers, llm, serv
 def test_the_judge_reads_the_texts_and_the_rubric_and_nothing_else(answers, llm, server):
     extras = {"Model Name": "big one", "trace_id": "abc-1", "human_label": "so-so", "grounded": "yes", "recall": "0.25"}
     extras |= {"comment": "plainly wrong", "clear_reason": "too long", "who": "birch", "correct": "PASS"}
+    extras |= {"answer_relevancy": 0.5, "context_recall": "0.5", "output_tokens": 9}
     wb.judge(answers[0].with_columns(**{k: pl.lit(v) for k, v in extras.items()}), criteria=RUBRIC, **llm)
     system, user = (message["content"] for message in server.bodies[0]["messages"])
     assert user == (
@@ -118,6 +119,19 @@ def test_any_kind_of_item_keeps_its_key_through_saving(key, llm, collection):
         assert saved[{"id": "query_id", "system": "doc_id"}.get(name, name)][0] == (
             str(value) if name == "id" else value
         )
+
+
+def test_a_table_needs_no_reshaping(llm, server):
+    table = {"id": [7], "version": ["v2"], "answer": ["answer 3"], "contexts": [[{"doc_id": "d", "text": "Elm."}]]}
+    labels = wb.judge(pl.DataFrame(table), criteria=RUBRIC | {"answer": RUBRIC["clear"]}, **llm)
+    assert labels.select("query_id", "system", "grade").row(1) == ("7", "v2", 4)
+    assert server.bodies[0]["messages"][1]["content"].startswith("<answer>\nanswer 3")
+
+
+def test_a_trial_against_chosen_items_speaks_only_of_those(collection, llm):
+    chosen = {"collection": mark_chosen(collection.labels), "items": collection.items, "criteria": RUBRIC}
+    assert "chosen" in wb.try_prompts(**chosen, prompts="en", **llm)["note"][0]
+    assert wb.try_prompts(**chosen, prompts="en", population="graded", **llm)["kappa"].to_list() == [1, 1]
 
 
 def test_a_pair_gets_both_answers_from_the_collection(collection, llm, server):

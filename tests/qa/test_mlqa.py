@@ -150,3 +150,15 @@ def test_answers_are_items_for_criteria_and_trials(answers):
         trials = wb.try_prompts(wb.qa.labels(answers), "en", items=wb.qa.items(answers), against="exact_match", **llm)
     assert len(server.bodies) == 9 and "sim-large" not in str(server.bodies) and trials["failures"].item() == 0
     assert "<gold_answers>" in server.bodies[0]["messages"][1]["content"] and trials["n"].item() >= 4
+
+
+def test_prompts_and_examples_with_a_query_and_a_passage_are_sent_as_they_always_were(answers):
+    row, example = answers.row(0, named=True), pl.DataFrame({"query": "Q", "passage": "P", "grade": 1})
+    task = f"Text: {row['context']}\n\nQuestion: {row['question']}\n\nRight answers: {' | '.join(row['gold'])}"
+    with Server() as server:
+        server.reply = lambda body: '{"grade": 1}'
+        for options in ({}, {"examples": example}, {"prompt": "{passage} for {query}"}):
+            wb.qa.judge(answers[0], model="m", base_url=server.url, **options)
+    plain, shots, own = ([message["content"] for message in body["messages"]] for body in server.bodies)
+    assert task in plain[0] and shots[2] == plain[0] and "\n\nQ\n\nThe system's answer: P\n" in shots[0]
+    assert own == [f"{row['prediction']} for {task}"]

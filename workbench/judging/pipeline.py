@@ -10,7 +10,7 @@ import polars as pl
 
 from workbench.analysis.pools.depth import pool
 from workbench.collection.loading import Collection, load
-from workbench.frames import PAIR, Criterion, Rubric, Scale, as_rubric, conform, item_key, refuse_nulls
+from workbench.frames import LABELS, PAIR, Criterion, Rubric, Scale, as_rubric, conform, item_key, refuse_nulls
 from workbench.items import drop_outdated, hash_texts, with_item_key
 from workbench.judging.grading import Grading
 from workbench.judging.prompts import NO_CRITERION, PASSAGE, built_in_name, make_prompt
@@ -91,28 +91,26 @@ def judge(
     >>> wb.judge(answers, criteria=rubric, model="simulated", base_url=wb.simulated_llm())["criterion"].to_list()
     ['on_topic']
     """
-    if isinstance(pairs, str | os.PathLike) and Path(pairs).expanduser().is_file():
+    if isinstance(pairs, Collection) or (
+        isinstance(pairs, str | os.PathLike) and not Path(pairs).expanduser().is_file()
+    ):
+        collection, skip = pairs, False if skip is None else skip
+    elif not (isinstance(pairs, pl.DataFrame) and "query_id" in pairs.columns):
         pairs = read_items(pairs)
-    if isinstance(pairs, str | os.PathLike | Collection):
-        collection = pairs if isinstance(pairs, Collection) else load(pairs)
-        pairs, skip = _all_items(collection), False if skip is None else skip
-    elif not (collection is None or isinstance(collection, Collection)):
+    if not isinstance(collection, Collection | None):
         collection = load(collection)
     name = name or model
     rubric = choose_rubric(collection, criteria, scale, built_in_name(prompt) and "0-3")
-    pairs = _pool(pairs, depth)
+    pairs = _pool(pairs if isinstance(pairs, pl.DataFrame) else _all_items(collection), depth)
     items, shown = add_texts(pairs, collection, rubric, show)
     if isinstance(examples, pl.DataFrame):
         examples = add_texts(examples, collection, rubric)[0]
     made = make_prompt(prompt, rubric, items.columns, shown, examples, result_regex)
-    items = _distinct(items, made.slots)
+    items = _distinct(items.drop("text_hash", strict=False), made.slots)
     if isinstance(examples, pl.DataFrame) and without_examples(items, examples, made.shown).height < items.height:
         note(
             "Some of the items are among the examples, which give their grades away. Leave those out of any agreement."
         )
-    own = {*pairs.columns, *(collection.items.columns if collection else ())} - {*item_key(items), "system"}
-    read = [slot for slot in made.slots if slot in own]
-    items = items.with_columns(hash_texts(items, read)) if read else items.drop("text_hash", strict=False)
     grading = Grading(items, made, completions, logprobs, max_tokens)
     client = Client(
         model,
@@ -135,6 +133,9 @@ def judge(
         grading = replace(grading, items=_unlabelled(items, labelled, rubric))
     if dry_run:
         return grading.estimate(client)
+    own = {*pairs.columns, *(collection.items.columns if collection else ())} - {*item_key(items), "system"}
+    read = [slot for slot in made.slots if slot in own]
+    grading.items = grading.items.with_columns(hash_texts(grading.items, read) if read else [])
     path = check_judge(collection, name, grading, client) if save else None
     report = grading.run(client)
     labels = grading.labels(report, name)
@@ -174,7 +175,7 @@ def without_examples(items: pl.DataFrame, examples: pl.DataFrame, shown: Sequenc
     return items
 
 
-def _all_items(collection: Collection) -> pl.DataFrame:
+def _all_items(collection: Any) -> pl.DataFrame:
     for frame in (collection.items, collection.runs, collection.labels):
         if frame.height:
             return frame
@@ -183,8 +184,8 @@ def _all_items(collection: Collection) -> pl.DataFrame:
 
 def _pool(frame: pl.DataFrame, depth: int) -> pl.DataFrame:
     """Runs are cut at `depth`. A frame that brings texts and has no ranks is a list of items, whatever else it has."""
-    is_ranked = {"system", "score", *PAIR} <= set(conform(frame, pl.Schema(), "items").columns)
-    items = conform(with_item_key(frame), pl.Schema({"query_id": pl.String}), "items")
+    items = with_item_key(frame)
+    is_ranked = {"system", "score", *PAIR} <= set(items.columns) and not items["system"].equals(items["doc_id"])
     if is_ranked and ("rank" in items.columns or not text_columns(items)):
         items = items.join(pool(items, depth=depth), on=PAIR, how="semi", maintain_order="left").drop("system")
     if "system" in items.columns and items["system"].count():
@@ -207,7 +208,10 @@ def _distinct(items: pl.DataFrame, slots: Sequence[str]) -> pl.DataFrame:
 def _unlabelled(items: pl.DataFrame, labels: Any, rubric: Rubric) -> pl.DataFrame:
     """The items that lack a label, for the texts that they now have, on any criterion."""
     key = item_key(items)
-    labels = pl.concat([items.select(key).clear(), with_item_key(labels)], how="diagonal_relaxed")
+    labels = pl.concat(
+        [items.select(key).clear(), conform(with_item_key(labels), LABELS, "labels to skip", ["judge", "doc_id"])],
+        how="diagonal_relaxed",
+    )
     labels = drop_outdated(labels.filter(pl.col("grade").is_not_nan()), items)
     criterion = pl.coalesce("^criterion$", pl.lit(NO_CRITERION))
     done = labels.filter(criterion.is_in(list(rubric))).group_by(key).agg(criterion.n_unique().alias("#"))

@@ -136,26 +136,15 @@ def make_prompt(
         raise InputError("A result regex finds one grade, so it cannot go with several criteria.")
     is_passage, name = not has_criteria and set(PASSAGE) <= set(shown), built_in_name(prompt)
     shown, layout = (PASSAGE, BUILT_IN[name or "en"][1]) if is_passage else (shown, None)
-    if name and has_criteria:
-        message = {"role": "system", "content": BUILT_IN[name][2] + ("\n\n{guidelines}" * ("guidelines" in columns))}
-    elif name and is_passage and str(rubric[NO_CRITERION].scale) == "0-3":
-        message = {"role": "system", "content": BUILT_IN[name][0]}
-    elif name:
-        raise InputError(
-            "The built-in prompts grade a passage for a query, on 0-3. Anything else needs a prompt file of your own, "
-            'or its text, or criteria, as in {"correct": {"scale": "0=no,1=yes", "guidelines": "Is it right?"}}.'
-        )
-    else:
-        message = _read_prompt(prompt)
+    message = _built_in_message(name, rubric, columns, is_passage) if name else _read_prompt(prompt)
     text = message["content"]
     fillable = [column for column in columns if column not in _NEVER_FILLED]
     placed = [column for column in fillable if f"{{{column}}}" in text]
     # A chat message from a file has a role of its own, and is never the whole request.
     is_whole = not message["role"] and bool(set(placed) & set(shown))
-    _check_slots(text, [*fillable, *["criteria"] * has_criteria], placed if is_whole and is_passage else None)
-    answers = [column for column in shown if column.endswith(_ANSWERS)]
-    if is_whole and answers and not set(answers) & set(placed):
-        note(f"The prompt has slots for texts, so it is the whole request. The judge does not see {listing(answers)}.")
+    _check_slots(text, [*fillable, *["criteria"] * has_criteria])
+    if is_whole:
+        _check_template(placed, shown)
     slots = list(dict.fromkeys([*([] if is_whole and not is_passage else shown), *placed]))
 
     def escape(found: re.Match[str]) -> str:
@@ -169,11 +158,8 @@ def make_prompt(
     system = "\n\n".join(rest if is_whole else [text, *rest])
     opening = [{**message, "role": message["role"] or "system", "content": system}] if system else []
     made = Prompt(opening, text if is_whole else layout, slots, rubric, shown, pattern=pattern, built_in=name)
-    if (name or has_criteria) and not pattern:
-        made = replace(made, schema=schema)
-    if isinstance(examples, pl.DataFrame):
-        return replace(made, examples=_answer_examples(examples, made))
-    return replace(made, examples=number_examples(read_examples(examples))) if examples else made
+    is_structured = (name or has_criteria) and not pattern
+    return replace(made, examples=_as_turns(examples, made), schema=schema if is_structured else None)
 
 
 def built_in_name(prompt: StrPath) -> str | None:
@@ -238,6 +224,17 @@ def escape_braces(text: str) -> str:
     return re.sub("[{}]", r"\g<0>\g<0>", text)
 
 
+def _built_in_message(name: str, rubric: Rubric, columns: Sequence[str], is_passage: bool) -> dict[str, str]:
+    if NO_CRITERION not in rubric:
+        return {"role": "system", "content": BUILT_IN[name][2] + ("\n\n{guidelines}" * ("guidelines" in columns))}
+    if not (is_passage and str(rubric[NO_CRITERION].scale) == "0-3"):
+        raise InputError(
+            "The built-in prompts grade a passage for a query, on 0-3. Anything else needs a prompt file of your own, "
+            'or its text, or criteria, as in {"correct": {"scale": "0=no,1=yes", "guidelines": "Is it right?"}}.'
+        )
+    return {"role": "system", "content": BUILT_IN[name][0]}
+
+
 def _read_prompt(prompt: StrPath) -> dict[str, str]:
     """The user's prompt as a message. A plain text has no role yet."""
     if is_text(prompt):
@@ -257,15 +254,21 @@ def _read_prompt(prompt: StrPath) -> dict[str, str]:
     return message
 
 
-def _check_slots(text: str, known: Sequence[str], placed: Sequence[str] | None) -> None:
-    """`placed` has the slots of a template for passages, which must show the passage and what was searched for."""
+def _check_slots(text: str, known: Sequence[str]) -> None:
     unknown = dict.fromkeys(name for name in re.findall(r"\{([^\W\d]\w*)\}", text) if name not in known)
     if unknown.keys() & PASSAGE:
         raise InputError(f"The prompt has {{query}} or {{passage}}, but the items have only {listing(known, 12)}.")
-    if placed and not ("passage" in placed and {"query", "description", "narrative"} & set(placed)):
-        raise InputError("The prompt needs both {query} and {passage}, or neither.")
     if unknown:
         note(f"The prompt is sent with {listing(f'{{{name}}}' for name in unknown)} as written: no such text fills it.")
+
+
+def _check_template(placed: Sequence[str], shown: Sequence[str]) -> None:
+    """A prompt that is the whole request may leave out what there is to grade."""
+    if shown == PASSAGE and not ("passage" in placed and {"query", "description", "narrative"} & set(placed)):
+        raise InputError("The prompt needs both {query} and {passage}, or neither.")
+    answers = [column for column in shown if column.endswith(_ANSWERS)]
+    if answers and set(answers).isdisjoint(placed):
+        note(f"The prompt has slots for texts, so it is the whole request. The judge does not see {listing(answers)}.")
 
 
 def _describe(rubric: Rubric) -> tuple[str, Json]:
@@ -294,8 +297,10 @@ def _as_written(grade: float, scale: Scale) -> float | str:
     return (grade if grade % 1 else int(grade)) if scale.ordered else scale.name(grade)
 
 
-def _answer_examples(examples: pl.DataFrame, prompt: Prompt) -> list[Message]:
-    """Graded items as earlier turns, answered in the form that the prompt asks for."""
+def _as_turns(examples: pl.DataFrame | StrPath | None, prompt: Prompt) -> list[Message]:
+    """Examples as earlier turns. Graded items are answered in the form that the prompt asks for."""
+    if not isinstance(examples, pl.DataFrame):
+        return number_examples(read_examples(examples)) if examples else []
     if prompt.pattern:
         raise InputError("With a result regex, give the examples as a file of messages in the form it matches.")
     has_criteria, messages = NO_CRITERION not in prompt.rubric, []

@@ -36,7 +36,7 @@ def _grade(texts: list[str], grades: list[Any], steps: int) -> Json:
     )
     shared, size = len(query & passage), len(grades)
     return {
-        "reasoning": f"Simulated: the passage has {shared} of the query's {len(query)} key words.",
+        "reasoning": f"Simulated: {shared} of {len(query)} key words recur.",
         "grade": grades[min(size - 1, steps * size * shared // max(1, 4 * len(query)))],
     }
 

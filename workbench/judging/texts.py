@@ -22,7 +22,8 @@ _NOT_TEXT = (
 )
 _BESIDE_A_GRADE = r"(^|_)(note|comment|feedback|explanation|error)s?$"
 _TEXT = (
-    r"(^|_)(question|query|input|answer|output|response|prediction|passage|context|reference|truth|gold|target)s?(_|$)"
+    r"(^|_)(question|query|input|answer|output|response|prediction|passage|context|reference|"
+    r"truth|gold|target)s?(_text|_[ab\d_]+)?$"
 )
 _VERDICT = r"(?i)^\s*([-+.\de%/]*|yes|no|true|false|pass(ed)?|fail(ed)?|good|bad|(in)?correct|n/?a|nan)\s*$"
 
@@ -37,8 +38,10 @@ def text_columns(items: pl.DataFrame, criteria: Names[str] = ()) -> list[str]:
     >>> text_columns(pl.DataFrame(row))
     ['input', 'output']
     """
-    names = {name: re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", name).lower() for name in items.columns}
-    hidden = _NOT_TEXT + "".join(f"|^{re.escape(name.lower())}(_|$)" for name in criteria)
+    names = {name: _plain(name) for name in items.columns}
+    hidden = _NOT_TEXT + "".join(
+        f"|^{re.escape(_plain(name))}(_|$)" for name in criteria if not re.search(_TEXT, _plain(name))
+    )
     if any(re.search(_GRADES, name) or name in criteria for name in names.values()):
         hidden += f"|{_BESIDE_A_GRADE}"
     systems = items.get_column("system", default=pl.Series()).cast(pl.String).implode()
@@ -48,10 +51,12 @@ def text_columns(items: pl.DataFrame, criteria: Names[str] = ()) -> list[str]:
     return [
         name
         for name, plain in names.items()
-        if name not in (*KEY_COLUMNS, *criteria)
-        and not re.search(hidden, plain)
-        and (name in texts or re.search(_TEXT, plain))
+        if name not in KEY_COLUMNS and not re.search(hidden, plain) and (name in texts or re.search(_TEXT, plain))
     ]
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", name).lower()
 
 
 def add_texts(
@@ -72,7 +77,7 @@ def add_texts(
     if show:
         return items, [choose(name, items.columns, "column") for name in ([show] if isinstance(show, str) else show)]
     shown = sorted(text_columns(own, criteria), key=lambda name: name != "query")
-    if items.height and (shown == ["passage"] or not shown or (shown == ["query"] and "doc_id" in items.columns)):
+    if items.height and (not shown or (shown in (["query"], ["passage"]) and "doc_id" in items.columns)):
         lacking, key = ("passage", "doc_id") if "query" in shown else ("query", "query_id")
         raise InputError(
             f"{collection.name} has no {lacking} text for {listing(items[key].unique(maintain_order=True), 3)}."

@@ -18,7 +18,18 @@ from workbench.analysis.leaderboards.scoring import scores
 from workbench.analysis.measures.choosing import as_measures
 from workbench.analysis.measures.evaluation import evaluate
 from workbench.collection.loading import Collection, load
-from workbench.frames import RUNS, Rubric, Scale, as_labels, item_key, judge_names, judge_scales, label_key, qrels_of
+from workbench.frames import (
+    RUNS,
+    Rubric,
+    Scale,
+    as_labels,
+    conform,
+    item_key,
+    judge_names,
+    judge_scales,
+    label_key,
+    qrels_of,
+)
 from workbench.items import PICKING, with_item_key
 from workbench.judging.grading import Grading
 from workbench.judging.pipeline import choose_rubric, without_examples
@@ -46,6 +57,7 @@ def try_prompts(
     items: pl.DataFrame | None = None,
     criteria: Mapping[str, Any] | None = None,
     against: str | None = None,
+    population: str = "pool",
     part: str = "tune",
     held_out: float = 0.5,
     sample: int | None = None,
@@ -73,6 +85,7 @@ def try_prompts(
         model: one, a list, or a dict that gives each its own options, such as `base_url` or `reasoning_effort`.
         criteria: the rubric, as in `wb.judge`. By default, the collection's.
         against: the judge to agree with. By default, the collection's reference.
+        population: as in `wb.agreement`, where the reference's items were not picked at random.
         part: `tune`, or `held_out` for the prompt that has been chosen. The split is that of `wb.split_topics`
             at the first trial. It is kept beside the cache, so a topic never changes sides.
         sample: score only this many items, the same ones each time.
@@ -96,7 +109,9 @@ def try_prompts(
         name, labels, runs, against = data.name, data.labels, data.runs, data.choose_reference(against)
     labels = labels.filter(judge=against)
     rubric = choose_rubric(data, criteria, scale, judge_scales(labels)[against])
-    reference, key = _choose_reference(labels, rubric), item_key(labels if items is None else with_item_key(items))
+    if choose(population, ("pool", "graded"), "population") == "graded":
+        labels = labels.drop(PICKING, strict=False)
+    reference = _choose_reference(labels, rubric)
     as_measures(measure)  # A wrong measure is found out before anything is paid.
     record = Path(f"{cache_path(cache)}-trials.json")
     topics = keep_split(record, name, assign_topics(reference, held_out, seed))
@@ -108,7 +123,8 @@ def try_prompts(
         .sort(item_key(reference))
     )
     if items is not None:
-        texts = texts.join(with_item_key(items), on=key, nulls_equal=True, maintain_order="left")
+        key = (items := with_item_key(items)).select(item_key(items)).schema
+        texts = conform(texts, key, "labels").join(items, on=list(key), nulls_equal=True, maintain_order="left")
     texts, shown = add_texts(texts, data, rubric, options.pop("show", None))
     variants = _name_prompts(prompts, {option: options.pop(option, usual) for option, usual in _OF_PROMPT.items()})
     made = {}
@@ -213,10 +229,10 @@ def _draw(items: pl.DataFrame, shown: list[str], sample: int | None, seed: int) 
 
 
 def _run(tried: dict[Any, tuple[Grading, Client]], budget: float | None) -> tuple[pl.DataFrame, list[tuple[str, str]]]:
-    """The labels, each trial's under its number, and the judges that were asked. They share the budget."""
+    """The labels, each trial's under its name, and the judges that were asked. They share the budget."""
     labels, judges, accounts = [], [], {client.account for _, client in tried.values()}
     with held_notes():
-        for number, (names, (grading, client)) in enumerate(tried.items()):
+        for names, (grading, client) in tried.items():
             if budget is not None:
                 client.account.budget = budget - sum(one.spent + one.doubtful for one in accounts - {client.account})
             report = replace(grading.run(client, title := ", ".join(names)), budget=budget)
@@ -228,7 +244,7 @@ def _run(tried: dict[Any, tuple[Grading, Client]], budget: float | None) -> tupl
             costs = [add(one.cost, one.saved_cost) for one in report.results if one.status != "unasked"]
             judges += [identify(grading, client)] if costs else []
             cost = 1000 * fmean(costs) if costs and None not in costs else None
-            labels.append(grading.labels(report, str(number)).with_columns(cost_per_1000=pl.lit(cost, pl.Float64)))
+            labels.append(grading.labels(report, title).with_columns(cost_per_1000=pl.lit(cost, pl.Float64)))
     return pl.concat(labels).with_columns(criterion=pl.coalesce("^criterion$", pl.lit(NO_CRITERION))), judges
 
 

@@ -142,8 +142,7 @@ class Batches:
                 ended.append((batch, tokens, waiting))
                 continue
             self.queued_tokens += tokens
-            done = batch.request_counts.completed if batch.request_counts else 0
-            job.notes.append(f"Batch {batch.id} is {batch.status.replace('_', ' ')}, with {done:,} done.")
+            job.notes.append(f"Batch {batch.id} is {batch.status.replace('_', ' ')}.")
             for key, line in waiting.items():
                 account.hold(key, file_id, self._most_cost(line))
                 if key not in job.results:
@@ -194,7 +193,6 @@ class Batches:
         limit = int(0.8 * int(stated[1].replace(",", ""))) if stated else tried
         limit = limit if limit < tried else tried // 2
         self.execute("UPDATE batches SET queue_limit = ? WHERE file_id = ?", [limit, file_id])
-        self.job.notes.append(f"The provider's queue was full. From now on it gets about {limit:,} tokens at a time.")
 
     async def _records(self, batch: Batch | None) -> AsyncIterator[Any]:
         """The lines of the output and error files, in no set order. An expired batch has both too."""

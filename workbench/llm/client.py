@@ -6,7 +6,7 @@ import math
 import sys
 import threading
 from collections import Counter
-from collections.abc import Callable, Coroutine, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -121,7 +121,7 @@ class Client:
         if not (isinstance(parallel, int) and 1 <= parallel <= 1000):
             raise InputError(f"parallel must be a whole number from 1 to 1000, not {parallel!r}.")
         if not timeout > 0:
-            raise InputError(f"The timeout must be above 0 seconds, not {timeout!r}.")
+            raise InputError("The timeout must be above 0 seconds.")
         if budget is not None and not 0 <= budget < math.inf:
             raise InputError(f"The budget must be 0 or more US dollars, not {budget!r}.")
         self.model, self.parallel, self.batch, self.timeout = model, parallel, batch, timeout
@@ -245,7 +245,7 @@ def _as_reused(result: Result[T]) -> Result[T]:
     return replace(result, status="cached", cost=0.0, saved_cost=add(result.cost, result.saved_cost))
 
 
-def _run_in_thread(work: Coroutine[Any, Any, None], job: Job) -> None:
+def _run_in_thread(work: Awaitable[None], job: Job) -> None:
     """Give the work a loop of its own, since a notebook's is busy.
 
     An interrupt stops the job, and waits for the replies in flight, which are paid for. A second one does not wait.

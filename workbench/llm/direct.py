@@ -233,8 +233,8 @@ def read_exception(error: Exception, endpoint: Endpoint, sent: Collection[str]) 
         fault = protocol.read_error(error.status_code, error.body, sent, endpoint)
         fault.wait = retry_after(error.response.headers)
         return fault
-    cause: BaseException | None = error
-    while cause is not None:
+    cause: Any = error
+    while cause:
         if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
             return Fault("unreachable", f"{endpoint.url} cannot be reached ({protocol.excerpt(str(cause), endpoint)})")
         cause = cause.__cause__

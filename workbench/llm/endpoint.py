@@ -95,17 +95,10 @@ class Endpoint:
 def find_endpoint(model: str, base_url: str | None = None, api_key: str | None = None) -> Endpoint:
     """Arguments beat the environment, which beats `.env` in the working folder, then in the project's."""
     env = _read_variables()
-    usual = env.get("OPENAI_BASE_URL") or env.get("OPENAI_API_BASE")
-    said_azure = env.get("OPENAI_API_TYPE", "").lower() == "azure"
+    address, said_azure = _choose_address(model, base_url, env)
     names = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"] if model.startswith("claude") else list(_KEYS)
-    if not base_url and model.startswith("claude") and ("ANTHROPIC_API_KEY" in env or not usual):
-        base_url = env.get("ANTHROPIC_BASE_URL", ANTHROPIC).rstrip("/").removesuffix("/v1") + "/v1"
-    elif not base_url and "AZURE_OPENAI_ENDPOINT" in env and (said_azure or not (usual or "OPENAI_API_KEY" in env)):
-        base_url, said_azure = env["AZURE_OPENAI_ENDPOINT"], True
-    if said_azure and not (base_url or usual):
-        raise InputError("OPENAI_API_TYPE is azure, so set AZURE_OPENAI_ENDPOINT or OPENAI_API_BASE too.")
     # The address gets one spelling, and its query is kept apart, since a query can hold a key.
-    parts = check_url((base_url or usual or OPENAI).strip())
+    parts = check_url(address.strip())
     origin, query = _origin(parts.geturl()), dict(parse_qsl(parts.query))
     url = origin + parts.path.rstrip("/").removesuffix("/chat/completions")
     if f"{url}/v1" in (OPENAI, ANTHROPIC):
@@ -145,6 +138,21 @@ def check_url(address: str) -> SplitResult:
 def without_proxy(url: str) -> dict[str, None]:
     """The `mounts` of an HTTP client that keep requests to this machine away from HTTP_PROXY."""
     return {_origin(url): None} if re.match(r"(?i)\w+://(localhost|127[\d.]+|0\.0\.0\.0|\[::1\])([:/]|$)", url) else {}
+
+
+def _choose_address(model: str, given: str | None, env: dict[str, str]) -> tuple[str, bool]:
+    """The server's address, and whether the variables say that it is Azure's."""
+    usual = env.get("OPENAI_BASE_URL") or env.get("OPENAI_API_BASE")
+    said_azure = env.get("OPENAI_API_TYPE", "").lower() == "azure"
+    if given:
+        return given, said_azure
+    if model.startswith("claude") and ("ANTHROPIC_API_KEY" in env or not usual):
+        return env.get("ANTHROPIC_BASE_URL", ANTHROPIC).rstrip("/").removesuffix("/v1") + "/v1", False
+    if "AZURE_OPENAI_ENDPOINT" in env and (said_azure or not (usual or "OPENAI_API_KEY" in env)):
+        return env["AZURE_OPENAI_ENDPOINT"], True
+    if said_azure and not usual:
+        raise InputError("OPENAI_API_TYPE is azure, so set AZURE_OPENAI_ENDPOINT or OPENAI_API_BASE too.")
+    return usual or OPENAI, said_azure
 
 
 def _origin(address: str) -> str:

@@ -134,7 +134,7 @@ class Job:
             account.doubtful += account.ceiling(request, sent["n"], batch)
         attempt.paid, kept.cost = add(attempt.paid, cost), add(kept.cost, cost)
         kept.prompt_tokens = add(kept.prompt_tokens, reply.prompt_tokens or None)
-        kept.completion_tokens = add(kept.completion_tokens, reply.completion_tokens if reply.prompt_tokens else None)
+        kept.completion_tokens = add(kept.completion_tokens, reply.completion_tokens)
         kept.refused, kept.raised = sent.get("refused"), sent.get("raised")
         if was_cut:
             raise protocol.Fault(

@@ -9,7 +9,7 @@ from workbench.llm.request import Request
 from workbench.messages import InputError, note
 
 # From Azure's guide, and for OpenAI from third-party accounts. A price that the user gives is used as it is.
-BATCH_DISCOUNT = {"openai": 0.5, "azure": 0.5}
+HALF_PRICE_BATCHES = ("openai", "azure")
 HIGHEST_LIMIT = 32_000
 
 # US dollars for (prompt tokens, completion tokens, in a batch, tokens read from the provider's cache, written to it).
@@ -46,9 +46,13 @@ def find_price(endpoint: Endpoint, given: tuple[float, float] | None) -> Price |
 
     @lru_cache(maxsize=1 << 14)
     def price(prompt: int, completion: int, batch: bool, cached: int, written: int) -> float:
-        read = 0 if batch else cached
-        usage = Usage(input_tokens=prompt, output_tokens=completion, cache_read_tokens=read, cache_write_tokens=written)
-        share = BATCH_DISCOUNT.get(listed.provider.id, 1.0) if batch else 1.0
+        usage = Usage(
+            input_tokens=prompt,
+            output_tokens=completion,
+            cache_read_tokens=0 if batch else cached,
+            cache_write_tokens=written,
+        )
+        share = 0.5 if batch and listed.provider.id in HALF_PRICE_BATCHES else 1.0
         return share * float(listed.model_price.calc_price(usage)["total_price"])
 
     return price

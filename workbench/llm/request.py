@@ -68,7 +68,7 @@ class Choice:
 
     text: str
     cut: bool = False
-    digits: Sequence[tuple[int, int, Mapping[str, float]]] = ()
+    digits: Sequence[Any] = ()
 
 
 Parse = Callable[[Choice], Any]

@@ -115,8 +115,9 @@ def read_verdict(choice: Choice, scale: Scale, pattern: re.Pattern[str] | None =
         raise UnusableReply("the reply does not match the regex" if pattern else "the reply has no verdict")
     grade = _grade_of(found, scale)
     # Reasons that the prompt asked for in a tag are kept. Only a model's own thinking is left out.
-    reasoning = re.split("</think>|assistantfinal", choice.text)[-1].strip()
-    reasoning = reasoning if found.reasoning is None else found.reasoning
+    reasoning = found.reasoning
+    if reasoning is None:
+        reasoning = re.split("</think>|assistantfinal", choice.text)[-1].strip()
     return Verdict(grade, printable(reasoning), _probabilities(choice, found.at, scale))
 
 
@@ -157,10 +158,7 @@ def compile_pattern(regex: str) -> re.Pattern[str]:
     except re.error as error:
         raise InputError(f"The result regex is not valid: {error}.") from None
     if pattern.groups not in (1, 2):
-        raise InputError(
-            f"The result regex has {pattern.groups} groups. It needs one for the grade, or two: the reasoning, "
-            "then the grade."
-        )
+        raise InputError("The result regex needs one group for the grade, or two: the reasoning, then the grade.")
     return pattern
 
 
@@ -221,8 +219,9 @@ def _answer_of(choice: Choice, wanted: str) -> str:
 def _grade_of(found: _Found, scale: Scale) -> float:
     if found.value is None:
         raise UnusableReply("the reply's verdict is broken or not the only one")
-    words = _YES_AND_NO if scale.ordered and scale.values == (0, 1) else {}
-    words = words | dict(zip(map(str.casefold, scale.names), scale.values, strict=False))
+    words = dict(zip(map(str.casefold, scale.names), scale.values, strict=False))
+    if str(scale) == "0-1":
+        words = _YES_AND_NO | words
     is_number = scale.ordered and re.fullmatch(_NUMBER, found.value)
     grade = float(found.value) + 0.0 if is_number else words.get(found.value.casefold())
     if grade is None or grade not in scale.values or (found.out_of and float(found.out_of) != scale.values[-1]):
@@ -295,8 +294,12 @@ def _usual_forms(text: str, form: Form = "any") -> Iterator[_Found]:
             return
         elif form != "brackets" and _MEMBER.search(text, start):
             yield _Found(start, None)
-    if answered:
-        return
+    if not answered:
+        yield from _in_prose(outside, text, form)
+
+
+def _in_prose(outside: str, text: str, form: Form) -> list[_Found]:
+    """The verdicts in brackets or after a label. `outside` is the text less its JSON."""
     own = _without_quotation(outside)
     brackets = list(_in_brackets(own))
     lines = [_on_line(match) for match in (*_LINE.finditer(own), *_CLOSING.finditer(own), *_BARE.finditer(text))]
@@ -306,9 +309,7 @@ def _usual_forms(text: str, form: Form = "any") -> Iterator[_Found]:
         numbers = [line for line in lines if unlabelled and re.fullmatch(_NUMBER, line.value or "")]
         lines = [line._replace(value=None) for line in numbers if brackets and line.value != brackets[-1].value]
         lines = [line for line in lines if line.at > brackets[-1].at]
-    if not (brackets or lines):
-        brackets = _quoted_alone(outside)
-    yield from (*brackets, *lines)
+    return brackets + lines or _quoted_alone(outside)
 
 
 def _on_line(match: re.Match[str]) -> _Found:
@@ -373,9 +374,9 @@ def _in_object(members: Any, text: str, start: int, end: int) -> _Found | None:
         return None
     if not isinstance(grades[0], str | bool) or grades.count(grades[0]) < len(grades):
         return _Found(start, None)
-    reasons = [reason for reason in _members(members, *_REASON_KEYS) if isinstance(reason, str)]
+    reasons = (reason for reason in _members(members, *_REASON_KEYS) if isinstance(reason, str))
     places = [member.end() for member in _MEMBER.finditer(text, start, end)]
-    return _Found(places[0] if len(places) == 1 else start, str(grades[0]).strip(), reasons[0] if reasons else None)
+    return _Found(places[0] if len(places) == 1 else start, str(grades[0]).strip(), next(reasons, None))
 
 
 def _probabilities(choice: Choice, at: int, scale: Scale) -> tuple[float, ...] | None:

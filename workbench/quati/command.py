@@ -28,7 +28,9 @@ def _read_config(context: typer.Context, path: Path | None) -> Path | None:
 
 
 FLAGS = {
-    "prompt": flag(str, None, "--initial_prompt --initial-prompt --prompt en|pt|FILE|TEXT", "By default, en."),
+    "prompt": flag(
+        str, None, "--initial_prompt --initial-prompt --prompt en|pt|FILE|TEXT", "The prompt. By default, en."
+    ),
     "query_passages": flag(Path, None, "--query_passages --query-passages FILE", "A table, to get Quati's columns."),
     "query_passage_format": flag(
         str, None, "--query_passage_format --query-passage-format TEXT", "{} is the passage, then the query."
