@@ -11,7 +11,7 @@ import workbench as wb
 from tests.llm.server import completion, error
 from workbench.judging.saved import provenance
 from workbench.paper.reports import sections
-from workbench.paper.reports.methods import methods, methods_files
+from workbench.paper.reports.prose import methods_files
 
 
 @pytest.mark.filterwarnings("ignore::workbench.DataWarning")
@@ -33,7 +33,7 @@ def test_the_methods_name_the_model_and_the_prompt(project, prompt, shots, named
     assert (
         f"The labels of mine are from simulated, which graded on the scale 0-3 with {named}, "
         "using temperature 0 and reasoning_effort low."
-    ) in " ".join(methods_files(methods(analysis))["methods.txt"].split())
+    ) in " ".join(methods_files(analysis.collection, [analysis])["methods.txt"].split())
 
 
 @pytest.fixture
