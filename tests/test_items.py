@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 import workbench as wb
+from tests.made import random_labels
 from workbench.frames import as_labels, as_rubric
 from workbench.items import drop_outdated, hash_texts, mix_in_random
 
@@ -44,3 +45,9 @@ def test_a_scale_survives_being_stored_as_text(values):
 def test_a_malformed_rubric_is_refused(criteria):
     with pytest.raises(wb.InputError, match="criteri"):
         as_rubric(criteria)
+
+
+def test_a_split_of_the_topics_is_no_part_of_an_answer():
+    labels = random_labels(0, judges=2, missing=0)
+    split = wb.split_topics(labels.filter(judge="j0")).filter(part="tune")
+    assert wb.agreement(pl.concat([split, labels.filter(judge="j1")], how="diagonal"))["n"][0] == split.height

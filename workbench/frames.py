@@ -25,6 +25,8 @@ PASSAGES = pl.Schema({"doc_id": pl.String, "passage": pl.String})
 
 PAIR = ["query_id", "doc_id"]
 KEY_COLUMNS = ("query_id", "doc_id", "turn", "system_a", "system_b", "subtopic", "part")
+# What `wb.split_topics` writes into a column `part`. These are parts of the topics, and not of an answer.
+SPLITS = ("tune", "held_out")
 
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
 _MOST_GRADES = 1001
@@ -131,7 +133,8 @@ def as_rubric(criteria: Mapping[str, Any]) -> Rubric:
 
 def item_key(frame: pl.DataFrame) -> list[str]:
     """The columns of `frame` that identify one graded item."""
-    return [column for column in KEY_COLUMNS if column in frame.columns]
+    is_split = "part" in frame.columns and next(iter(frame["part"].drop_nulls()), None) in SPLITS
+    return [column for column in KEY_COLUMNS if column in frame.columns and not (is_split and column == "part")]
 
 
 def label_key(frame: pl.DataFrame) -> list[str]:

@@ -114,16 +114,19 @@ def hash_texts(items: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
 
 def drop_outdated(labels: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
     """The labels, less those that were given to other texts than their items now have."""
-    key = item_key(items)
-    if "text_hash" not in labels.columns or items.is_empty() or not set(key) <= set(labels.columns):
+    if "text_hash" not in labels.columns:
         return labels
-    hashed = labels.select(*key, "text_hash").with_row_index("#").drop_nulls("text_hash")
-    hashed = hashed.join(items.drop("text_hash", strict=False), on=key, nulls_equal=True)
-    outdated = [
-        row["#"]
-        for row in hashed.iter_rows(named=True)
-        if any(name in row and _hash(row[name]) != seen for name, seen in json.loads(row["text_hash"]).items())
-    ]
+    outdated = []
+    # Questions, answers and parts may stand in one frame. A part's judge has read its answer too.
+    for _, level in items.group_by(pl.col(item_key(items)).is_null()):
+        level = level.select(column for column in level if column.count() and column.name != "text_hash")
+        if set(key := item_key(level)) <= set(labels.columns):
+            hashed = labels.select(*key, "text_hash").with_row_index("#").drop_nulls("text_hash").join(level, on=key)
+            outdated += [
+                row["#"]
+                for row in hashed.iter_rows(named=True)
+                if any(name in row and _hash(row[name]) != seen for name, seen in json.loads(row["text_hash"]).items())
+            ]
     return labels.filter(~pl.int_range(pl.len()).is_in(outdated))
 
 

@@ -269,7 +269,6 @@ def test_the_stand_in_takes_a_rubric_and_is_one_server_on_any_port(collection):
     assert labels["grade"].count() == 48
 
 
-@pytest.mark.xfail(strict=True, reason="drop_outdated compares a part with its own row, which lacks its answer")
 def test_a_saved_grade_of_a_part_counts_until_its_answer_changes(collection, answers, llm, write):
     write("data/rag/nuggets.csv", "id,system,part,nugget", "ticket-0,birch,n1,Elms grow tall.")
     data = wb.load("rag")

@@ -6,14 +6,13 @@ from pathlib import Path
 
 import polars as pl
 
-from workbench.frames import as_labels
+from workbench.frames import SPLITS, as_labels
 from workbench.llm.request import Json
 from workbench.messages import InputError, count, note
 from workbench.reading.documents import read_json
 from workbench.reading.exchange import Labels, labels_frame
 from workbench.saving import updating, write_text
 
-PARTS = ("tune", "held_out")
 VERSION = 2
 
 
@@ -39,7 +38,7 @@ def assign_topics(labels: pl.DataFrame, held_out: float, seed: int) -> dict[str,
     if len(topics) < 2:
         raise InputError(f"A split needs labels on two topics or more, and these have {len(topics)}.")
     size = min(max(1, round(held_out * len(topics))), len(topics) - 1)
-    return {topic: PARTS[place < size] for place, topic in enumerate(topics)}
+    return {topic: SPLITS[place < size] for place, topic in enumerate(topics)}
 
 
 def keep_split(path: Path, collection: str, topics: dict[str, str]) -> dict[str, str]:
@@ -58,7 +57,7 @@ def add_to_record(path: Path, collection: str, topics: Json, part: str, judges: 
         own["topics"] = topics
         # Version 1 has no topics, and knows a judge by its setup alone.
         named = {setup: f"{setup} {server}" for setup, server in judges}
-        for name in PARTS:
+        for name in SPLITS:
             new = map(" ".join, judges if name == part else [])
             own[name] = sorted({*(named.get(one, one) for one in own.get(name, [])), *new})
         write_text(path, json.dumps({"version": VERSION, "collections": record}, indent=1) + "\n")

@@ -8,9 +8,8 @@ import polars as pl
 import polars.selectors as cs
 
 from workbench.collection.loading import Collection, with_texts
-from workbench.frames import KEY_COLUMNS, PAIR
+from workbench.frames import KEY_COLUMNS, PAIR, item_key
 from workbench.items import with_item_key
-from workbench.judging.splits import PARTS
 from workbench.messages import InputError, choose, listing
 
 # These patterns are for a column's name in lower case, with `_` between its words.
@@ -64,8 +63,8 @@ def add_texts(
 ) -> tuple[pl.DataFrame, list[str]]:
     """Items or labels with all that the collection has for a prompt, and the columns that are their texts."""
     # Neither the column that `wb.split_topics` adds nor the reference grade of a trial belongs to the item.
-    if "part" in frame.columns and set(frame["part"]) <= set(PARTS):
-        frame = frame.drop("part")
+    if "part" not in item_key(frame):
+        frame = frame.drop("part", strict=False)
     items = own = with_item_key(frame).drop(cs.float() & cs.matches("^reference$"))
     if collection is not None:
         items = own = _look_up(collection, items)

@@ -18,7 +18,7 @@ from workbench.analysis.leaderboards.scoring import scores
 from workbench.analysis.measures.choosing import as_measures
 from workbench.analysis.measures.evaluation import evaluate
 from workbench.collection.loading import Collection, load
-from workbench.frames import (
+from workbench.frames import SPLITS, (
     RUNS,
     Rubric,
     Scale,
@@ -35,7 +35,7 @@ from workbench.judging.grading import Grading
 from workbench.judging.pipeline import choose_rubric, without_examples
 from workbench.judging.prompts import NO_CRITERION, is_text, lacks_text, make_prompt
 from workbench.judging.saved import identify
-from workbench.judging.splits import PARTS, add_to_record, assign_topics, keep_split
+from workbench.judging.splits import add_to_record, assign_topics, keep_split
 from workbench.judging.texts import add_texts
 from workbench.llm.cache import cache_path
 from workbench.llm.client import Client
@@ -115,7 +115,7 @@ def try_prompts(
     as_measures(measure)  # A wrong measure is found out before anything is paid.
     record = Path(f"{cache_path(cache)}-trials.json")
     topics = keep_split(record, name, assign_topics(reference, held_out, seed))
-    is_in_part = pl.col("query_id").replace_strict(topics) == choose(part, PARTS, "part")
+    is_in_part = pl.col("query_id").replace_strict(topics) == choose(part, SPLITS, "part")
     texts = (
         reference.filter(is_in_part)
         .drop("criterion", "reference")
