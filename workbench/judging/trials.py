@@ -18,8 +18,9 @@ from workbench.analysis.leaderboards.scoring import scores
 from workbench.analysis.measures.choosing import as_measures
 from workbench.analysis.measures.evaluation import evaluate
 from workbench.collection.loading import Collection, load
-from workbench.frames import SPLITS, (
+from workbench.frames import (
     RUNS,
+    SPLITS,
     Rubric,
     Scale,
     as_labels,
