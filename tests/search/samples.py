@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from tests.reading.forms import DOCS, Sample, document, labels, lines, table
-from workbench.search.formats import rre
-from workbench.search.formats.corpus import read_corpus
-from workbench.search.formats.tantivy_version import read_version
+from workbench.search import rre
+from workbench.search.corpus import read_corpus
+from workbench.search.engines.embedded import read_version
 
 
 def corpus(path):

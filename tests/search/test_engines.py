@@ -10,7 +10,7 @@ import workbench as wb
 from tests.search.loopback import serving
 from tests.search.made_up import AWKWARD, make_suite
 from workbench.search.engines import opensearch
-from workbench.search.engines.server import Options
+from workbench.search.engines.http import Options
 
 SERVERS = ["solr", "opensearch"]
 

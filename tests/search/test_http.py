@@ -15,8 +15,7 @@ from tests.search.loopback import serving
 from tests.search.made_up import AWKWARD, query
 from workbench.search import Query
 from workbench.search.engines import opensearch, solr
-from workbench.search.engines.http import Service
-from workbench.search.engines.server import Options
+from workbench.search.engines.http import Options, Service
 
 NOTHING = {"response": {"numFound": 0, "docs": []}, "hits": {"hits": [], "total": 0}}
 

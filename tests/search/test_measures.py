@@ -10,7 +10,7 @@ from pytest import approx
 import workbench as wb
 from tests.search.made_up import query
 from workbench.search import Found, Hit
-from workbench.search.rre_measures import RreMeasure
+from workbench.search.scores import RreMeasure
 
 
 @pytest.mark.parametrize("definitions, values", [("trec", [0.6885, 1, 0.2]), ("rre", [0.58, 0.33, 0.67])])

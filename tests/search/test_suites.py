@@ -10,7 +10,7 @@ import pytest
 import workbench as wb
 from tests.search.made_up import CORPUS, make_suite, query, ratings
 from workbench.search import Found, Hit
-from workbench.search.formats.rre import read_ratings
+from workbench.search.rre import read_ratings
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SAMPLE = Path(__file__).parents[2] / "data/sample/search/ratings.json"

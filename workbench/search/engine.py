@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from workbench.search.formats.rre import as_text
+from workbench.search.rre import as_text
 
 
 class SearchError(Exception):

@@ -2,4 +2,4 @@
 
 NAMES = {"search": "workbench.search", "explore_search": "workbench.search.widget:explore_search"}
 COMMANDS = {"search": ("Run rated queries against versions of a search engine.", "workbench.search.command:command")}
-FORMATS = {"RRE ratings": "workbench.search.formats.rre_labels"}
+FORMATS = {"RRE ratings": "workbench.search.rre_labels"}

@@ -15,9 +15,9 @@ from workbench.reading.files import data_files, name_files, other_encoding
 from workbench.saving import StrPath
 from workbench.search.engine import Engine, Found, Query, SearchError
 from workbench.search.engines import embedded, opensearch, solr
-from workbench.search.engines.server import Options
-from workbench.search.formats.rre import grades_of, read_ratings
+from workbench.search.engines.http import Options
 from workbench.search.results import FAILURES, HITS, JUDGE, TREE, Results
+from workbench.search.rre import grades_of, read_ratings
 from workbench.search.scores import parse_measures, score_queries
 from workbench.search.suite import Suite
 from workbench.threads import in_threads

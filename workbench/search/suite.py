@@ -10,9 +10,9 @@ from typing import Any
 from workbench.messages import InputError
 from workbench.reading.documents import read_json
 from workbench.reading.files import read_text
+from workbench.search.corpus import Document, read_corpus
 from workbench.search.engine import Query
-from workbench.search.formats.corpus import Document, read_corpus
-from workbench.search.formats.rre import RatedQuery, Ratings
+from workbench.search.rre import RatedQuery, Ratings
 
 ONLY_VERSION = "default"
 

@@ -13,10 +13,9 @@ from workbench.reading.content import Content
 from workbench.reading.files import read_bytes
 from workbench.reading.formats import is_binary
 from workbench.saving import StrPath
+from workbench.search.corpus import Document, read_corpus
 from workbench.search.engine import Hit
-from workbench.search.engines.embedded import Tantivy
-from workbench.search.formats.corpus import Document, read_corpus
-from workbench.search.formats.tantivy_version import Version
+from workbench.search.engines.embedded import Tantivy, Version
 
 _PUBMED = "http://www.ncbi.nlm.nih.gov/pubmed/"
 _ID_FIELDS = ("pmid", "id", "_id", "doc_id", "document")

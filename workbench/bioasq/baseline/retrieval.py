@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from workbench.bioasq.baseline import documents, linked_data, pubmed
-from workbench.bioasq.baseline.extractor import frequent_terms
+from workbench.bioasq.baseline.words import frequent_terms
 from workbench.saving import StrPath
 from workbench.search.engine import Engine, Query, SearchError
 from workbench.search.engines.http import Service

@@ -17,6 +17,10 @@ from workbench.reading.files import other_encoding
 from workbench.saving import StrPath, check_output, write_text
 from workbench.threads import in_threads
 
+Entry = dict[str, Any]
+# What was found for a question, and why each kind of search failed if it did.
+Retrieved = tuple[Entry, dict[str, str]]
+
 
 def run(
     questions: StrPath,
@@ -58,9 +62,7 @@ def run(
     if concept_url and "{}" not in concept_url:
         raise InputError("--concept-url needs {} where the MeSH id goes.")
     with other_encoding(encoding):
-        asked = read_questions(questions)
-    if lacking := [question.id for question in asked if not (question.type and question.body.strip())]:
-        raise InputError(f"{questions}, question {lacking[0]}: a question needs a type and a body.")
+        asked = _read_answerable(questions)
     endpoint = find_endpoint(model or "", options.get("base_url"), options.get("api_key"))
     missing_key = endpoint.key_name if model is not None and endpoint.lacks_key else None
     client = None if model is None or missing_key else Client(model, timeout=timeout, **options)
@@ -71,13 +73,7 @@ def run(
     with other_encoding(encoding), retrieval.opened(corpus, given_snippets, mesh, timeout, **addresses) as sources:
         retrieved = in_threads(lambda question: retrieval.retrieve(sources, question.body), asked, 3)
 
-    entries, answerable = [], []
-    for question, (found, failed) in zip(asked, retrieved, strict=True):
-        if found or "documents" not in failed:
-            entries.append({"id": question.id, "type": question.type, "body": question.body} | found)
-        if "documents" not in failed:
-            texts = [s.text for s in question.snippets] if given_snippets else [s["text"] for s in found["snippets"]]
-            answerable.append((entries[-1], Asked(question.type, question.body, texts)))
+    entries, answerable = _entries(asked, retrieved, given_snippets)
     failures = _failures(asked, [failed for _, failed in retrieved])
     if not entries:
         raise InputError(f"Nothing was written. {failures[0]}")
@@ -89,30 +85,63 @@ def run(
     report = answer(client, [one for _, one in answerable], max_tokens=max_tokens) if client else None
     for number, (entry, one) in enumerate(answerable):
         entry |= next(iter(report.results[number].values), {}) if report else retrieval.extracted(*one)
+    is_partial = bool(failures or (report and not all(result.values for result in report.results)))
+    _write(output, entries, missing_key, is_partial)
+    for failure in failures:
+        note(failure)
+    endings: dict[str, tuple[str, str | None]] = {}
+    if report:
+        report.conclude("question")
+        endings = {entry["id"]: (r.status, r.error) for (entry, _), r in zip(answerable, report.results, strict=True)}
+    return _statuses(asked, retrieved, endings)
+
+
+def _read_answerable(path: StrPath) -> list[Question]:
+    asked = read_questions(path)
+    if lacking := [question.id for question in asked if not (question.type and question.body.strip())]:
+        raise InputError(f"{path}, question {lacking[0]}: a question needs a type and a body.")
+    return asked
+
+
+def _entries(
+    asked: list[Question], retrieved: list[Retrieved], given_snippets: bool
+) -> tuple[list[Entry], list[tuple[Entry, Asked]]]:
+    """The submission's entries so far, and those that can be answered, each with what to answer it from."""
+    entries, answerable = [], []
+    for question, (found, failed) in zip(asked, retrieved, strict=True):
+        if found or "documents" not in failed:
+            entries.append({"id": question.id, "type": question.type, "body": question.body} | found)
+        if "documents" not in failed:
+            texts = [s.text for s in question.snippets] if given_snippets else [s["text"] for s in found["snippets"]]
+            answerable.append((entries[-1], Asked(question.type, question.body, texts)))
+    return entries, answerable
+
+
+def _write(output: Path, entries: list[Entry], missing_key: str | None, is_partial: bool) -> None:
+    """Write the submission, unless that would replace a better one."""
     if missing_key and _has_other_answers(output, entries):
         raise InputError(
             f"{output} is kept, as it has other answers, which may be a model's. Set {missing_key}, "
             "or replace them on purpose with --no-llm or model=None."
         )
-    if (failures or (report and not all(result.values for result in report.results))) and _has_more(output, entries):
+    if is_partial and _has_more(output, entries):
         note(f"{output} is kept, as it holds more than this run found. Run again to finish.")
     else:
         write_text(output, json.dumps({"questions": entries}, indent=1) + "\n")
         say(f"Wrote {count(len(entries), 'question')} to {output}.")
-    for failure in failures:
-        note(failure)
-    endings: dict[str, tuple[str, str | None]] = {question.id: ("answered", None) for question in asked}
-    if report:
-        report.conclude("question")
-        endings |= {entry["id"]: (r.status, r.error) for (entry, _), r in zip(answerable, report.results, strict=True)}
+
+
+def _statuses(
+    asked: list[Question], retrieved: list[Retrieved], endings: dict[str, tuple[str, str | None]]
+) -> pl.DataFrame:
+    rows = []
     for question, (_, failed) in zip(asked, retrieved, strict=True):
-        if failed:
-            endings[question.id] = ("failed", "; ".join(failed.values()))
-    rows = [(question.id, question.type, *endings[question.id]) for question in asked]
+        ending = ("failed", "; ".join(failed.values())) if failed else endings.get(question.id, ("answered", None))
+        rows.append((question.id, question.type, *ending))
     return pl.DataFrame(rows, dict.fromkeys(["query_id", "kind", "status", "error"], pl.String), orient="row")
 
 
-def _has_more(path: Path, entries: list[dict[str, Any]]) -> bool:
+def _has_more(path: Path, entries: list[Entry]) -> bool:
     """Whether an earlier submission has some kind of answer for more questions than these entries do."""
     try:
         earlier = read_json(path)["questions"]
@@ -122,7 +151,7 @@ def _has_more(path: Path, entries: list[dict[str, Any]]) -> bool:
         return False
 
 
-def _has_other_answers(path: Path, entries: list[dict[str, Any]]) -> bool:
+def _has_other_answers(path: Path, entries: list[Entry]) -> bool:
     """Whether an earlier submission answers one of these questions in other words."""
     new = {entry["id"]: entry["ideal_answer"] for entry in entries if "ideal_answer" in entry}
     try:

@@ -1,11 +1,11 @@
-"""A question's words and phrases, and ranking a few texts by them."""
+"""A question's words and phrases: ranking a few texts by them, and answering by them without a model."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from workbench.search.engine import Query
-from workbench.search.engines.embedded import Tantivy
-from workbench.search.formats.tantivy_version import Field, Version
+from workbench.search.engines.embedded import Field, Tantivy, Version
 
 _COMMON = """a about after all also among an and any are as at be been before being between both but by can could
 describe did do does during each for from had has have how however if in into is it its known list many may more most
@@ -46,3 +46,40 @@ def best(texts: Sequence[str], question: str, most: int) -> list[int]:
         return []
     engine = Tantivy({str(i): {"text": text} for i, text in enumerate(texts)}, Version({"text": ENGLISH}))
     return [int(hit.doc_id) for hit in engine.search(Query(question), most).hits]
+
+
+# The words of any abstract, which answer nothing.
+_EMPTY = """analysis associated based case cases conclusion conclusions data effect effects found identified important
+include included includes including increased method methods new patient patients present recent reported result
+results role show showed shown significant significantly studies study suggest three two well"""
+_FILLERS = frozenset(_EMPTY.split())
+
+
+def frequent_terms(question: str, snippets: Sequence[str], most: int) -> list[str]:
+    """Phrases by the number of snippets that have them. A longer one wins a tie, and no two share a word.
+
+    >>> frequent_terms("Which drug thins blood?", ["Warfarin thins blood.", "We gave warfarin.", "Or heparin."], 1)
+    ['Warfarin']
+    """
+    asked = {word.lower().removesuffix("s") for word in keywords(question)}
+    spelling: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for snippet in dict.fromkeys(snippets):
+        own = {phrase.lower(): phrase for phrase in phrases(snippet)}
+        for key, phrase in own.items():
+            words = key.split()
+            if len(key) > 1 and not any(word in _FILLERS or word.removesuffix("s") in asked for word in words):
+                spelling.setdefault(key, phrase)
+                counts[key] += 1
+
+    def weight(key: str) -> tuple[int, int]:
+        # Words that are seen together only once are seldom a term.
+        return -counts[key], len(key.split()) * (-1 if counts[key] > 1 else 1)
+
+    answers: list[str] = []
+    used: set[str] = set()
+    for key in sorted(counts, key=weight):
+        if len(answers) < most and used.isdisjoint(key.split()):
+            answers.append(spelling[key])
+            used.update(key.split())
+    return answers

@@ -9,8 +9,7 @@ from urllib.parse import quote
 from workbench.messages import InputError, note
 from workbench.search.engine import Found, Query, SearchError, hit_of, leaves
 from workbench.search.engines import templates
-from workbench.search.engines.http import Service
-from workbench.search.engines.server import SETUP_SECONDS, Options, batches, connect, remove
+from workbench.search.engines.http import SETUP_SECONDS, Options, Service, batches, connect, remove
 from workbench.search.suite import Suite, scratch_name
 
 

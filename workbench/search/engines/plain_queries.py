@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from workbench.messages import InputError
 from workbench.search.engine import Query
 from workbench.search.engines import templates
-from workbench.search.formats.rre import as_text
+from workbench.search.rre import as_text
 
 # These say what a reply holds, and change no ranking.
 _HARMLESS = {"rows", "fl", "wt", "size", "_source", "track_total_hits"}

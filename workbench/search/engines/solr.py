@@ -13,9 +13,8 @@ from urllib.parse import quote
 from workbench.messages import InputError, note
 from workbench.search.engine import Found, Query, SearchError, hit_of
 from workbench.search.engines import templates
-from workbench.search.engines.http import RefusedError, Service
-from workbench.search.engines.server import SETUP_SECONDS, Options, batches, connect, remove
-from workbench.search.formats.rre import as_text
+from workbench.search.engines.http import SETUP_SECONDS, Options, RefusedError, Service, batches, connect, remove
+from workbench.search.rre import as_text
 from workbench.search.suite import Suite, scratch_name
 
 _PARSED = ("q", "fq", "bq", "q.alt")

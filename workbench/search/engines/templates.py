@@ -8,7 +8,7 @@ from typing import Any
 from workbench.messages import InputError
 from workbench.reading.documents import parse_json
 from workbench.search.engine import Query
-from workbench.search.formats.rre import as_text
+from workbench.search.rre import as_text
 
 # Given a value, the keys above the string that it lands in, and that string's own text before and after it.
 Escape = Callable[[str, tuple[str, ...], str, str], str]

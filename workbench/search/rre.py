@@ -16,9 +16,9 @@ from workbench.messages import InputError, count, listing, note, printable
 from workbench.reading.files import other_encoding, read_text
 from workbench.reading.validation import Record, must_be, read_document, validate
 from workbench.saving import StrPath, write_text
-from workbench.search.formats.rre_labels import LEVELS, is_rre
 
 UNNAMED = "Unnamed"
+LEVELS = ("topics", "query_groups", "queries")
 _INHERITED = ("relevant_documents", "template", "query_placeholder")
 _DEFAULT_GRADE = "2"
 Place = tuple[tuple[str, int], ...]
@@ -72,7 +72,7 @@ class Ratings:
 
 def read_ratings(path: StrPath) -> Ratings:
     document = read_document(path)
-    if not is_rre(document):
+    if not (isinstance(document, dict) and any(isinstance(document.get(level), list) for level in LEVELS)):
         raise InputError(f"{path}: not a ratings file, which is one JSON object with topics, query_groups or queries.")
     corpus = validate(_Corpus, document, str(path))
     if not (queries := rated_queries(document, str(path))):

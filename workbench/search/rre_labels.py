@@ -1,26 +1,21 @@
 """The rated documents of an RRE ratings file, as labels."""
 
 from dataclasses import replace
-from typing import Any
 
 from workbench.messages import InputError
 from workbench.reading.content import Content
 from workbench.reading.table import Table, record_table
 
-LEVELS = ("topics", "query_groups", "queries")
-
-
-def is_rre(value: Any) -> bool:
-    return isinstance(value, dict) and any(isinstance(value.get(level), list) for level in LEVELS)
-
 
 def recognise(content: Content) -> bool:
-    return is_rre(content.document)
+    """Every JSON file is asked, so this does without `rre`, which imports pydantic."""
+    document = content.document if isinstance(content.document, dict) else {}
+    return any(isinstance(document.get(level), list) for level in ("topics", "query_groups", "queries"))
 
 
 def read(content: Content) -> Table:
     """A row per rated document. In a flat file whose queries go by their text, that text may find a topic's id."""
-    from workbench.search.formats.rre import rated_queries, tidy
+    from workbench.search.rre import rated_queries, tidy
 
     queries = rated_queries(content.document, content.source)
     by_text = all(query.query_id == tidy(query.text) for query in queries)

@@ -1,1 +1,0 @@
-"""BioASQ task b, question by question, by the rules of its official evaluator."""
