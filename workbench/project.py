@@ -1,7 +1,6 @@
 """Where a project keeps its collections, annotations and notebooks."""
 
 import io
-import os
 from pathlib import Path
 
 from workbench.messages import InputError, listing
@@ -29,7 +28,7 @@ def starter_root() -> Path:
     return package / "starter" if (package / "starter").is_dir() else package.parent
 
 
-def places_of(given: str | os.PathLike[str]) -> list[Path]:
+def places_of(given: StrPath) -> list[Path]:
     """Where to look for a name or a path: under `data/`, as it is, in the project, in the packaged sample."""
     places = [project_root() / DATA / given, Path(given).expanduser(), project_root() / given]
     if given == "sample":
@@ -37,27 +36,19 @@ def places_of(given: str | os.PathLike[str]) -> list[Path]:
     return places
 
 
-def locate(collection: StrPath) -> tuple[Path, Path, list[tuple[str, Path, str]]]:
-    """A collection's folder, that for its new annotations, and the folders to read as (prefix, folder, pattern)."""
+def locate(collection: StrPath) -> Path:
+    """A collection's folder. One that has only annotations so far need not exist."""
     root, given = project_root(), Path(collection).expanduser()
-    is_name = isinstance(collection, str) and given.name == collection and collection != ".."
-    found = next(filter(Path.is_dir, places_of(collection)[not is_name :]), None)
-    if not (found or (is_name and (root / ANNOTATIONS / given).is_dir())):
-        if given.exists():
-            raise InputError(f"{collection} is a file, and a collection is a folder. wb.read_labels reads one file.")
-        known = sorted(path.name for path in (root / DATA).glob("*/"))
-        raise InputError(
-            f"There is no collection or folder {str(collection)!r}. This project has: {listing(known, 12) or 'none'}. "
-            "`workbench fetch` downloads public ones."
-        )
-    folder = root / DATA / given if found in (None, root / DATA / given) else found.resolve()
-    # A folder under some project's data/ brings that project's annotations; ours may add logs to any folder.
-    prefix = f"{ANNOTATIONS}/{folder.name}/"
-    patterns = {root / prefix: "*.jsonl"} | ({folder.parent.parent / prefix: "*"} if folder.parent.name == DATA else {})
-    beside = [
-        (prefix, path, pattern) for path, pattern in reversed(patterns.items()) if not path.is_relative_to(folder)
-    ]
-    return folder, root / prefix, [one for one in [("", folder, "*"), *beside] if one[1].is_dir()]
+    is_name = given.name == collection != ".."
+    if found := next(filter(Path.is_dir, places_of(collection)[not is_name :]), None):
+        return found if found == root / DATA / given else found.resolve()
+    if is_name and (root / ANNOTATIONS / given).is_dir():
+        return root / DATA / given
+    known = listing(sorted(path.name for path in (root / DATA).glob("*/")), 12)
+    raise InputError(
+        f"There is no collection or folder {str(collection)!r}. This project has: {known or 'none'}. "
+        "`workbench fetch` downloads public ones, and wb.read_labels reads one file."
+    )
 
 
 def find_settings(file: Path) -> tuple[str, Path] | None:

@@ -53,7 +53,7 @@ def test_undefined_is_null_with_its_reason(cli, write):
         (["agree", QRELS], "needs two judges"),
         (["agree", "data/sample", "--against", "author"], "no judge 'author'. The choices are: author-model"),
         (["agree", "data/sample/llm", "--column", "grade"], "ROLE=NAME"),
-        (["eval", f"{RUNS}/bm25.txt", QRELS], "a TREC run, where labels were expected"),
+        (["eval", f"{RUNS}/bm25.txt", QRELS], "a run, where labels were expected"),
         (["eval", QRELS, QRELS], "TREC qrels, where a run was expected"),
         (["eval", QRELS, RUNS, "-m", "best"], "no measure 'best'"),
         (["fetch", "llmjudje"], "The choices are: llmjudge"),
@@ -143,11 +143,13 @@ def test_the_flag_that_a_message_names_is_the_one_that_helps(write, cli):
                "--human-column", "doc_id=sku", "--duplicates", "last").code == 0  # fmt: skip
 
 
-def test_a_file_that_is_read_without_its_collections_threshold_says_so(project, cli):
-    assert "Its collection counts from 2" in cli("eval", QRELS, RUNS, "-m", "P@10").err
-    assert "--relevant-from 2" in cli("pool", QRELS).err
-    for arguments in ([QRELS, RUNS, "-m", "P(rel=2)@10", "-m", "nDCG"], ["sample", RUNS, "-m", "P@10"]):
-        assert "Its collection" not in cli("eval", *arguments).err
+def test_one_file_of_a_collection_has_its_threshold(project, cli):
+    assert "relevant from grade 2, as declared" in cli("eval", QRELS, RUNS, "-m", "P@10").err
+    assert (
+        cli("pool", QRELS).out
+        == cli("pool", QRELS, "--relevant-from", 2).out
+        != cli("pool", QRELS, "--relevant-from", 1).out
+    )
 
 
 def test_a_plan_does_not_replace_an_input_and_a_replaced_file_keeps_its_permissions(project, cli):

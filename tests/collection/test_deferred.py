@@ -35,7 +35,7 @@ def test_a_fault_far_down_is_named_when_it_is_met(folder):
     with (folder / "passages.tsv").open("a") as file:
         file.write("\tA text with no id\n")
     found = wb.load(folder)
-    with pytest.warns(wb.DataWarning, match=r"Left out passages.tsv, line 5002.*the id is empty"):
+    with pytest.warns(wb.DataWarning, match=r"Left out passages.tsv, line 5002.*the doc_id is empty"):
         assert found.passages.is_empty()
 
 

@@ -51,7 +51,9 @@ def test_a_download_is_made_once_and_an_edit_is_kept(upstream, project, cli):
     assert (again.code, (project / "data/trees/a.txt").read_text()) == (0, "mine") and "was kept" in again.err
 
 
-@pytest.mark.parametrize(("harm", "cause"), [(Path.unlink, "HTTP 404"), (lambda f: f.write_text("other"), "SHA-256")])
+@pytest.mark.parametrize(
+    ("harm", "cause"), [(Path.unlink, "404 Client Error"), (lambda f: f.write_text("other"), "SHA-256")]
+)
 def test_a_failed_download_leaves_no_file(harm, cause, upstream, project, cli):
     harm(upstream)
     failed = cli("fetch", "trees")
@@ -84,3 +86,17 @@ def test_the_public_collections(name, judges, runs, other, kappa, datasets, proj
     subprocess.run(["git", "init", "-q"], check=True)
     tracked = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard"], text=True).split()
     assert [file for file in tracked if f"/{name}/" in file] == [f"human_annotations/{name}/mine.jsonl"]
+
+
+def test_a_misprint_is_corrected_also_in_a_file_that_was_fetched_before(upstream, project, tmp_path, recwarn):
+    wb.fetch("trees")
+    header, entry = (tmp_path / "trees.tsv").read_text().splitlines()
+    (tmp_path / "trees.tsv").write_text(f"{header}\tmisprint\tcorrection\n{entry}\telm\toak")
+    for _ in range(2):
+        assert wb.fetch("trees")[0].read_text() == "t1 0 oak 1\n" and not recwarn
+
+
+def test_the_topic_that_trec_dl_2019_has_garbled(datasets, project, monkeypatch):
+    monkeypatch.setenv("WORKBENCH_MIRROR", str(datasets))
+    wb.fetch("trec-dl-2019")
+    assert "cerebral" in wb.load("trec-dl-2019").queries.filter(query_id="527433")["query"].item()

@@ -8,8 +8,9 @@ from pathlib import Path
 import polars as pl
 
 import workbench as wb
+from workbench.collection.folder import text_kind
 from workbench.reading.detect import open_table
-from workbench.reading.texts import text_kind, text_rows
+from workbench.reading.texts import text_rows
 
 
 @dataclass(frozen=True)

@@ -221,7 +221,7 @@ def test_words_never_pass_for_numbers(write, cli, tmp_path):
 
 
 def test_a_column_of_words_beside_judges_is_not_passed_over_in_silence(write):
-    with pytest.raises(wb.InputError, match="ann and bo could each be the grade"):
+    with pytest.raises(wb.InputError, match="could be the grade: ann and bo"):
         wb.read_labels(write("a.csv", "qid,doc,ann,bo", "t1,a,1,High", "t1,b,0,Low"))
     with pytest.raises(wb.InputError, match=r"bo \(High\) is the grade: --column grade=bo"):
         wb.read_labels(write("b.csv", "qid,doc,bo", "t1,a,High"))

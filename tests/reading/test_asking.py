@@ -75,7 +75,7 @@ def test_a_row_that_is_marked_as_failed_is_no_label(column, good, bad, write):
         (wb.read_labels, ["map\t301\t0.5", "P_5\t301\t1"], "trec_eval output"),
         (wb.read_runs, ["301\tnDCG@10\t0.5", "all\tnDCG@10\t0.5"], "ir_measures output"),
         (wb.read_runs, ["t1\tOf elms\t0.9", "t1\tOf oaks\t0.5"], "does not look like an id"),
-        (wb.read_runs, ["t1,x,elm,0.5,0.3,y", "t1,x,oak,0.4,0.2,y"], "'0.5' is not a rank"),
+        (wb.read_runs, ["t1,x,elm,0.5,0.3,y", "t1,x,oak,0.4,0.2,y"], "6 fields and no header"),
         (wb.read_labels, ['{"ann": {"t1": {"elm": 1}}}'], "which keys are topics, documents or judges"),
         (wb.read_labels, ['{"t1": {"elm": {"ann": 1}}}'], "which keys are topics, documents or judges"),
     ],
@@ -216,7 +216,7 @@ def test_a_round_id_from_r_gets_a_note(tmp_path, text):
     (tmp_path / "grades.txt").write_text(text)
     labels, notes = noted(wb.read_labels, tmp_path / "grades.txt")
     assert grades(labels) == {"1e+05": 2, "100001": 0}
-    assert "will not match 100000" in notes
+    assert "1e+05 will not match" in notes
 
 
 @pytest.mark.parametrize("rows", ["", "t1,elm,oak,\n"])

@@ -112,6 +112,8 @@ def test_only_a_chance_of_being_sampled_is_a_probability(write):
     plan = write("b.csv", "qid,doc,probability,plan_version,grade", "t1,elm,0.25,1,1")
     for sampled in (plan, write("c.txt", "t1 elm 1 2 0.25"), write("d.txt", "t1 elm 1 0.25 2")):
         assert wb.read_labels(sampled).select("grade", "picked", "probability").rows() == [(1, "drawn", 0.25)]
+    with pytest.raises(wb.InputError, match="line 3: the probability '#REF!' is not a number"):
+        wb.read_labels(write("e.csv", "qid,doc,grade,Probability,Picked", "t1,elm,1,0.5,drawn", "t1,oak,1,#REF!,drawn"))
 
 
 SAVED = {

@@ -126,5 +126,6 @@ def test_damaged_binary_files(kind, tmp_path):
     assert len(clean) == len(GRADED)
     for _ in range(ROUNDS):
         result, notes = attempt(labels, tmp_path / "a", damaged_bytes(stream.getvalue(), rng))
-        # Parquet has no checksum, so damage may give other values.
-        assert result is None or notes or result == clean or kind == "parquet"
+        if result is not None and not notes:
+            # Parquet has no checksum, so damage may store other values. Those are what must be read.
+            assert result == (labels({"a": pl.read_parquet(tmp_path / "a")}) if kind == "parquet" else clean)

@@ -70,7 +70,7 @@ def test_a_workbook_with_a_cell_off_any_sheet(tmp_path):
     with zipfile.ZipFile(workbook()) as clean, zipfile.ZipFile(path := tmp_path / "a.xlsx", "w") as damaged:
         for name in clean.namelist():
             damaged.writestr(name, clean.read(name).replace(b'r="B1"', b'r="B%d"' % 10**30))
-    with pytest.raises(wb.InputError, match="it has a cell at B1000"):
+    with pytest.raises(wb.InputError, match="the limit is 50,000,000 cells"):
         labels(path)
 
 

@@ -85,7 +85,7 @@ def test_a_name_stands_for_a_file_too(write):
 
 
 def test_json_of_bare_lists_is_refused_with_what_to_write(write):
-    with pytest.raises(wb.InputError, match="a.json: 't1' has a list of documents with no grades or scores"):
+    with pytest.raises(wb.InputError, match="a.json: 't1' has no number for each document"):
         wb.read_runs(write("a.json", '{"t1": ["elm", "oak"]}'))
 
 
@@ -93,7 +93,7 @@ def test_json_of_bare_lists_is_refused_with_what_to_write(write):
     ("given", "cause"),
     [
         (7, "not a int"),
-        ({"t1": ["elm", "oak"]}, "dict of lists"),
+        ({"t1": ["elm", "oak"]}, "has no number for each document"),
         ([("t1", "elm", 1), ("t1", 2)], "row 2"),
         ({}, "no labels"),
     ],

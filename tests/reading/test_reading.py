@@ -82,7 +82,7 @@ def test_a_column_per_judge(write):
 
 
 def test_the_user_names_columns_where_it_is_ambiguous(write):
-    with pytest.raises(wb.InputError, match=r"(?s)label and rating could each be the grade.*--column grade="):
+    with pytest.raises(wb.InputError, match=r"(?s)could be the grade: label and rating.*--column grade="):
         wb.read_labels(file := write("a.csv", "qid,docno,label,rating", "t1,elm,1,2"))
     assert rows(file, columns={"grade": "rating"}) == [("t1", "elm", 2)]
     with pytest.raises(wb.InputError, match="found no query_id column. The columns are frage, sku and wert"):
@@ -104,9 +104,9 @@ def test_judges_are_named_by_their_field_else_their_file(write):
 def test_grades_as_words(write):
     file = write("a.csv", "qid,docno,label", "t1,elm,Good", "t1,fir,bad", "t1,oak,good")
     assert wb.read_labels(file, scale="0=Bad,2=Good")["grade"].to_list() == [2, 0, 2]
-    with pytest.warns(wb.DataWarning, match="read as unordered: 0=bad and 1=Good"):
+    with pytest.warns(wb.DataWarning, match="read as unordered: bad/Good"):
         assert wb.read_labels(file).select("grade", "scale").row(0) == (1, "bad/Good")
-    with pytest.raises(wb.InputError, match="line 2: the grades are words"):
+    with pytest.raises(wb.InputError, match="line 2: the grade 'Good' is not a number"):
         wb.read_labels(file, scale="0-3")
 
 
@@ -135,14 +135,14 @@ def test_rules_for_conflicts(rule, grade, write):
         (b"t1 0 elm 1\n\nt1 0 fir\n", "line 3: expected the fields of TREC qrels"),
         (b"t1 0 elm 1\nt1 0 fir 1 t1 0 oak 2\n", "line 2: expected"),
         (b"t1 0 elm 1\nt1 0 fir high\n", "line 2: the grade 'high' is not a number"),
-        (b"t1 0 elm inf\n", "line 1: the grade inf"),
+        (b"t1 0 elm inf\n", "line 1: the grade 'inf'"),
         (b"qid,docno,rel\nt1,elm,1,5\n", "line 2: 4 fields, where the table has 3"),
         (b'qid,docno,rel\nt1,"elm,1\nt1,fir,2\n', "line 2: a quote is not closed"),
-        (b"qid,docno,rel\nt1,,1\n", "line 2: the doc_id is empty"),
+        (b"qid,docno,rel\nt1,,1\nt1,elm,1\n", "line 2: the doc_id is empty"),
         (b'{"qid": 1, "docno": 2, "rel": 1}\n{"qid": 1,\n', "line 2: not valid JSON"),
         (b'{"qid": 1, "docno": 2, "label": ["a", "b"]}', "record 1: the grade .* is not a number, or not just one"),
         (b"[" * 100_000, "nested too deeply"),
-        (b"t1 Q0 elm 1 2.0 s\n", "a TREC run, where labels"),
+        (b"t1 Q0 elm 1 2.0 s\n", "a run, where labels"),
         (gzip.compress(QRELS.encode())[:-9], "gzip data is damaged"),
         (b"PAR1 and no more", "Parquet file is damaged"),
         (b"PK\x03\x04 and no more", "not a readable workbook"),
@@ -198,7 +198,7 @@ def test_one_table_of_several_systems(write):
         ("a", "elm", 2),
         ("b", "elm", 1),
     ]
-    with pytest.raises(wb.InputError, match="line 2: the score 'nan' is not a number"):
+    with pytest.raises(wb.InputError, match="line 2: the score .* is not a number"):
         wb.read_runs(write("nan.txt", "t1 Q0 elm 1 2 s", "t1 Q0 fir 2 nan s"))
 
 
@@ -229,7 +229,7 @@ def test_qrels_come_back_as_written(name, tmp_path):
 def test_what_qrels_cannot_hold_leaves_the_file_alone(write):
     file, labels = write("kept.txt", "t1 0 elm 1"), random_labels(0)
     for bad, cause in (
-        (labels, "one judge's"),
+        (labels, "one judge"),
         (labels.head(1).with_columns(query_id=pl.lit("red shoes")), "one word"),
     ):
         with pytest.raises(wb.InputError, match=cause):
@@ -274,7 +274,7 @@ def test_a_wide_sheet_of_the_scales_names(write):
 
 @pytest.mark.parametrize("columns", [None, {"grade": "grade"}])
 def test_two_columns_of_one_name_are_never_read_as_one(columns, write):
-    with pytest.raises(wb.InputError, match="2 columns are named grade"):
+    with pytest.raises(wb.InputError, match="2 columns could be the grade: column3.grade and column4.grade"):
         wb.read_labels(write("a.csv", ",,Ann,Bo", "qid,docid,grade,grade", "1,a,0,1"), columns=columns)
 
 
@@ -284,7 +284,7 @@ def test_a_column_that_tells_repeats_apart_is_pointed_out(write):
             write("a.csv", "qid,docid,grade,who", "1,a,1,ann", "1,a,1,bo", "1,b,0,ann", "1,b,0,bo"),
             columns={"grade": "grade"},
         )
-    with pytest.warns(wb.DataWarning, match="--run-column system=setup"), pytest.raises(wb.InputError):
+    with pytest.raises(wb.InputError, match="--run-column system=setup"):
         wb.read_runs(write("b.csv", "qid,docid,score,setup", "1,a,0.5,x", "1,a,0.7,y"))
 
 
@@ -296,8 +296,7 @@ def test_ranks_are_not_taken_for_scores(write):
 
 def test_a_query_in_merged_cells_holds_for_its_rows(tmp_path):
     pl.DataFrame({"qid": ["t1", None, "t2"], "docno": list("abc"), "rel": 1}).write_excel(tmp_path / "a.xlsx")
-    with pytest.warns(wb.DataWarning, match="taken from the row above"):
-        assert wb.read_labels(tmp_path / "a.xlsx")["query_id"].to_list() == ["t1", "t1", "t2"]
+    assert wb.read_labels(tmp_path / "a.xlsx")["query_id"].to_list() == ["t1", "t1", "t2"]
 
 
 def test_a_folder_of_labels_may_hold_runs_and_texts_too(project, cli):

@@ -6,7 +6,6 @@ import io
 import json
 import random
 import threading
-from contextlib import suppress
 
 import polars as pl
 import psutil
@@ -210,7 +209,9 @@ def test_four_columns_with_no_header_and_one_long_topic(write, both_ways):
 def test_two_systems_far_apart_in_an_unknown_column_are_pointed_out(write, monkeypatch, rule):
     path = write("run.csv", "variant,qid,doc,score", *(f"{v},{q},{d},{s}" for v in "ab" for q, d, _, s in run_rows()))
     small_batches(monkeypatch)
-    with pytest.warns(wb.DataWarning, match="system=variant"), suppress(wb.InputError):
+    with (pytest.raises if rule == "error" else pytest.warns)(
+        (wb.InputError if rule == "error" else wb.DataWarning), match="system=variant"
+    ):
         wb.evaluate(path, LABELS, duplicates=rule)
 
 

@@ -48,7 +48,7 @@ def with_file_beneath(
     judge = _only(judge_names(under), f"{path} holds several judges. Give it as LABELS, and name one")
     if "scale" not in under.columns and (found := settings_of_file(path)):
         _, settings = found
-        if declared := settings.scales.scale_of(judge, "", None):
+        if declared := settings.scales.scale_of(judge):
             under = read_labels(path, scale=declared, duplicates=duplicates)
     others = labels.filter(pl.col("judge") != judge)
     if labels.height and others.is_empty():

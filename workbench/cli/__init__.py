@@ -54,10 +54,11 @@ def _with_reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
         return command
 
     def reading(*, encoding: str | None = None, leave_out: list[str] | None = None, **options: Any) -> Any:
-        from workbench.reading.asking import by_name, reading_with
+        from workbench.cli.options import named_columns
+        from workbench.reading.asking import reading_with
         from workbench.reading.files import other_encoding
 
-        with other_encoding(encoding), reading_with(leave_out=by_name(leave_out)):
+        with other_encoding(encoding), reading_with(leave_out=named_columns(leave_out)):
             return command(**options)
 
     added = {"encoding": _Encoding} | ({"leave_out": _LeaveOut} if "column" in signature.parameters else {})

@@ -27,7 +27,7 @@ Port = Annotated[int, typer.Option(min=1, max=65000, help="The first port to try
 
 
 def text_of(guidelines: Path | None) -> str | None:
-    return None if guidelines is None else read_text(guidelines.expanduser())
+    return None if guidelines is None else read_text(guidelines)
 
 
 def serve_like(widget: Any, collection: str, options: dict[str, Any], task: str = "", **serving: Any) -> None:

@@ -112,7 +112,9 @@ def _count_grades(path: Path) -> int:
     except InputError:
         return 0
     # In each kind of output, the grade stands before the reasoning.
-    return table.numbers(table.named("reasoning")[-1] - 1).count() if table.named("saved_cost") else 0
+    return (
+        table.numbers(table.names.index(table.named("reasoning")[-1]) - 1).count() if table.named("saved_cost") else 0
+    )
 
 
 def _print_plan(plan: pl.DataFrame, format: FormatName) -> None:

@@ -10,12 +10,10 @@ import typer
 
 import workbench as wb
 from workbench.frames import Scale
-from workbench.messages import InputError, listing, note
+from workbench.messages import InputError
 from workbench.project import DATA, SETTINGS, find_settings, project_root
-from workbench.reading.asking import by_name
 from workbench.reading.detect import expand, open_table
 from workbench.reading.duplicates import Rule
-from workbench.reading.files import other_encoding
 from workbench.reading.grades import Scales
 from workbench.reading.label_table import PreferencesError, holds_preferences
 from workbench.reading.labels import labels_in
@@ -23,8 +21,6 @@ from workbench.reading.runs import read_runs
 
 if TYPE_CHECKING:
     from workbench.collection.settings import Settings
-
-named_columns = by_name
 
 Qrels = Annotated[Path, typer.Argument(metavar="QRELS", help="A file or folder of labels, in any format.")]
 Runs = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Files or folders of runs.")]
@@ -46,6 +42,21 @@ Llm = Annotated[str | None, typer.Option("--judge", help="The LLM, if QRELS has 
 Seed = Annotated[int, typer.Option(min=0, help="The seed of everything random.")]
 
 
+def named_columns(flags: list[str] | None) -> dict[str, list[str]]:
+    """The values of a flag such as `--column grade=final`, by the name before each.
+
+    >>> named_columns(["grade=ann", "grade=bo"])
+    {'grade': ['ann', 'bo']}
+    """
+    found: dict[str, list[str]] = {}
+    for flag in flags or []:
+        name, equals, value = flag.partition("=")
+        if not equals:
+            raise InputError(f"Write ROLE=NAME or COLUMN=VALUE, as in grade=final, and not {flag!r}.")
+        found.setdefault(name.strip(), []).append(value)
+    return found
+
+
 def labels_from(
     paths: list[Path],
     column: list[str] | None,
@@ -53,12 +64,16 @@ def labels_from(
     duplicates: Rule,
     topics: Callable[[], pl.DataFrame | None] = lambda: None,
 ) -> pl.DataFrame:
-    """The labels in files and folders. A collection's name, or a folder with a `collection.toml`, is loaded whole."""
+    """The labels in files and folders. A collection's name, or a folder with a `collection.toml`, is loaded whole.
+
+    One file or folder within a collection has that collection's scales and thresholds.
+    """
     if collection := _collection(paths, column, scale, duplicates):
         return collection.labels
-    return labels_in(
-        as_declared(paths), named_columns(column), Scales(Scale.parse(scale) if scale else None), duplicates, topics
-    )
+    declared = _settings_of(paths[0]) if len(paths) == 1 else None
+    scales = declared[1].scales if declared else Scales()
+    scales = replace(scales, scale=Scale.parse(scale)) if scale else scales
+    return labels_in(as_declared(paths), named_columns(column), scales, duplicates, topics)
 
 
 def labels_and_preferences(
@@ -82,12 +97,12 @@ def labels_and_preferences(
 def _collection(
     paths: list[Path], column: list[str] | None, scale: str | None, duplicates: Rule
 ) -> "wb.Collection | None":
-    named = not paths[0].exists() and (project_root() / DATA / paths[0]).is_dir()
-    if len(paths) > 1 or not (named or (paths[0] / SETTINGS).is_file()):
+    first, *others = paths
+    folder = first if first.exists() else project_root() / DATA / first
+    if others or not ((folder / SETTINGS).is_file() or (folder != first and folder.is_dir())):
         return None
     if column:
-        raise InputError(f"{paths[0]} is a collection, so its columns are named in its {SETTINGS}.")
-    folder = project_root() / DATA / paths[0] if named else paths[0]
+        raise InputError(f"{first} is a collection, so its columns are named in its {SETTINGS}.")
     return wb.load(folder, scale=scale, duplicates=None if duplicates == "error" else duplicates)
 
 
@@ -102,33 +117,16 @@ def _settings_of(file: Path) -> "tuple[str, Settings] | None":
 
 def as_declared(paths: list[Path]) -> list[Any]:
     """The paths. A file whose collection says how to read it is opened so."""
-    sources: list[Any] = []
-    for path in paths:
-        sources += [_open_as_declared(file) for file in expand([path])] if find_settings(path) else [path]
-    return sources
+    return [list(map(_open_as_declared, expand([path]))) if find_settings(path) else path for path in paths]
 
 
 def _open_as_declared(file: Path) -> Any:
     if found := _settings_of(file):
-        columns, leave_out, own = (found[1].of_file(table, found[0]) for table in ("columns", "leave_out", "files"))
-        if (encoding := own.get("encoding", found[1].encoding)) or columns or leave_out:
-            with other_encoding(encoding):
-                return replace(open_table(file, columns), leave_out=leave_out)
+        shown, settings = found
+        if settings.columns or settings.leave_out or settings.files or settings.encoding:
+            with settings.reading(shown):
+                return open_table(file, settings.of_file("columns", shown))
     return file
-
-
-def with_own_threshold(qrels: Path, labels: pl.DataFrame, how: str | None) -> pl.DataFrame:
-    """One file of a collection has the collection's threshold. `how` is the way to choose another, if that matters."""
-    if "relevant_from" in labels.columns or not (declared := _settings_of(qrels)):
-        return labels
-    if "relevant_from" not in (labels := declared[1].scales.with_thresholds(labels)).columns:
-        return labels
-    if how and (grades := [grade for grade in labels["relevant_from"].drop_nulls().unique().sort() if grade != 1]):
-        note(
-            f"{qrels}: Its collection counts from {listing(f'{grade:g}' for grade in grades)}, and so "
-            f"does this, as with {how}{grades[0]:g}. To count from 1 as trec_eval does, write {how}1."
-        )
-    return labels
 
 
 def runs_and_labels(
@@ -140,5 +138,4 @@ def runs_and_labels(
     duplicates: Rule,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     ranked = read_runs(as_declared(runs), columns=named_columns(run_column), duplicates=duplicates)
-    labels = labels_from([qrels], column, scale, duplicates, topics=lambda: ranked)
-    return ranked, with_own_threshold(qrels, labels, "a measure's rel=")
+    return ranked, labels_from([qrels], column, scale, duplicates, topics=lambda: ranked)

@@ -1,7 +1,7 @@
 """The runs and passages of a collection. Their larger files are read when they are first needed."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -13,19 +13,19 @@ class Deferred:
 
     read: Callable[[pl.Series | None], pl.DataFrame]
     kept: pl.DataFrame | None = None
-    kept_ids: pl.Series | None = None
-    """The ids that `kept` was read for. None if it is whole."""
+    is_whole: bool = False
+    _kept_ids: set[str] = field(default_factory=set)
 
     def whole(self) -> pl.DataFrame:
-        if self.kept is None or self.kept_ids is not None:
-            self.kept, self.kept_ids = self.read(None), None
+        if self.kept is None or not self.is_whole:
+            self.kept, self.is_whole = self.read(None), True
         return self.kept
 
-    def covering(self, ids: pl.Series, likely: Callable[[], pl.Series]) -> pl.DataFrame:
+    def covering(self, ids: pl.Series, likely: Iterable[pl.Series]) -> pl.DataFrame:
         """Rows that take in `ids`. Reading is slow, so it also keeps those that are `likely` to be asked for."""
-        if self.kept is None or not (self.kept_ids is None or ids.is_in(self.kept_ids.implode()).all()):
-            wanted = pl.concat([ids, likely() if self.kept_ids is None else self.kept_ids]).unique()
-            self.kept, self.kept_ids = self.read(wanted), wanted
+        if self.kept is None or not (self.is_whole or self._kept_ids.issuperset(ids)):
+            wanted = self._kept_ids.union(ids, *(own.unique() for own in likely))
+            self.kept, self._kept_ids = self.read(pl.Series(list(wanted), dtype=pl.String)), wanted
         return self.kept
 
 
@@ -40,4 +40,4 @@ class DeferredField:
         return getattr(instance, self._name).whole()
 
     def __set__(self, instance: Any, given: pl.DataFrame | Deferred) -> None:
-        vars(instance)[self._name] = given if isinstance(given, Deferred) else Deferred(lambda _: given, given)
+        vars(instance)[self._name] = given if isinstance(given, Deferred) else Deferred(lambda _: given, given, True)

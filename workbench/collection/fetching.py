@@ -1,6 +1,7 @@
 """Downloading public collections, each file pinned by its commit and its checksum.
 
-`catalogue/NAME.tsv` lists a collection's files, and `catalogue/NAME.toml` becomes its `collection.toml`.
+`catalogue/NAME.tsv` lists a collection's files, and `catalogue/NAME.toml` becomes its `collection.toml`. A file's
+`misprint`, if it has one, is replaced by its `correction` once the checksum holds.
 """
 
 import csv
@@ -44,42 +45,42 @@ def fetch(name: str, project: StrPath | None = None) -> list[Path]:
 
     root = project_root() if project is None else Path(project).expanduser()
     index = collections()[choose(name, collections(), "public collection")][0]
-    entries = list(csv.DictReader(index.read_text("utf-8").splitlines(), delimiter="\t"))
-    mirror = Path(folder) if (folder := os.environ.get("WORKBENCH_MIRROR")) else None
-    if mirror is not None:
+    entries = list(csv.DictReader(read_text(index).splitlines(), delimiter="\t"))
+    if mirror := os.environ.get("WORKBENCH_MIRROR"):
         entries = _mirrored(entries, mirror)
     settings = root / DATA / name / FILE_NAME
     targets = [root / entry["target"] for entry in entries]
     _ignore_in_git(root, targets if settings.exists() else [*targets, settings])
-    if not settings.exists() and index.with_suffix(".toml").exists():
-        write_text(settings, index.with_suffix(".toml").read_text("utf-8"))
+    if (declared := index.with_suffix(".toml")).exists() and not settings.exists():
+        write_text(settings, read_text(declared))
     for entry in tqdm(entries, desc=name, unit="file", disable=None, leave=False):
         target = root / entry["target"]
-        if not target.exists():
-            write_bytes(target, _checked(entry, mirror))
-        elif _sha256(target.read_bytes()) != entry["sha256"]:
+        misprint, correction = ((entry.get(name) or "").encode() for name in ("misprint", "correction"))
+        data = target.read_bytes() if target.exists() else _checked(entry, mirror)
+        if _sha256(data.replace(correction, misprint)) != entry["sha256"]:
             note(f"{entry['target']} differs from the published file, and was kept. Delete it to fetch that again.")
+        elif misprint or not target.exists():
+            write_bytes(target, data.replace(misprint, correction))
     return targets
 
 
-def _mirrored(entries: list[Entry], mirror: Path) -> list[Entry]:
+def _mirrored(entries: list[Entry], mirror: str) -> list[Entry]:
     """A mirror may hold only some of the runs, which are large. It must have the rest."""
-    absent = [entry for entry in entries if not (mirror / entry["mirror"]).is_file()]
-    for entry in absent:
-        if "/runs/" not in entry["target"]:
-            raise InputError(f"{mirror / entry['mirror']} is missing. WORKBENCH_MIRROR must name a copy of the data.")
+    absent = [entry for entry in entries if "/runs/" in entry["target"] and not Path(mirror, entry["mirror"]).is_file()]
     if absent:
         names = listing((Path(entry["target"]).stem for entry in absent), 3)
         note(f"The mirror lacks {count(len(absent), 'run')} ({names}). Fetch without WORKBENCH_MIRROR to get them.")
     return [entry for entry in entries if entry not in absent]
 
 
-def _checked(entry: Entry, mirror: Path | None) -> bytes:
-    if mirror is None:
+def _checked(entry: Entry, mirror: str | None) -> bytes:
+    if not mirror:
         source = f"{UPSTREAM}/{entry['repository']}/{entry['commit']}/{quote(entry['path'])}"
         data = _download(source)
     else:
-        source = str(mirror / entry["mirror"])
+        source = f"{mirror}/{entry['mirror']}"
+        if not Path(source).is_file():
+            raise InputError(f"{source} is missing. WORKBENCH_MIRROR must name a copy of the data.")
         # A mirror may keep a text file gzipped.
         data = Path(source).read_bytes() if entry["target"].endswith(".gz") else read_bytes(source)
     if _sha256(data) != entry["sha256"]:
@@ -94,9 +95,7 @@ def _download(url: str) -> bytes:
     try:
         pooch.HTTPDownloader(timeout=60)(url, data, None)
     except OSError as error:
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        cause = f"HTTP {status}" if status else error.strerror or type(error).__name__
-        raise InputError(f"{url}: the download failed ({cause}). Fetch again to go on from this file.") from None
+        raise InputError(f"{url}: the download failed ({error}). Fetch again to go on from this file.") from None
     return data.getvalue()
 
 
@@ -106,11 +105,9 @@ def _sha256(data: bytes) -> str:
 
 def _ignore_in_git(root: Path, files: list[Path]) -> None:
     """Ignore exactly these files, so that a user's own labels beside them are still tracked."""
-    folders: dict[Path, list[str]] = {}
     for file in files:
         top, name, *rest = file.relative_to(root).parts
-        folders.setdefault(root / top / name, []).append("/" + "/".join(rest))
-    for folder, names in folders.items():
-        ignore = folder / ".gitignore"
+        ignore, line = root / top / name / ".gitignore", "/" + "/".join(rest)
         lines = read_text(ignore).splitlines() if ignore.exists() else ["# Fetched files", "/.gitignore"]
-        write_text(ignore, "\n".join([*lines, *(name for name in names if name not in lines), ""]))
+        if line not in lines:
+            write_text(ignore, "\n".join([*lines, line, ""]))

@@ -1,21 +1,22 @@
 """Reading all the files of a collection, whatever each turns out to hold."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from workbench.collection.deferred import Deferred
 from workbench.collection.settings import Settings
 from workbench.frames import PAIR, PASSAGES, QUERIES, RUNS, item_key
-from workbench.messages import InputError, listing, note
+from workbench.messages import InputError, held_notes, listing, note
 from workbench.project import ANNOTATIONS
 from workbench.reading import streaming
-from workbench.reading.asking import ask, in_settings, options
+from workbench.reading.asking import in_settings, options
 from workbench.reading.detect import open_table
-from workbench.reading.formats.annotation_log import FORMAT as LOG
 from workbench.reading.grade_columns import free_columns, named_like_grades
 from workbench.reading.label_table import holds_preferences, label_rows
 from workbench.reading.labels import Found, combine, name_judges
@@ -23,46 +24,52 @@ from workbench.reading.preferences import combine_preferences, preference_rows
 from workbench.reading.run_table import score_columns
 from workbench.reading.runs import LARGE_FILE, combine_runs, ranked_rows
 from workbench.reading.table import Table
-from workbench.reading.texts import holds_texts, item_rows, text_kind, text_rows
+from workbench.reading.texts import has_other_texts, holds_texts, item_rows, named_for, text_rows
 
 NO_ITEMS = pl.DataFrame(schema={"query_id": pl.String})
-_NO_PAIRS = pl.DataFrame(schema=dict.fromkeys(PAIR, pl.String))
+PEOPLE_FOLDERS = (ANNOTATIONS, "human")
+_BEIR = "query-id corpus-id score"
 
 
-def kind_of(table: Table, criteria: list[str]) -> str:
-    """`labels`, `runs`, `texts` or `preferences`. Where the structure leaves it open, the folder tells, or we ask."""
-    if table.kind or holds_preferences(table):
-        return table.kind or "preferences"
-    if holds_texts(table, criteria):
-        return "texts"
-    folders, width = Path(table.source).parts[:-1], len(table.header)
-    if table.columns.keys() & {"grade", "criteria"} or (
-        any(table.header) and not table.has("doc_id") and "runs" not in folders
-    ):
-        return "labels"
-    if "runs" in folders or table.columns.keys() & {"score", "rank"}:
+def _ask_kind(table: Table, question: str, *kinds: str) -> InputError:
+    return table.error(question, **{kind: in_settings("files", "kind", kind) for kind in kinds})
+
+
+def labels_or_runs(table: Table) -> str:
+    """What a table of numbers holds. The user's word or our folders tell; else the header; else we ask."""
+    folders, given = Path(table.source).parts[:-1], table.columns.keys()
+    if given & {"score", "rank"} or ("runs" in folders and "grade" not in given):
         return "runs"
-    if {"llm", "human", ANNOTATIONS}.intersection(folders) or table.header == [
-        "query-id",
-        "corpus-id",
-        "score",
-    ]:  # BEIR
+    if "grade" in given or {"llm", *PEOPLE_FOLDERS}.intersection(folders) or " ".join(table.header) == _BEIR:
         return "labels"
-    if not any(table.header):
-        if width > 3 or not table.numbers(2).count():
-            return "labels" if width == 3 or (width == 4 and table.text(1).is_in(["0", "Q0"]).all()) else "runs"
-    elif not table.fixed:
+    if not table.fixed:
         scores, free = score_columns(table), free_columns(table)
-        if {*named_like_grades(table, free)} - {*scores} or table.has("reasoning") or table.named("judge"):
+        is_graded = {*named_like_grades(free)} - {*scores} or table.has("reasoning") or table.named("judge")
+        if is_graded or not table.has("doc_id") or ({*free} - {*scores} and not scores):
             return "labels"
-        if table.has("rank") and len(free) <= len(scores):
+        if table.has("rank") or (table.has("system") and not table.has("judge")):
             return "runs"
-        if not scores and free:
-            return "labels"
-        if table.has("system") and not table.has("judge"):
-            return "runs"
-    choices = {"labels": in_settings("files", "kind", "labels"), "a run": in_settings("files", "kind", "run")}
-    raise ask(f"{table.source}: does this hold labels, or a run? In llm/ or runs/, its folder would say.", choices)
+    raise _ask_kind(table, "does this hold labels, or a run? In llm/ or runs/, its folder would say.", "labels", "run")
+
+
+def text_kind(table: Table, pairs: pl.DataFrame) -> str:
+    """`queries`, `passages` or `items`. The header tells; else the file's name; else whose ids in `pairs` these are."""
+    if table.has("doc_id") and not table.has("query_id", "query"):
+        return "passages"
+    if table.has("doc_id", "system", "version", "part", "answer", "system_a"):
+        return "items"
+    if table.has("query_id", "query", "narrative"):
+        return "queries" if named_for(table) or not has_other_texts(table) else "items"
+    if kind := named_for(table):
+        return kind
+    queries, docs = (table.ids(table.find("id") or 0).is_in(ids.implode()).sum() for ids in pairs.drop_nulls())
+    if queries != docs:
+        return "queries" if queries > docs else "passages"
+    if not any(table.header):
+        raise _ask_kind(
+            table, "there is no header. If these are texts with ids, which are they?", "queries", "passages"
+        )
+    return "items"
 
 
 class Folder:
@@ -70,45 +77,42 @@ class Folder:
 
     def __init__(self, paths: dict[str, Path], settings: Settings) -> None:
         self._paths, self._settings, self._encoding = paths, settings, options.get().encoding
-        self._outcomes: dict[str, tuple[str, str | None, int | None, str | None]] = {}
-        self._later: dict[str, list[Table]] = {"runs": [], "passages": []}
-        self._found: dict[str, Found] = {
-            kind: [] for kind in ("labels", "runs", "preferences", "items", "queries", "passages")
-        }
-        texts = []
+        self._tables: dict[str, list[Table]] = defaultdict(list)
+        self._outcomes: dict[str, tuple[Any, ...]] = {}
+        """The kind, format, rows and detail of each file."""
+        self._deferred: set[str] = set()
+        """The files of which only the first rows have been read."""
+        pairs = pl.DataFrame(schema=dict.fromkeys(PAIR, pl.String))
         for shown in paths:
             with self._reading(shown):
-                if not self._defer(shown):
+                if not self._defer(shown, pairs):
                     table = self._open(shown)
-                    if (kind := self._kind(table)) == "texts":
-                        texts.append(table)
-                    else:
-                        self._add(table, kind)
-        pairs = pl.concat(
-            [
-                _NO_PAIRS,
-                *(rows.select(PAIR) for _, rows in self._found["labels"] + self._found["runs"] if "doc_id" in rows),
-            ]
-        )
-        for table in texts:
-            with self._reading(table.source):
-                self._add(table, text_kind(table, pairs))
+                    self._keep(table, self._kind(table))
         self.runs, self.passages = Deferred(self._read_runs), Deferred(self._read_passages)
-        self.preferences = combine_preferences(self._found["preferences"])
-        self.items = self._stack_items()
-        queries = pl.concat([pl.DataFrame(schema=QUERIES), *self._rows("queries"), *self._questions()], how="diagonal")
+        labels = name_judges(self._read("labels", lambda table: label_rows(table, settings.scales)))
+        known = [rows for _, rows in labels] or [self.runs.whole()]
+        pairs = pl.concat([pairs, *(rows.select("query_id", "^doc_id$") for rows in known)], how="diagonal")
+        for table in self._tables.pop("texts", []):
+            with self._reading(table.source):
+                self._keep(table, text_kind(table, pairs))
+        self.preferences = combine_preferences(self._read("preferences", preference_rows))
+        # Answers may also stand beside their grades.
+        graded = [t for t, rows in labels if t.has("answer", "passage") and ("system" in rows or "doc_id" not in rows)]
+        items = self._read("items", item_rows) or [(table, item_rows(table, only_texts=True)) for table in graded]
+        self.items = self._combine(items, _stack_items)
+        queries = [rows for _, rows in self._read("queries", lambda table: text_rows(table, "queries"))]
+        topics = pl.concat([QUERIES.to_frame(), *queries, *_questions(items)], how="diagonal")
+
+        def find_topics() -> pl.DataFrame | None:
+            return None if pairs["query_id"].count() else self.runs.whole()
+
         with settings.reading(ANNOTATIONS):
-            self.labels = combine(
-                name_judges(self._found["labels"]),
-                settings.scales,
-                settings.duplicates,
-                lambda: None if pairs["query_id"].count() else self.runs.whole(),
-                queries,
-                self._leave_out,
-            )
-        self.queries = self._with_labels_texts(_respell_topics(queries, pairs["query_id"]))
+            scales, rule = settings.scales, settings.duplicates
+            self.labels = self._combine(labels, lambda found: combine(found, scales, rule, find_topics, topics))
+        self.queries = self._with_labels_texts(_respell_topics(topics, set(pairs["query_id"].unique().drop_nulls())))
+        del self._tables["labels"]
         for kind, deferred in (("runs", self.runs), ("passages", self.passages)):
-            if not self._later[kind]:
+            if self._deferred.isdisjoint(table.source for table in self._tables[kind]):
                 deferred.whole()
 
     @contextmanager
@@ -120,7 +124,7 @@ class Folder:
             self._leave_out(shown, error)
 
     def _leave_out(self, shown: str, error: InputError) -> None:
-        message = str(error).replace(str(self._paths[shown]), shown)  # Every reader's message opens with its file.
+        message = str(error).replace(str(self._paths[shown]), shown)
         note(f"Left out {message}")
         self._outcomes[shown] = ("left out", None, None, message.removeprefix(shown).lstrip(":, "))
 
@@ -128,113 +132,109 @@ class Folder:
         return replace(open_table(self._paths[shown], self._settings.of_file("columns", shown)), source=shown)
 
     def _kind(self, table: Table) -> str:
-        declared = self._settings.of_file("files", table.source).get("kind")
-        return "runs" if declared == "run" else declared or kind_of(table, list(self._settings.criteria))
+        if kind := self._settings.of_file("files", table.source).get("kind", table.kind):
+            return "runs" if kind == "run" else kind
+        if holds_preferences(table):
+            return "preferences"
+        return "texts" if holds_texts(table, self._settings.scales) else labels_or_runs(table)
 
-    def _defer(self, shown: str) -> bool:
+    def _keep(self, table: Table, kind: str) -> None:
+        self._tables[kind].append(table)
+        size = (None, "read when first needed") if table.source in self._deferred else (table.cells.height, None)
+        self._outcomes[table.source] = (kind, table.format, *size)
+
+    def _defer(self, shown: str, no_pairs: pl.DataFrame) -> bool:
         """Put off a file whose first rows show it to hold runs or passages."""
         with suppress(streaming.StartOver, InputError):
             if streaming.is_larger(self._paths[shown], streaming.HEAD_BYTES):
                 first = streaming.first_rows(self._paths[shown], self._settings.of_file("columns", shown))
-                kind = self._kind(first := replace(first, source=shown))
-                kind = text_kind(first, _NO_PAIRS) if kind == "texts" else kind
-                if kind in self._later:
-                    self._later[kind].append(first)
-                    self._outcomes[shown] = (kind, first.format, None, "read when first needed")
-        return shown in self._outcomes
+                first.source = shown
+                kind = self._kind(first)
+                if (kind := text_kind(first, no_pairs) if kind == "texts" else kind) in {"runs", "passages"}:
+                    self._deferred.add(shown)
+                    self._keep(first, kind)
+        return shown in self._deferred
 
-    def _add(self, table: Table, kind: str) -> None:
-        readers = {
-            "labels": lambda: label_rows(table, self._settings.scales),
-            "runs": lambda: ranked_rows(table, self._settings.duplicates),
-            "preferences": lambda: preference_rows(table),
-            "items": lambda: item_rows(table),
-        }
-        self._found[kind].append((table, readers[kind]() if kind in readers else text_rows(table, kind)))
-        self._outcomes[table.source] = (kind, table.format, table.cells.height, None)
-
-    def _rows(self, kind: str) -> list[pl.DataFrame]:
-        return [rows for _, rows in self._found[kind]]
-
-    def _stack_items(self) -> pl.DataFrame:
-        """The tables of items; failing those, the texts that stand beside the grades of answers."""
-        items = NO_ITEMS
-        for table, rows in self._found["items"]:
+    def _read(self, kind: str, rows_of: Callable[[Table], pl.DataFrame]) -> Found:
+        found = []
+        for table in self._tables[kind]:
             with self._reading(table.source):
-                both = pl.concat([items, rows], how="diagonal_relaxed")
-                if both.n_unique(item_key(both)) < both.height:
-                    raise InputError(
-                        f"{table.source}: another table has items with these ids. Give each a system column."
-                    )
-                items = both
-        for table, rows in self._found["labels"] if items.is_empty() else []:
-            if table.has("answer", "passage") and ("doc_id" not in rows or "system" in rows):
-                with self._reading(table.source):
-                    items = pl.concat([items, item_rows(table, only_texts=True)], how="diagonal_relaxed")
-        return items.unique(item_key(items), keep="first", maintain_order=True)
+                found.append((table, rows_of(table)))
+        return found
 
-    def _questions(self) -> Iterator[pl.DataFrame]:
-        """The questions of the items, where an id has just one."""
-        for table, rows in self._found["items"]:
-            for i in table.candidates("query")[:1]:
-                asked = rows.select("query_id", query=table.names[i]).drop_nulls().unique(maintain_order=True)
-                if asked.schema == QUERIES:
-                    yield asked.filter(pl.col("query_id").is_unique())
+    def _whole(self, table: Table) -> Table:
+        return self._open(table.source) if table.source in self._deferred else table
+
+    def _combine(self, found: Found, stack: Callable[[Found], pl.DataFrame]) -> pl.DataFrame:
+        """Stack the files' rows, less those of any file that cannot be. Every reader's message opens with its file."""
+        try:
+            with held_notes(InputError):
+                return stack(found)
+        except InputError as error:
+            for table, _ in found:
+                if str(error).startswith((f"{table.source}:", f"{table.source},")):
+                    self._leave_out(table.source, error)
+                    return self._combine([one for one in found if one[0] is not table], stack)
+            raise
+
+    def _read_runs(self, _: object) -> pl.DataFrame:
+        found = self._read("runs", lambda table: ranked_rows(self._whole(table), self._settings.duplicates))
+        return self._combine(
+            found, lambda own: combine_runs([(Path(table.source), rows) for table, rows in own]).select(*RUNS)
+        )
+
+    def _read_passages(self, wanted: pl.Series | None) -> pl.DataFrame:
+        is_wanted = pl.lit(True) if wanted is None else pl.col("doc_id").is_in(wanted.implode())
+
+        def read(table: Table) -> pl.DataFrame:
+            with suppress(streaming.StartOver):
+                if table.source in self._deferred and streaming.is_larger(
+                    path := self._paths[table.source], LARGE_FILE
+                ):
+                    batches = streaming.read_batches(path, table, lambda batch: text_rows(batch, "passages"))
+                    return pl.concat(rows.filter(is_wanted) for rows in batches)
+            return text_rows(self._whole(table), "passages").filter(is_wanted)
+
+        found = (rows for _, rows in self._read("passages", read))
+        return self._with_labels_texts(pl.concat([PASSAGES.to_frame(), *found]))
 
     def _with_labels_texts(self, texts: pl.DataFrame) -> pl.DataFrame:
         """Queries or passages, each once, with those that only the labels have."""
         key, name = texts.columns[:2]
-        both = pl.concat([texts, self.labels.select(key, name)] if name in self.labels else [texts], how="diagonal")
+        both = pl.concat([texts, self.labels.select(key, name)], how="diagonal") if name in self.labels else texts
         return both.drop_nulls([key, name]).unique(key, keep="first", maintain_order=True)
-
-    def _read_runs(self, _: object) -> pl.DataFrame:
-        for first in self._later["runs"]:
-            with self._reading(first.source):
-                self._add(self._open(first.source), "runs")
-                self._found["runs"][-1] = (first, self._found["runs"][-1][1])
-        found = dict(
-            sorted(((Path(table.source), rows) for table, rows in self._found.pop("runs")), key=lambda pair: pair[0])
-        )
-        while found:
-            try:
-                return combine_runs(list(found), list(found.values())).select(*RUNS)
-            except InputError as error:
-                path = next(path for path in found if str(error).startswith(f"{path}: "))
-                self._leave_out(path.as_posix(), error)
-                del found[path]
-        return pl.DataFrame(schema=RUNS)
-
-    def _read_passages(self, wanted: pl.Series | None) -> pl.DataFrame:
-        parts = [pl.DataFrame(schema=PASSAGES), *self._rows("passages")]
-        is_wanted = pl.lit(True) if wanted is None else pl.col("doc_id").is_in(wanted.implode())
-        for first in self._later["passages"]:
-            with self._reading(first.source):
-                with suppress(streaming.StartOver):
-                    if streaming.is_larger(path := self._paths[first.source], LARGE_FILE):
-                        batches = streaming.read_batches(path, first, lambda table: text_rows(table, "passages"))
-                        parts += [rows.filter(is_wanted) for rows in batches]
-                        continue
-                parts.append(text_rows(self._open(first.source), "passages").filter(is_wanted))
-        return self._with_labels_texts(pl.concat(parts))
-
-    def logs(self) -> list[str]:
-        return [shown for shown, (_, name, _, _) in self._outcomes.items() if name == LOG]
 
     def files(self) -> pl.DataFrame:
         judges = dict(self.labels.group_by("source").agg(pl.col("judge").unique(maintain_order=True)).rows())
         rows = [
-            (shown, kind, name, height, f"judges: {listing(judges[shown])}" if shown in judges else why)
-            for shown, (kind, name, height, why) in sorted(
-                self._outcomes.items(), key=lambda pair: list(self._paths).index(pair[0])
-            )
+            (shown, *outcome, f"judges: {listing(judges[shown])}" if shown in judges else why)
+            for shown, (*outcome, why) in self._outcomes.items()
         ]
-        schema = {"file": pl.String, "kind": pl.String, "format": pl.String, "rows": pl.Int64, "detail": pl.String}
-        return pl.DataFrame(rows, schema, orient="row")
+        return pl.DataFrame(rows, {"file": str, "kind": str, "format": str, "rows": int, "detail": str}, orient="row")
 
 
-def _respell_topics(queries: pl.DataFrame, used: pl.Series) -> pl.DataFrame:
+def _stack_items(found: Found) -> pl.DataFrame:
+    items = NO_ITEMS
+    for table, rows in found:
+        both = pl.concat([items, rows], how="diagonal_relaxed")
+        items = both.unique(item_key(both), keep="first", maintain_order=True)
+        if items.height < both.n_unique():
+            raise table.error("another table has other texts under these ids. Add a system column.")
+    return items
+
+
+def _questions(items: Found) -> Iterator[pl.DataFrame]:
+    """The questions of the items, where an id has just one."""
+    for table, rows in items:
+        for name in table.candidates("query")[:1]:
+            asked = rows.select("query_id", query=name).drop_nulls().unique(maintain_order=True)
+            if asked.schema == QUERIES:
+                yield asked.filter(pl.col("query_id").is_unique())
+
+
+def _respell_topics(queries: pl.DataFrame, used: set[str]) -> pl.DataFrame:
     """TREC's early topics are numbered 051 where their qrels say 51. Such a topic goes by the id that is in use."""
     known = set(queries["query_id"])
-    unknown = {topic.lstrip("0"): topic for topic in used.drop_nulls().unique() if topic not in known}
-    unused = {topic: unknown[topic.lstrip("0")] for topic in known - set(used.unique()) if topic.lstrip("0") in unknown}
-    return queries.with_columns(pl.col("query_id").replace(unused))
+    lacking = {topic.lstrip("0"): topic for topic in used - known}
+    spellings = {topic: lacking.get(topic.lstrip("0"), topic) for topic in known - used}
+    return queries.with_columns(pl.col("query_id").replace(spellings))

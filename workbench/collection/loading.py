@@ -7,20 +7,21 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-import polars.selectors as cs
 
 from workbench.collection.deferred import Deferred, DeferredField
-from workbench.collection.folder import NO_ITEMS, Folder
+from workbench.collection.folder import NO_ITEMS, PEOPLE_FOLDERS, Folder
 from workbench.collection.settings import FILE_NAME, read_settings
-from workbench.frames import PASSAGES, QUERIES, RUNS, Rubric, Scale, item_key, judge_names, judge_scales
+from workbench.frames import PASSAGES, QUERIES, RUNS, Rubric, Scale, item_key, judge_names, judge_scales, label_key
 from workbench.items import drop_outdated, with_item_key
 from workbench.markup import macros
 from workbench.messages import InputError, Unmet, choose, count, listing, note
-from workbench.project import ANNOTATIONS, locate
+from workbench.project import ANNOTATIONS, DATA, locate, project_root
 from workbench.reading.duplicates import Rule
 from workbench.reading.files import data_files, other_encoding
+from workbench.reading.formats.annotation_log import FORMAT as LOG
 from workbench.reading.labels import ScaleSpec, as_label_frame
 from workbench.reading.preferences import PREFERENCES
+from workbench.reading.table import NO_TEXT
 from workbench.saving import StrPath
 
 
@@ -48,7 +49,7 @@ class Collection:
     """Their larger files are read when this is first asked for."""
     passages: DeferredField = DeferredField()  # noqa: RUF009
     """`doc_id, passage`. Their larger files are read when this is first asked for."""
-    preferences: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=PREFERENCES))
+    preferences: pl.DataFrame = field(default_factory=PREFERENCES.to_frame)
     """`judge, query_id, doc_a, doc_b, winner`, as from `wb.read_preferences`."""
     items: pl.DataFrame = field(default_factory=NO_ITEMS.clone)
     """The items that carry their own texts, such as a table of answers: their key, and any other columns."""
@@ -87,18 +88,20 @@ class Collection:
 
         >>> sample.require(runs=2, llms=1, named=["author-model"])
         """
-        known = self.judges
-        needs = (runs, self.systems if runs else [], "run"), (llms, self.llms, "LLM judge"), (judges, known, "judge")
-        for least, found, noun in needs:
-            if len(found) < least:
-                has = len(found) or "none"
-                raise Unmet(f"This needs at least {count(least, noun)}, and {self.name} has {has}.")
+        found = {
+            "run": (runs, self.systems if runs else []),
+            "LLM judge": (llms, self.llms),
+            "judge": (judges, self.judges),
+        }
+        for noun, (least, names) in found.items():
+            if len(names) < least:
+                raise Unmet(f"This needs at least {count(least, noun)}, and {self.name} has {len(names) or 'none'}.")
         for name in named:
-            if name and name not in known:
-                raise Unmet(f"{self.name} has no judge {name!r}, only {listing(known, 15)}.")
+            if name and name not in self.judges:
+                raise Unmet(f"{self.name} has no judge {name!r}, only {listing(self.judges, 15)}.")
         if texts and self.items.is_empty():
-            queries, passages = self.queries["query"].count(), passages_for(self, self.labels["doc_id"]).height
-            if lacking := [name for name, number in (("queries", queries), ("passages", passages)) if not number]:
+            frames = {"queries": self.queries, "passages": passages_for(self, self.labels["doc_id"])}
+            if lacking := [name for name in frames if frames[name].is_empty()]:
                 raise Unmet(f"This needs the texts of the {listing(lacking)}, and {self.name} has none.")
 
     def choose_reference(self, named: str | None = None) -> str:
@@ -123,23 +126,19 @@ class Collection:
         >>> sample.without_copies().judges == sample.judges
         True
         """
-        key = [*item_key(self.labels), "grade"]
         own = self.labels.filter(pl.col("judge").eq_missing(self.reference))
-        differing = set(self.labels.join(own, on=key, how="anti", nulls_equal=True)["judge"].unique())
-        sizes = self.labels.group_by("judge", maintain_order=True).len().filter(pl.col("len") > 100)
-        copies = [judge for judge in sizes["judge"] if judge not in differing and judge != self.reference]
-        if copies:
+        differing = self.labels.join(own, on=[*label_key(own), "grade"], how="anti", nulls_equal=True)["judge"].unique()
+        large = self.labels.filter(pl.len().over("judge") > 100)
+        if copies := [judge for judge in judge_names(large) if judge not in differing and judge != self.reference]:
             note(f"Left out {listing(copies)}, which only repeats labels of {self.reference}.")
         labels, people = self.labels.filter(~pl.col("judge").is_in(copies)), [p for p in self.people if p not in copies]
         return changed(self, labels=labels, people=people)
 
     def _summary(self) -> str:
-        runs = "runs, read when first needed" if self._runs.kept is None else count(len(self.systems), "run")
+        runs = count(len(self.systems), "run") if self._runs.is_whole else "runs, read when first needed"
         texts = "passage texts, read when first needed"
-        if self._passages.kept is not None and self._passages.kept_ids is None:
-            texts = (
-                count(self.items.height, "item") if self.items.height else count(self.passages.height, "passage text")
-            )
+        if self._passages.is_whole:
+            texts = count(self.items.height, "item") if self.items.height else count(len(self.passages), "passage text")
         return (
             f"{count(self.labels.height, 'label')} from {count(len(self.judges), 'judge')} on "
             f"{count(self.labels['query_id'].n_unique(), 'topic')}; {runs}; "
@@ -148,14 +147,10 @@ class Collection:
 
     def _listing(self) -> list[tuple[str, str]]:
         """The files by what they were taken for; those left out, each with its reason."""
-        groups = self.files.group_by("kind", "format", maintain_order=True).agg("file", "detail")
-        lines = []
-        for kind, name, files, details in groups.sort(pl.col("kind") == "left out", maintain_order=True).rows():
-            if kind == "left out":
-                lines += [("left out", f"{file}: {why}") for file, why in zip(files, details, strict=True)]
-            else:
-                lines.append((f"{kind} ({name})", listing(files)))
-        return lines
+        is_left_out = pl.col("kind") == "left out"
+        used = self.files.filter(~is_left_out).group_by("kind", "format", maintain_order=True).agg("file")
+        left_out = self.files.filter(is_left_out).select("kind", pl.format("{}: {}", "file", "detail"))
+        return [(f"{kind} ({format})", listing(files)) for kind, format, files in used.rows()] + left_out.rows()
 
     def __repr__(self) -> str:
         return "\n".join([f"{self.name}: {self._summary()}", *(f"  {a}: {b}" for a, b in self._listing())])
@@ -166,8 +161,7 @@ class Collection:
 
 def changed(collection: Collection, **fields: Any) -> Collection:
     """As `dataclasses.replace`, but the runs and passages stay unread."""
-    fields = {"runs": collection._runs, "passages": collection._passages} | fields
-    return replace(collection, **fields)
+    return replace(collection, runs=collection._runs, passages=collection._passages, **fields)
 
 
 def load(
@@ -185,35 +179,32 @@ def load(
     >>> load("sample").reference
     'author-model'
     """
-    folder, annotations, sources = locate(collection)
-    given = {"scale": scale and Scale.parse(scale), "duplicates": duplicates}
-    settings = read_settings(folder).model_copy(update={name: value for name, value in given.items() if value})
-    paths = {
-        shown: file
-        for prefix, source, pattern in sources
-        for file in data_files(source)
-        if file.match(pattern) and not settings.ignores(shown := prefix + file.relative_to(source).as_posix())
-    }
+    folder = locate(collection)
+    annotations = project_root() / ANNOTATIONS / folder.name
+    paths = _find_files(folder, annotations)
+    settings = read_settings(folder)
+    given = {"scale": Scale.parse(scale) if scale else settings.scale, "duplicates": duplicates or settings.duplicates}
+    settings = settings.model_copy(update=given)
     with other_encoding(encoding):
-        found = Folder(paths, settings)
+        found = Folder({shown: path for shown, path in paths.items() if not settings.ignores(shown)}, settings)
     files, scales = found.files(), settings.scales
     if (files["kind"] == "left out").all():
         raise InputError(f"{folder}: found no labels, runs or texts.")
     rows = drop_outdated(found.labels, found.items)
     if outdated := found.labels.height - rows.height:
         note(f"Left out {count(outdated, 'label')} of items whose texts have changed since. They need grading again.")
-    labels = as_label_frame(rows, scales)
+    labels = as_label_frame(rows)
     judges = judge_names(labels)
-    named = dict.fromkeys([settings.reference, *settings.people, *settings.llms, *settings.judges])
-    if judges and (unknown := [judge for judge in named if judge and judge not in judges]):
-        note(f"{FILE_NAME} names {listing(unknown)}, but the judges are {listing(judges, 12)}.")
-    source, judge = pl.col("source").cast(pl.String), pl.col("judge")
-    is_person = (
-        source.str.contains(f"(^|/)({ANNOTATIONS}|human)/") | source.is_in(found.logs()) | judge.is_in(settings.people)
-    )
-    is_llm = source.str.contains("(^|/)llm/") | judge.is_in(settings.llms)
-    people = judge_names(rows.filter(is_person, ~judge.is_in(settings.llms)))
-    others = judge_names(rows.filter(~is_llm, ~judge.is_in(people)))
+    if judges and (
+        unknown := {settings.reference, *settings.people, *settings.llms, *settings.judges} - {None, *judges}
+    ):
+        note(f"{FILE_NAME} names {listing(sorted(map(str, unknown)))}, but the judges are {listing(judges, 12)}.")
+    source, judge = pl.col("source").cast(str), pl.col("judge")
+    is_logged = source.is_in(list(files.filter(format=LOG)["file"]))
+    is_person = is_logged | source.str.contains(f"(^|/)({'|'.join(PEOPLE_FOLDERS)})/") | judge.is_in(settings.people)
+    sources = rows.unique(["judge", "source"], maintain_order=True).filter(~judge.is_in(settings.llms))
+    people = judge_names(sources.filter(is_person))
+    others = judge_names(sources.filter(~source.str.contains("(^|/)llm/"), ~judge.is_in(people)))
     reference = settings.reference if settings.reference in judges else _default_reference(labels, people, others)
     plain = labels.filter(pl.col("criterion").is_null()) if "criterion" in labels else labels
     loaded = Collection(
@@ -239,27 +230,38 @@ def load(
         _paths=paths,
         _not_llms=others if others == [reference] and len(judges) > len(people) + 1 else (),
     )
-    _note_stray_logs(loaded, rows, found.logs())
+    _note_stray_logs(loaded, rows.filter(is_logged), rows.filter(~is_logged))
     return loaded
 
 
+def _find_files(folder: Path, annotations: Path) -> dict[str, Path]:
+    """Each file by the name that it is shown under.
+
+    A folder under some project's data/ brings that project's annotations. Ours may add logs to any folder.
+    """
+    paths = {file.relative_to(folder).as_posix(): file for file in data_files(folder)} if folder.is_dir() else {}
+    own = folder.parent.parent / ANNOTATIONS / folder.name if folder.parent.name == DATA else None
+    for source in filter(None, (own, annotations)):
+        for file in data_files(source) if source.is_dir() and not source.is_relative_to(folder) else []:
+            if source == own or file.suffix == ".jsonl":
+                paths[file.relative_to(source.parent.parent).as_posix()] = file
+    return paths
+
+
 def _default_reference(labels: pl.DataFrame, people: list[str], others: list[str]) -> str | None:
-    """The person with most labels, else the only judge that is no known LLM. `others` could be people or LLMs."""
-    by_size = labels.group_by("judge", maintain_order=True).len().sort("len", descending=True, maintain_order=True)
-    candidates = [judge for judge in by_size["judge"] if judge in people + others] or list(by_size["judge"])
-    first_person = next((judge for judge in candidates if judge in people), None)
-    if first_person and by_size.filter(judge=first_person)["len"][0] == by_size.filter(judge=candidates[0])["len"][0]:
-        return first_person
-    return candidates[0] if len(candidates) == 1 else None
+    """A person whom no other candidate outnumbers, or the only candidate. `others` could be people or LLMs."""
+    sizes = dict(labels["judge"].value_counts().rows())
+    candidates = people + others or list(sizes)
+    largest = max(candidates, key=sizes.__getitem__, default=None)
+    return largest if largest in people or len(candidates) == 1 else None
 
 
-def _note_stray_logs(collection: Collection, rows: pl.DataFrame, logs: list[str]) -> None:
-    """Logs go by the folder's name, which another folder may have too."""
-    is_logged = pl.col("source").cast(pl.String).is_in(logs)
-    known = pl.concat(frame["query_id"] for frame in (rows.filter(~is_logged), collection.queries, collection.items))
-    for (source,), log in rows.filter(is_logged).group_by("source", maintain_order=True):
-        if known.len() and not log["query_id"].is_in(known.implode()).any():
-            note(f"{source}: none of its topics is in this collection. Was it made for another of the same name?")
+def _note_stray_logs(collection: Collection, logged: pl.DataFrame, others: pl.DataFrame) -> None:
+    """Logs go by the folder's name, which another folder may have too. The runs are read only to rule that out."""
+    for (source,), log in logged.drop_nulls("doc_id").group_by("source", maintain_order=True):
+        is_shared = pl.col("doc_id").is_in(log["doc_id"].implode())
+        if others.height and others.filter(is_shared).is_empty() and collection.runs.filter(is_shared).is_empty():
+            note(f"{source}: none of its documents is labelled or retrieved here. Is it another collection's?")
 
 
 def bare_collection(
@@ -270,9 +272,9 @@ def bare_collection(
         name=name,
         path=path,
         labels=labels,
-        runs=pl.DataFrame(schema=RUNS),
-        queries=pl.DataFrame(schema=QUERIES),
-        passages=pl.DataFrame(schema=PASSAGES),
+        runs=RUNS.to_frame(),
+        queries=QUERIES.to_frame(),
+        passages=PASSAGES.to_frame(),
         files=pl.DataFrame(schema={"file": pl.String}),
         reference=None,
         people=[],
@@ -288,7 +290,7 @@ def bare_collection(
 def passages_for(collection: Collection, ids: pl.Series) -> pl.DataFrame:
     """Passages that take in these ids. Of a large file, only those and the labelled or retrieved ones are kept."""
     frames = collection.labels, collection._runs.kept
-    return collection._passages.covering(ids, lambda: pl.concat(own["doc_id"] for own in frames if own is not None))
+    return collection._passages.covering(ids, (own["doc_id"] for own in frames if own is not None))
 
 
 def with_texts(collection: Collection, items: pl.DataFrame, names: Sequence[str] | None = None) -> pl.DataFrame:
@@ -303,17 +305,15 @@ def with_texts(collection: Collection, items: pl.DataFrame, names: Sequence[str]
     # Questions, answers and parts may stand in one frame, each with as much of the key as it needs.
     levels = [part for _, part in own.group_by(pl.col(key).is_null(), maintain_order=True)]
     for name in ["query", "passage", *own.drop(key).columns] if names is None else names:
-        has_passages = name == "passage" and "doc_id" in items.columns
+        has_passages = name == "passage" and "doc_id" in items
         for texts in [*levels, passages_for(collection, items["doc_id"]) if has_passages else collection.queries]:
-            on = [column for column in item_key(texts) if column in items.columns and texts[column].count()]
-            if on and name in texts.columns:
+            on = [column for column in item_key(texts) if column in items and texts[column].count()]
+            if on and name in texts:
                 found = texts.select(*on, _found=name).drop_nulls().unique().filter(pl.struct(on).is_unique())
                 items = items.join(found, on=on, how="left", maintain_order="left")
-                items = items.with_columns(pl.coalesce(cs.by_name(name, "_found", require_all=False)).alias(name)).drop(
-                    "_found"
-                )
-        if name not in items.columns:
-            items = items.with_columns(pl.lit(None, pl.String).alias(name))
+                items = items.with_columns(pl.coalesce(*{name} & {*items.columns}, "_found").alias(name)).drop("_found")
+        if name not in items:
+            items = items.with_columns(NO_TEXT.alias(name))
     return items
 
 

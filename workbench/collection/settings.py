@@ -1,12 +1,14 @@
 """`collection.toml`: what the files of a collection cannot say about themselves."""
 # ruff: noqa: RUF012 (pydantic copies a default)
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, InstanceOf, field_validator, model_validator
+from pydantic import Field, InstanceOf, field_validator
 
 from workbench.frames import Criterion, Scale
 from workbench.messages import InputError
@@ -20,6 +22,7 @@ from workbench.reading.validation import Section, Whole, must_be, validate
 
 FILE_NAME = SETTINGS
 
+_Scale = Annotated[InstanceOf[Scale], must_be("text")]
 Texts = Annotated[list[str], must_be("a list of texts")]
 Names = Annotated[str | list[str], must_be("a name in quotes, or a list of them")]
 Kind = Annotated[
@@ -30,26 +33,22 @@ Kind = Annotated[
 
 class _Grades(Section):
     names: Texts = []
-    scale: Annotated[InstanceOf[Scale], must_be("text")] | None = None
-    relevant_from: Annotated[float, Field(gt=-(2**53), lt=2**53), must_be("a number")] | None = None
+    scale: _Scale | None = Field(None, validate_default=True)
+    relevant_from: Annotated[float, Field(allow_inf_nan=False), must_be("a number")] | None = None
 
     @field_validator("scale", mode="before")
     @classmethod
     def _parse_scale(cls, spec: Any, fields: Any) -> Any:
-        if not isinstance(spec, str):
-            return spec
-        scale = Scale.parse(spec)
-        return Scale(scale.values, fields.data.get("names") or scale.names, scale.ordered)
-
-    @model_validator(mode="after")
-    def _check_names(self) -> Self:
-        if self.names and not self.scale:
+        """The scale, with the `names` that stand beside it."""
+        if isinstance(spec, str):
+            return replace(scale := Scale.parse(spec), names=fields.data.get("names") or scale.names)
+        if fields.data.get("names"):
             raise InputError("names needs a scale beside it.")
-        return self
+        return spec
 
 
 class _Criterion(_Grades):
-    scale: Annotated[InstanceOf[Scale], must_be("text")]
+    scale: _Scale
     guidelines: str = ""
 
 
@@ -94,12 +93,16 @@ class Settings(_Grades):
         found = [dict(own) for key, own in sections if key in (file, Path(file).name) or fnmatch(file, key)]
         return {name: value for own in found for name, value in own.items() if value is not None}
 
-    def reading(self, file: str, encoding: str | None = None) -> AbstractContextManager[None]:
+    @contextmanager
+    def reading(self, file: str, encoding: str | None = None) -> Iterator[None]:
         """Within this block a file is read as declared, and a question about it is answered in `collection.toml`."""
         encoding = self.of_file("files", file).get("encoding") or encoding or self.encoding
-        other_encoding(encoding)
         sections = [table for table in ("columns", "leave_out", "files") if file in getattr(self, table)]
-        return reading_with(file=file, sections=sections, leave_out=self.of_file("leave_out", file), encoding=encoding)
+        with (
+            other_encoding(encoding),
+            reading_with(file=file, sections=sections, leave_out=self.of_file("leave_out", file)),
+        ):
+            yield
 
 
 def read_settings(folder: Path) -> Settings:
@@ -113,7 +116,6 @@ def read_settings(folder: Path) -> Settings:
 
 def settings_of_file(file: Path) -> tuple[str, Settings] | None:
     """A file's name in the collection that it belongs to, and that collection's settings, if it has any."""
-    if found := find_settings(file):
-        shown, settings = found[0], read_settings(found[1])
-        return None if settings.ignores(shown) else (shown, settings)
+    if (found := find_settings(file)) and not (settings := read_settings(found[1])).ignores(found[0]):
+        return found[0], settings
     return None

@@ -1,6 +1,7 @@
 """Asking the user about a file, with the exact words for each answer: a flag, an argument or `collection.toml`."""
 
 import json
+import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -41,21 +42,6 @@ def reading_with(**given: Any) -> Iterator[None]:
         options.reset(token)
 
 
-def by_name(flags: list[str] | None) -> dict[str, list[str]]:
-    """The values of a flag such as `--column grade=final`, by the name before each.
-
-    >>> by_name(["grade=ann", "grade=bo"])
-    {'grade': ['ann', 'bo']}
-    """
-    found: dict[str, list[str]] = {}
-    for flag in flags or []:
-        name, equals, value = flag.partition("=")
-        if not equals:
-            raise InputError(f"Write ROLE=NAME or COLUMN=VALUE, as in grade=final, and not {flag!r}.")
-        found.setdefault(name.strip(), []).append(value)
-    return found
-
-
 def ask(question: str, choices: Mapping[str, str]) -> InputError:
     """The question, then each choice with the words that pick it."""
     return InputError("\n".join([question, *(f"- {choice}: {words}" for choice, words in choices.items())]))
@@ -64,7 +50,7 @@ def ask(question: str, choices: Mapping[str, str]) -> InputError:
 def in_settings(table: str, key: str, value: object) -> str:
     """The lines of `collection.toml` that say something of the file that is being read."""
     section = f"[{table}.{_literal(options.get().file)}]"
-    line = f"{key if key.isascii() and key.isidentifier() else _literal(key)} = {_literal(value)}\n"
+    line = f"{key if re.fullmatch('[A-Za-z_]+', key) else _literal(key)} = {_literal(value)}\n"
     if table in options.get().sections:
         return f"this line under {section} in collection.toml:\n{line}"
     return f"these lines in collection.toml:\n{section}\n{line}"

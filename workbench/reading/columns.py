@@ -11,76 +11,64 @@ from workbench.items import PICKING
 # Which column plays a role: `{"grade": "final_rating"}`. Several grade columns are a judge each.
 Columns = Mapping[str, str | Sequence[str]]
 
-# For each role, tiers of names. A later tier counts only where no earlier one is present.
+# For each role, tiers of names with a bar between them. A later tier counts only where no earlier one is present.
 _NAMES = {
-    "query_id": (
-        "query_id",
-        "qid q_id topic_id question_id query_qid query_no query_number topic_no topic_number número_da_consulta "
-        "id_consulta id_da_consulta",
-        "topic",
-    ),
-    "doc_id": (
-        "doc_id",
-        "docno did pid document_id passage_id corpus_id doc_number document_number número_do_documento "
-        "id_documento id_do_documento",
-        "item_id product_id chunk_id answer_id",
-        "doc document",
-    ),
-    "id": ("id", "item sample_id example_id uid"),
-    "judge": (
-        "judge",
-        "annotator rater assessor labeler labeller annotator_id rater_id judge_id annotator_name rater_name "
-        "judge_name worker worker_id coder reviewer respondent respondent_id participant participant_id",
-        "model model_name user user_name",
-    ),
-    "grade": (
-        "grade label rating relevance rel judgment judgement relevance_grade relevance_label relevance_score "
-        "gain nota pontuação relevância score",
-    ),
-    "system": (
-        "system",
-        "run run_id run_name system_id system_name retriever ranker snapshot_name",
-        "model model_name method",
-    ),
-    "rank": ("rank", "position ranking doc_position doc_rank result_rank result_position ordem_no_ranking"),
-    "score": ("score", "sim similarity retrieval_score"),
-    "query": ("query", "query_text question consulta topic_text", "input user_input"),
-    "passage": ("passage", "passage_text doc_text document_text", "text contents content body"),
-    "answer": ("answer output response completion actual_output contexts retrieved_contexts",),
-    "reasoning": ("reasoning", "rationale explanation reason"),
-    "note": ("note", "notes comment comments"),
-    "description": ("description", "desc"),
-    "narrative": ("narrative", "narr"),
-    "criterion": ("criterion", "criterion_name"),
-    "subtopic": ("subtopic", "subtopic_id"),
-    "part": ("part", "part_id"),
-    "turn": ("turn",),
-    "system_a": ("system_a", "model_a system_1 model_1"),
-    "system_b": ("system_b", "model_b system_2 model_2"),
-    "doc_a": ("doc_a", "doc_id_a doc_a_id doc_1 doc_id_1 docno_a docno_1 pid_a pid_1 passage_id_a left_doc left"),
-    "doc_b": ("doc_b", "doc_id_b doc_b_id doc_2 doc_id_2 docno_b docno_2 pid_b pid_2 passage_id_b right_doc right"),
-    "winner": ("winner", "preferred preference pref better choice winner_id chosen"),
-    "loser": ("loser", "loser_id rejected worse"),
+    "query_id": "query_id | qid q_id topic_id question_id query_qid query_no query_number topic_no topic_number "
+    "número_da_consulta id_consulta id_da_consulta | topic",
+    "doc_id": "doc_id | docno did pid document_id passage_id corpus_id doc_number document_number número_do_documento "
+    "id_documento id_do_documento | item_id product_id chunk_id answer_id | doc document",
+    "id": "id | item sample_id example_id uid",
+    "judge": "judge | annotator rater assessor labeler labeller annotator_id rater_id judge_id annotator_name "
+    "rater_name judge_name worker worker_id coder reviewer respondent respondent_id participant participant_id "
+    "| model model_name user user_name",
+    "grade": "grade label rating relevance rel judgment judgement relevance_grade relevance_label relevance_score "
+    "gain nota pontuação relevância score",
+    "system": "system | run run_id run_name system_id system_name retriever ranker snapshot_name "
+    "| model model_name method",
+    "version": "version",  # The system of an answer, though not of a run.
+    "rank": "rank | position ranking doc_position doc_rank result_rank result_position ordem_no_ranking",
+    "score": "score | sim similarity retrieval_score",
+    "query": "query | query_text question consulta topic_text | input user_input",
+    "passage": "passage | passage_text doc_text document_text | text contents content body",
+    "answer": "answer output response completion actual_output contexts retrieved_contexts",
+    "title": "title",
+    "reasoning": "reasoning | rationale explanation reason",
+    "note": "note | notes comment comments",
+    "description": "description | desc",
+    "narrative": "narrative | narr",
+    "criterion": "criterion | criterion_name",
+    "subtopic": "subtopic | subtopic_id",
+    "part": "part | part_id",
+    "turn": "turn",
+    "system_a": "system_a | model_a",
+    "system_b": "system_b | model_b",
+    "doc_a": "doc_a | doc_id_a doc_a_id doc_1 doc_id_1 docno_a docno_1 pid_a pid_1 passage_id_a left_doc left",
+    "doc_b": "doc_b | doc_id_b doc_b_id doc_2 doc_id_2 docno_b docno_2 pid_b pid_2 passage_id_b right_doc right",
+    "winner": "winner | preferred preference pref better choice winner_id chosen",
+    "loser": "loser | loser_id rejected worse",
+    "other": "index row iteration iter q0 tag unnamed_0 url spread grades",  # These hold no grades.
     # Only the user can name these: a column for each criterion or item, and the list of nested JSON that has the rows.
-    "criteria": (),
-    "items": (),
-    "rows": (),
+    "criteria": "",
+    "items": "",
+    "rows": "",
 }
-ROLES = tuple(_NAMES)
 
 # The columns that labels keep as they are, if every cell has this type.
-KEPT: dict[str, Any] = {
-    **dict.fromkeys(("origin", "scale", "text_hash", "campaign"), str),
-    **dict.fromkeys(("cost", "duration", "relevant_from"), float),
-    **dict.fromkeys(("automatic", "blind"), bool),
+KEPT: dict[str, Any] = PICKING.to_python() | {
+    "origin": str,
+    "scale": str,
+    "text_hash": str,
+    "campaign": str,
+    "cost": float,
+    "duration": float,
+    "relevant_from": float,
+    "automatic": bool,
+    "blind": bool,
     "draw": int,
-    **PICKING.to_python(),
 }
-# Columns that number or name the rows.
-_BOOKKEEPING = "index row iteration iter q0 tag unnamed_0 title url version spread grades"
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """A column's name without case, accents, spaces or punctuation.
 
@@ -88,10 +76,10 @@ def fold(name: str) -> str:
     ('queryid', 'numerodaconsulta')
     """
     letters = unicodedata.normalize("NFKD", name).casefold()
-    return re.sub(r"[\W_]", "", "".join(c for c in letters if not unicodedata.combining(c)))
+    return re.sub(r"[\W_]", "", letters)
 
 
-TIERS = {role: [frozenset(map(fold, tier.split())) for tier in tiers] for role, tiers in _NAMES.items()}
+TIERS = {role: [frozenset(map(fold, tier.split())) for tier in tiers.split("|")] for role, tiers in _NAMES.items()}
 
 
 def usual_names(*roles: str) -> frozenset[str]:
@@ -99,16 +87,17 @@ def usual_names(*roles: str) -> frozenset[str]:
     return frozenset(name for role in roles for tier in TIERS[role] for name in tier)
 
 
-KNOWN = usual_names(*ROLES).union(map(fold, [*KEPT, *_BOOKKEEPING.split()]))
+KNOWN = usual_names(*TIERS).union(map(fold, KEPT))
 
 
+@lru_cache(maxsize=4096)
 def last_part(name: str) -> str:
     """What a dotted name is matched by: its last two parts if they make a usual name, and else its last part.
 
     >>> last_part("meta.query_id"), last_part("hits.doc.id"), last_part("Grade")
     ('queryid', 'docid', 'grade')
     """
-    parts = name.split(".")
+    parts = re.split("[.:]", name)
     both = fold("".join(parts[-2:]))
     return both if both in KNOWN else fold(parts[-1])
 
@@ -155,6 +144,6 @@ def find_header(rows: Sequence[Sequence[str | None]], columns: Columns | None = 
     # One usual name may be chance, unless it is that of an id or the user gave it. TREC files have Q0 in every row.
     sure = {"id", "queryid", *map(last_part, names_given(columns))}
     names = [{last_part(cell) for cell in row if cell and len(cell) < 80} - {"q0"} for row in rows]
-    counts = [len(own & KNOWN) + 2 * len(own & sure) if len(own) > 1 else 0 for own in names]
+    counts = [max(len(own & KNOWN), 2 if own & sure and len(own) > 1 else 0) for own in names]
     best = max(counts, default=0)
     return (counts.index(best), best) if best >= 2 else (0, 0)

@@ -1,7 +1,6 @@
 """A file's content as the formats see it. Each form of it is made once, and only if some format asks."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -10,16 +9,16 @@ from typing import Any
 
 from workbench.messages import InputError
 from workbench.reading.columns import Columns
-from workbench.reading.documents import parse_json
+from workbench.reading.documents import json_values
 from workbench.reading.files import decode
 
 HEAD_LINES = 40
-_OPENING_BYTES = 1 << 16
+_OPENING_BYTES = 1 << 14
 
 
-def first_lines(text: str, most: int = HEAD_LINES) -> list[str]:
-    """The first lines that are not blank."""
-    return list(islice((line[0] for line in re.finditer(r"(?m)^[^\n]*", text) if line[0].strip()), most))
+def first_lines(text: str, most: int, comment: str = "") -> list[str]:
+    """The first lines that are not blank, and do not start with the `comment` sign."""
+    return [line[0] for line in islice(re.finditer(rf"(?m)^[^\S\n]*+[^\s{comment}].*", text), most)]
 
 
 @dataclass
@@ -41,15 +40,13 @@ class Content:
     def opening(self) -> str:
         """Enough of the text to tell its format. A large file in ASCII need not be decoded for that."""
         start = self.data[:_OPENING_BYTES]
-        lines = start[: start.rfind(b"\n") + 1]
-        if lines.strip() and lines.isascii() and b"\0" not in lines and b"\r" not in lines:
-            return (start if start == self.data and start.isascii() else lines).decode()
-        return self.text
+        is_plain = start.isascii() and start.count(b"\n") > HEAD_LINES and b"\0" not in start and b"\r" not in start
+        return start.decode() if is_plain else self.text
 
     @cached_property
     def first_lines(self) -> list[str]:
         """The first lines that are not blank."""
-        return first_lines(self.opening)
+        return first_lines(self.opening, HEAD_LINES)
 
     def match_lines(self, pattern: re.Pattern[str], expected: str) -> list[tuple[Any, ...]]:
         """The number of each line that is not blank, and the groups of a pattern that it must match."""
@@ -66,22 +63,22 @@ class Content:
         return re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', self.opening) is not None
 
     @cached_property
-    def values(self) -> tuple[list[Any], list[int]]:
-        """The JSON values, one or one a line, and the line of each. Numbers stay as written."""
-        return parse_json(self.text, self.source)
+    def values(self) -> list[tuple[int, Any]]:
+        """The JSON values, one or one a line, each after its line. Numbers stay as written. Other text has none."""
+        return [(line, value) for value, line in json_values(self.text, self.source)] if self.is_json else []
 
     @property
     def document(self) -> Any:
-        """The one JSON value, or the list of JSON Lines. None for anything that is not JSON."""
-        if not self.is_json:
-            return None
-        values, _ = self.values
-        return values[0] if len(values) == 1 else values
+        """The one JSON value, if the file is that."""
+        return self.values[0][1] if len(self.values) == 1 else None
 
     @property
-    def records(self) -> tuple[list[Any], Sequence[int], str, str]:
-        """The values of JSON Lines or of one JSON list, the place of each, the format, and what a place is called."""
-        values, lines = self.values
-        if len(values) == 1 and isinstance(values[0], list):
-            return values[0], range(1, len(values[0]) + 1), "JSON", "record"
-        return values, lines, "JSON Lines", "line"
+    def records(self) -> tuple[list[tuple[int, Any]], str]:
+        """The values of JSON Lines or of one JSON list, each after its number; and what that counts."""
+        if isinstance(self.document, list):
+            return list(enumerate(self.document, 1)), "record"
+        return self.values, "line"
+
+    @cached_property
+    def first_record(self) -> dict[str, Any]:
+        return next((one for _, one in self.records[0] if isinstance(one, dict)), {})

@@ -5,27 +5,32 @@ Objects are known by their shape, so no other library is imported.
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, is_dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from numbers import Number
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from workbench.messages import InputError, choose, count
+from workbench.frames import PAIR
+from workbench.messages import InputError, choose
 from workbench.reading import formats
 from workbench.reading.asking import options
-from workbench.reading.columns import ROLES, Columns, find_header
+from workbench.reading.columns import TIERS, Columns, find_header
 from workbench.reading.content import Content
 from workbench.reading.files import data_files, read_bytes
+from workbench.reading.formats import trec
 from workbench.reading.formats.json_tables import nested_frame, nested_records, topics_table
 from workbench.reading.table import Table, flatten, rows_table
 from workbench.saving import StrPath
 
+# The third of three fields with no header is a grade, a score or a rank.
+THREE_FIELDS = [*PAIR, "column3.score"]
+ADD_HEADER = "Add a first line that names the columns, such as query_id, doc_id, and grade, score or rank."
 
-@dataclass(frozen=True)
-class Named:
+
+class Named(NamedTuple):
     """A source whose judge or system has this name."""
 
     name: str
@@ -48,33 +53,50 @@ def expand(sources: Iterable[Any]) -> Iterator[Any]:
 def open_table(source: Any, columns: Columns | None = None) -> Table:
     """One of the things that `expand` gives, as a table."""
     if isinstance(source, Named):
-        files = list(expand([source.source]))
-        if len(files) != 1:
-            raise InputError(f"{source.name} names {count(len(files), 'source')}. Give each a name of its own.")
-        table = open_table(files[0], columns)
-        return replace(table, name=source.name, source=table.source if isinstance(files[0], Path) else source.name)
+        table = open_table(source.source, columns)
+        return replace(table, name=source.name, source=source.name if table.format == "frame" else table.source)
     if isinstance(source, Path):
         table = formats.parse(Content(source, read_bytes(source), columns))
-    elif isinstance(source, list):
-        table = nested_records(source, range(1, len(source) + 1), "the rows", "frame", "row", columns)
     else:
         table = source if isinstance(source, Table) else nested_frame(source, "the frame", "frame", columns)
     return with_options(table, columns)
 
 
 def with_options(table: Table, columns: Columns | None) -> Table:
-    """The table with what the user said of its columns and rows."""
-    given = {choose(role, ROLES, "column role"): names for role, names in (columns or {}).items()}
+    """The table with a header, and with what the user said of its columns and rows."""
+    given = {choose(role, TIERS, "column role"): names for role, names in (columns or {}).items()}
+    table = table if any(table.header) else _name_fields(table)
     return replace(table, columns={**table.columns, **given}, leave_out={**table.leave_out, **options.get().leave_out})
+
+
+def _name_fields(table: Table) -> Table:
+    """Only the number of fields says what a table with no header is. Ids with spaces show that this misled."""
+    width = len(table.header)
+    if width <= 2:
+        return replace(table, kind="texts")
+    header, kind = THREE_FIELDS, "" if table.numbers(2).count() else "labels"
+    if width == 4 and table.text(1).is_in(["0", "Q0"]).all():
+        header, kind = trec.FIELDS[trec.QRELS].split(), "labels"
+    elif width == 4 and 2 * (table.numbers(2).diff() == 1).sum() >= len(table.lines) - 1:
+        header, kind = [*PAIR, "rank", "score"], "runs"
+    elif width == 6 and (table.numbers(3) % 1 == 0).all(ignore_nulls=False):
+        header, kind = trec.FIELDS[trec.RUN].split(), "runs"
+    elif width != 3:
+        raise InputError(f"{table.at(table.lines[0])}: {width} fields and no header, and not TREC's. {ADD_HEADER}")
+    table = replace(table, header=header, kind=kind, fixed=True)
+    for name in [] if table.plain else PAIR:
+        problem = f"the file has no header, and {{}} does not look like an id. {ADD_HEADER}"
+        table.refuse(table.text(name).str.contains(r"\s"), name, problem)
+    return table
 
 
 def read_table(path: StrPath) -> Table:
     """Read CSV, TSV, JSON, JSON Lines, Parquet or xlsx with its own columns, trying no other tool's format."""
-    return formats.parse_plain(Content(Path(path), read_bytes(Path(path).expanduser())))
+    return formats.parse_plain(Content(Path(path), read_bytes(path)))
 
 
 def _unpack(source: Any) -> Iterator[Any]:
-    """Each path, frame, table, list of records or `Named` in a source, which may be a list of further ones."""
+    """Each path, frame, table or `Named` in a source, which may be a list of further ones."""
     if isinstance(source, str | os.PathLike | pl.DataFrame | pl.LazyFrame | Table) or hasattr(source, "iloc"):
         yield source
     elif isinstance(source, Mapping):
@@ -89,40 +111,31 @@ def _unpack(source: Any) -> Iterator[Any]:
     elif isinstance(source, Iterable) and not isinstance(source, bytes):
         yield from _unpack_rows(list(source))
     else:
-        hint = " Pass its qrels_iter() or scoreddocs_iter()." if hasattr(source, "qrels_iter") else ""
         raise InputError(
-            f"Expected a path, a frame, a dict of topics or some rows, not a {type(source).__name__}.{hint}"
+            f"Expected a path, a frame, a dict of topics or some rows, not a {type(source).__name__}. If it is a "
+            "collection, pass its .labels or .runs. If it is from ir_datasets, pass its qrels_iter()."
         )
 
 
 def _unpack_mapping(given: Mapping[Any, Any]) -> Iterator[Any]:
     """`{topic: {document: value}}`, `{column: values}`, or `{name: any source}`."""
     values = list(given.values())
-    if values and all(isinstance(docs, Mapping) and all(map(_is_value, docs.values())) for docs in values):
-        yield topics_table(given, "the dict", "frame")
-    elif _is_header(given):
+    if _is_header(given) and not any(isinstance(value, Mapping) for value in values):
         try:
             yield pl.DataFrame(dict(given), strict=False)
         except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
             raise InputError(f"The dict's columns do not make a table: {str(error).splitlines()[0]}") from None
-    elif any(isinstance(value, list) and value and _is_value(value[0]) for value in values):
-        raise InputError("A dict of lists has no grades or scores. Give {topic: {document: value}}.")
+    elif values and all(map(_holds_values, values)):
+        yield topics_table(given, "the dict", "frame")
     else:
-        yield from (Named(str(name), source) for name, source in given.items())
+        yield from (Named(str(name), one) for name, source in given.items() for one in expand([source]))
 
 
 def _unpack_rows(rows: list[Any]) -> Iterator[Any]:
-    """Named tuples as ir_datasets and ir_measures give them, dicts, dataclasses, plain tuples; or further sources."""
+    """Named tuples as ir_datasets and ir_measures give them, dicts, plain tuples; or further sources."""
     first: Any = next(iter(rows), None)
-    if (
-        is_dataclass(first)
-        and _is_header(first.__dataclass_fields__)
-        and not isinstance(first, Table)
-        and not hasattr(first, "labels")
-    ):
-        yield list(map(asdict, rows))
-    elif isinstance(first, Mapping) and _is_header(flatten(first)) and any(map(_is_value, flatten(first).values())):
-        yield rows
+    if isinstance(first, Mapping) and _is_header(flatten(first)):
+        yield nested_records(enumerate(rows, 1), "the rows", "frame", "row")
     elif hasattr(first, "_fields") or (isinstance(first, tuple | list) and any(isinstance(v, Number) for v in first)):
         for number, row in enumerate(rows, 1):
             if not isinstance(row, tuple | list) or len(row) != len(first):
@@ -137,5 +150,9 @@ def _is_header(names: Iterable[Any]) -> bool:
     return find_header([list(map(str, names))])[1] > 0
 
 
-def _is_value(value: Any) -> bool:
-    return value is None or isinstance(value, str | Number) or getattr(value, "shape", None) == ()
+def _holds_values(docs: Any) -> bool:
+    """Whether this is a dict or a list of texts and numbers, and no further source."""
+    values = docs.values() if isinstance(docs, Mapping) else docs
+    return isinstance(docs, Mapping | list) and all(
+        isinstance(one, str | Number | None) or getattr(one, "shape", None) == () for one in values
+    )

@@ -6,18 +6,12 @@ import polars as pl
 
 from workbench.frames import label_key
 from workbench.keys import all_distinct
-from workbench.messages import InputError, choose, count, note
+from workbench.messages import InputError, choose, count
 from workbench.reading.asking import options
 
 Rule = Literal["error", "first", "last", "min", "max", "mean", "majority"]
 
 RULES = get_args(Rule)
-
-
-class ConflictError(InputError):
-    """Two rows give one item different grades. `source` is the file of the later one."""
-
-    source: str
 
 
 def how_to_resolve(rules: str) -> str:
@@ -29,37 +23,23 @@ def how_to_resolve(rules: str) -> str:
 def merge_labels(rows: pl.DataFrame, rule: Rule, units: dict[str, str]) -> pl.DataFrame:
     """One row per judge, item and criterion. `units` says what each source calls a line."""
     choose(rule, RULES, "rule for duplicates")
-    key, grade = list(dict.fromkeys(["judge", *label_key(rows), *{"draw"} & set(rows.columns)])), pl.col("grade")
+    key, grade = [name for name in rows.columns if name in {"judge", "draw", *label_key(rows)}], pl.col("grade")
     if all_distinct(rows, key):
         return rows
-    if (clashes := rows.filter(grade != grade.first().over(key))).height:
-        items = count(clashes.n_unique(key), "item")
+    if (clashes := rows.filter(grade.n_unique().over(key) > 1)).height:
         if rule == "error":
-            raise _conflict(
-                rows.join(clashes[0], on=key, how="semi", nulls_equal=True, maintain_order="left"), items, units
+            item = clashes.join(clashes[0], on=key, how="semi", nulls_equal=True, maintain_order="left")
+            first, later = item.filter(grade.is_first_distinct()).to_dicts()[:2]
+            source = later["source"]
+            elsewhere = "" if first["source"] == source else f" (of {first['source']})"
+            raise InputError(
+                f"{source}, {units[source]}s {first['line']}{elsewhere} and {later['line']}: "
+                f"{later['doc_id'] or 'the item'} in topic {later['query_id']} is graded both {first['grade']:g} and "
+                f"{later['grade']:g} (conflicts: {count(clashes.n_unique(key), 'item')}). "
+                + how_to_resolve("first, last, min, max, mean or majority")
             )
-        note(f"Resolved conflicting grades for {items} by the rule {rule!r}.")
-    if rule == "majority":
         # Of grades with equally many votes, the one nearest the median wins, and then the lower.
-        rows = rows.with_columns(votes=pl.len().over(*key, "grade"), gap=(grade - grade.median().over(key)).abs())
-        winner = grade.sort_by(-pl.col("votes").cast(pl.Int64), "gap", "grade").first().over(key)
-        rows = rows.filter(grade == winner).drop("votes", "gap")
-    elif rule == "mean":
-        rows = rows.with_columns(grade.mean().over(key))
-    elif rule in ("min", "max"):
-        rows = rows.filter(grade == getattr(grade, rule)().over(key))
+        modes = grade.mode().sort()
+        kept = modes.get((modes - grade.median()).abs().arg_min()) if rule == "majority" else getattr(grade, rule)()
+        rows = rows.with_columns(kept.over(key)) if rule == "mean" else rows.filter(grade == kept.over(key))
     return rows.unique(key, keep="last" if rule == "last" else "first", maintain_order=True)
-
-
-def _conflict(rows: pl.DataFrame, items: str, units: dict[str, str]) -> ConflictError:
-    """`rows` are those of one item."""
-    first, later = rows.unique("grade", keep="first", maintain_order=True).to_dicts()[:2]
-    where = f"{later['source']}, {units[later['source']]}s {first['line']} and {later['line']}"
-    if first["source"] != later["source"]:
-        where = " and ".join(f"{row['source']}, {units[row['source']]} {row['line']}" for row in (later, first))
-    error = ConflictError(
-        f"{where}: {later['doc_id'] or 'the item'} in topic {later['query_id']} is graded both {first['grade']:g} and "
-        f"{later['grade']:g} (conflicts: {items}). {how_to_resolve('first, last, min, max, mean or majority')}"
-    )
-    error.source = later["source"]
-    return error

@@ -20,17 +20,13 @@ Runs: TypeAlias = Any
 
 def labels_frame(labels: Labels) -> pl.DataFrame:
     """The labels as they are if they are a polars frame, else as `read_labels` reads them."""
-    if hasattr(labels, "labels") and hasattr(labels, "runs"):
-        return as_labels(labels)  # It is a collection, and the message says what to pass.
-    ours = isinstance(labels, pl.DataFrame) and ("grade" in labels.columns or "judge" in labels.columns)
+    ours = isinstance(labels, pl.DataFrame) and ("grade" in labels or "judge" in labels)
     return labels if ours else read_labels(labels)
 
 
 def runs_frame(runs: Runs) -> pl.DataFrame:
     """The runs as they are if they are a polars frame, else as `read_runs` reads them."""
-    if hasattr(runs, "labels") and hasattr(runs, "runs"):
-        return ranked(runs)
-    return runs if isinstance(runs, pl.DataFrame) and "system" in runs.columns else read_runs(runs)
+    return runs if isinstance(runs, pl.DataFrame) and "system" in runs else read_runs(runs)
 
 
 def write_qrels(labels: Labels, path: StrPath, *, judge: str | None = None) -> Path:
@@ -39,7 +35,7 @@ def write_qrels(labels: Labels, path: StrPath, *, judge: str | None = None) -> P
     >>> wb.write_qrels(sample.labels, "model.qrels", judge="author-model").name
     'model.qrels'
     """
-    return write_text(path, qrels_text(labels_frame(labels), judge))
+    return write_text(path, qrels_text(_only(labels_frame(labels), "judge", judge)))
 
 
 def write_run(runs: Runs, path: StrPath, *, system: str | None = None) -> Path:
@@ -59,7 +55,7 @@ def to_dict(frame: pl.DataFrame, *, judge: str | None = None, system: str | None
     >>> wb.to_dict(wb.read_labels({"t1": {"elm": 2, "oak": 0}}))
     {'t1': {'elm': 2, 'oak': 0}}
     """
-    if isinstance(frame, pl.DataFrame) and "grade" not in frame.columns:
+    if isinstance(frame, pl.DataFrame) and "grade" not in frame:
         rows = ranked(_only(frame, "system", system)).select(*PAIR, "score").rows()
     else:
         labels = qrels_of(_only(as_labels(frame), "judge", judge))
@@ -72,7 +68,7 @@ def to_dict(frame: pl.DataFrame, *, judge: str | None = None, system: str | None
 
 
 def _only(frame: pl.DataFrame, column: str, name: str | None) -> pl.DataFrame:
-    names = frame[column].unique(maintain_order=True).to_list() if column in frame.columns else []
+    names = frame[column].unique(maintain_order=True).to_list() if column in frame else []
     if name is not None:
         return frame.filter(pl.col(column) == choose(name, names, column))
     if len(names) > 1:

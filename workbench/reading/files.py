@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Generator, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import BinaryIO
@@ -28,6 +28,7 @@ MOST_PACKING, ANY_PACKING_BYTES = 250, 64 << 20
 _EXTENSION = re.compile(
     r"(\.(txt|tsv|csv|jsonl?|ndjson|parquet|xlsx|qrels?|run|res|trec|prels))?(\.(gz|bz2|xz|zst))?$", re.I
 )
+_HIDDEN = re.compile(r"\.|~\$|__")
 _DOCUMENTATION = re.compile(r"(?i).*\.(md|rst|toml|ipynb|py|html|pdf|png|svg|sqlite.*)|(readme|licen[cs]e)(\..*)?")
 
 
@@ -41,13 +42,9 @@ def data_files(path: StrPath) -> list[Path]:
     found, seen = [], set()
     for folder, folders, names in os.walk(root, followlinks=True):
         seen.add(Path(folder).resolve())
-        folders[:] = [f for f in folders if not _hidden(f) and Path(folder, f).resolve() not in seen]
-        found += [Path(folder, n) for n in names if not _hidden(n) and not _DOCUMENTATION.fullmatch(n)]
+        folders[:] = [f for f in folders if not _HIDDEN.match(f) and Path(folder, f).resolve() not in seen]
+        found += [Path(folder, n) for n in names if not _HIDDEN.match(n) and not _DOCUMENTATION.fullmatch(n)]
     return sorted(found)
-
-
-def _hidden(name: str) -> bool:
-    return name.startswith((".", "~$", "__"))
 
 
 def name_files(paths: Iterable[Path], taken: Collection[str] = ()) -> dict[Path, str]:
@@ -65,38 +62,30 @@ def name_files(paths: Iterable[Path], taken: Collection[str] = ()) -> dict[Path,
     }
 
 
-def read_bytes(path: StrPath) -> bytes:
-    """A file's content, unpacked if it is gzip, bzip2, xz or zstd, whatever its name."""
-    return b"".join(byte_blocks(path))
-
-
-def byte_blocks(path: StrPath, size: int = 1 << 24) -> Generator[bytes]:
-    """`read_bytes`, `size` bytes at a time."""
+def read_bytes(path: StrPath, start: int = 0) -> bytes:
+    """A file's content, unpacked if it is gzip, bzip2, xz or zstd, whatever its name; or just its `start`."""
     try:
         # Opened by its descriptor, the file has no name, so xopen goes by its content alone.
-        with Path(path).open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
-            yield from _unpacked(file if file.seekable() else io.BytesIO(file.read()), size, path)
+        with Path(path).expanduser().open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
+            return _unpack(file if file.seekable() else io.BytesIO(file.read()), start, path)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
 
 
-def _unpacked(file: BinaryIO, size: int, path: StrPath) -> Iterator[bytes]:
+def _unpack(file: BinaryIO, start: int, path: StrPath) -> bytes:
+    unpacked = bytearray()
     with xopen(file, "rb", threads=0) as stream:
-        if stream is file:
-            yield from iter(lambda: file.read(size), b"")
-            return
-        unpacked = 0
-        while True:
-            try:
-                block = stream.read(size)
-            except Exception as error:  # Each decompressor has errors of its own.
-                cause = f"the zstd, xz, bzip2 or gzip data is damaged or cut short ({error})"
-                raise InputError(f"{path}: {cause}.") from None
-            if not block:
-                return
-            unpacked += len(block)
-            check_unpacked(unpacked, file.tell(), path)
-            yield block
+        try:
+            if start or stream is file:
+                return stream.read(start or -1)
+            while block := stream.read(1 << 24):
+                unpacked += block
+                check_unpacked(len(unpacked), file.tell(), path)
+        except InputError:
+            raise
+        except Exception as error:  # Each decompressor has errors of its own.
+            raise InputError(f"{path}: the zstd, xz, bzip2 or gzip data is damaged or cut short ({error}).") from None
+    return bytes(unpacked)
 
 
 def check_unpacked(unpacked: int, packed: int, source: object) -> None:
@@ -133,19 +122,17 @@ def decode(data: bytes, source: str) -> str:
     text, used = found.unicode_markup or "", found.original_encoding or "utf-8"
     if text[:4096].count("\0") > 8:
         raise InputError(f"{source}: this is a binary file, not text, Parquet or xlsx.")
-    if found.contains_replacement_characters or not (used.startswith("utf") or used == str(named).lower()):
+    if text and (found.contains_replacement_characters or not used.startswith(("utf", str(named).lower()))):
         setting = in_settings("files", "encoding", "NAME") if options.get().file else 'encoding="NAME" in Python.'
         note(
             f"{source}: not {named or 'UTF-8'}, so read as {used.title()}. If it is in another encoding, "
             f"such as cp932, name that with --encoding NAME, or {setting}"
         )
     if "\r" in text:
-        text = re.sub(r"\r\r?\n?", lambda end: "\n\n" if end[0] == "\r\r" else "\n", text.replace("\r\n", "\n"))
-    if len(text) > MOST_LINE_CHARACTERS:
-        for number, line in enumerate(re.finditer(r"(?m)^.*", text), 1):
-            if line.end() - line.start() > MOST_LINE_CHARACTERS:
-                limit = f"longer than the limit of {MOST_LINE_CHARACTERS:,} characters"
-                raise InputError(f"{source}, line {number}: {limit}. Write a record a line.")
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    if len(text) > MOST_LINE_CHARACTERS and (long := re.search(f"(?m)^.{{{MOST_LINE_CHARACTERS}}}.", text)):
+        line = text.count("\n", 0, long.start()) + 1
+        raise InputError(f"{source}, line {line}: longer than the limit of {MOST_LINE_CHARACTERS:,} characters.")
     # Files joined end to end keep a byte-order mark at each seam.
     return text.replace("\n\ufeff", "\n").removeprefix("\ufeff")
 

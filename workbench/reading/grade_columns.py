@@ -3,189 +3,189 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
-from workbench.messages import InputError, listing, note
-from workbench.reading.asking import ask, how_to_set
+from workbench.messages import listing
+from workbench.reading.asking import how_to_set
 from workbench.reading.columns import KNOWN, as_list, last_part, usual_names, words_of
-from workbench.reading.grades import could_be_grades
+from workbench.reading.grades import Scales, could_be_grades
 from workbench.reading.table import Table
 
 _GRADE_NAMES = usual_names("grade")
-_NO_GRADES = KNOWN - usual_names("grade", "answer", "winner")
-_GRADE_WORDS = _GRADE_NAMES | {"relevant", "verdict"}
-_KNOWN_GRADE_WORDS = {"gold", "human", "expert", "truth"}
+_NO_GRADES = KNOWN - usual_names("grade", "answer", "winner") - {"modela", "modelb"}
+GRADE_WORDS = _GRADE_NAMES | {"relevant", "verdict"}
+# A judge's answer may stand beside a known grade under one of these, or the other way round.
+_ANSWERS = re.compile(r"\b(gold|golden|human|expert|truth|answer|response|choice|vote)\b")
 # A name that ends in one of these says something about a grade or a row, and is no grade itself.
 _ABOUT = re.compile(
-    r"count|time|timestamp|date|year|length|len|words|tokens|usage|cost|seconds|ms|duration|latency|distance|dist"
-    r"|confidence|prob|probability|threshold|version|source|type|name|status|error|reasons?|reasoning|rationale"
-    r"|explanation|justification"
+    r"\b(count|time|timestamp|date|year|length|len|words|tokens|usage|cost|seconds|ms|duration|latency|distance|dist"
+    r"|confidence|prob|probability|threshold|version|source|type|name|reasons?|reasoning|rationale|explanation"
+    r"|justification)$"
 )
-_MOST_VALUES = 11
+REASON = "reason|rationale|explanation|justification"
+_MOST_VALUES, _LONGEST_GRADE = 11, 60
 
 _TRUE, _FALSE = r"true|yes|1(\.0)?", r"false|no|0(\.0)?"
-_ERROR = r"(\w+[ _-])?error(ed)?(:.*)?|timed?[ _-]?out|rate[ _-]?limit(ed)?|skip(ped)?|cancell?ed"
-_UNUSABLE = r".*pars[aei].*|invalid|ignored?|refus(ed|al)|discarded"
-_NO_ERROR = re.compile(rf"{_FALSE}|no[ _-](errors?|failures?)|none|null|nan?|n/a|ok")
-# The name of a column, the values that are an unmistakable mark of error there, and those that may be a verdict.
-_MARKS = [
-    ("result_status", _FALSE, ""),  # UMBRELA
-    ("((is|was|parse|api|llm|judge)_)?(error|error_message|exception)", f"{_TRUE}|.*[^\\W\\d].*", ""),
-    ("((is|was)_)?(skipped|cancell?ed)", _TRUE, ""),
-    ("parsed|parse_ok", _FALSE, ""),
-    (".*(status|state|outcome)", _ERROR, f"{_UNUSABLE}|.*(fail|reject|incomplete|draft|spam).*"),
-    ("(.*_)?(success|successful|succeeded|ok|valid|finished)", "", _FALSE),
-    ("(.*_)?(error|failed|failure|rejected|tainted|invalid)", "", f"{_TRUE}|.*[^\\W\\d].*"),
-]
+_MESSAGE = rf"{_TRUE}|(?!(false|no|no.errors?|no.failures?|none|null|nan?|n/a|ok)$).*[^\W\d].*"
+_ERROR = r"(?!no.)(\w+[ _-])?error(ed)?(:.*)?|timed?[ _-]?out|rate[ _-]?limit(ed)?|skip(ped)?|cancell?ed"
+_UNUSABLE = r".*pars[ai]ble|unparsed|invalid|ignored?|refus(ed|al)|discarded"
+# By the name of a column: the values that are an unmistakable mark of error there, and those that may be a verdict.
+_MARKS = {
+    "result status": (_FALSE, ""),  # UMBRELA
+    "((is|was|parse|api|llm|judge) )?(error|error message|exception)": (_MESSAGE, ""),
+    "((is|was) )?(skipped|cancell?ed)": (_TRUE, ""),
+    "parsed|parse ok": (_FALSE, ""),
+    ".*(status|state|outcome)": (_ERROR, f"{_UNUSABLE}|(?!no.).*(fail|reject|incomplete|draft|spam).*"),
+    "(.* )?(success|successful|succeeded|ok|valid|finished)": ("", _FALSE),
+    "(.* )?(error|failed|failure|rejected|tainted|invalid)": ("", _MESSAGE),
+}
 
 
-def free_columns(table: Table) -> list[int]:
-    """The columns that could hold grades: those that play no other role, are no ids and mark no failure."""
-    return [
-        i
-        for i, name in enumerate(table.header)
-        if name and i not in table.given and last_part(name) not in _NO_GRADES and words_of(name)[-1:] != ["id"]
-        if last_part(name) in _GRADE_NAMES or (table.text(i).count() and not _marks(name))
-    ]
+def _phrase(name: str) -> str:
+    return " ".join(words_of(name))
 
 
-def named_like_grades(table: Table, free: Sequence[int]) -> list[int]:
-    return [i for i in free if _GRADE_WORDS.intersection(words_of(table.header[i])) and not _is_about(table.header[i])]
-
-
-def with_small_numbers(table: Table, free: Sequence[int], names: Sequence[str] = ()) -> list[int]:
-    return [i for i in free if not _is_about(table.header[i]) and could_be_grades(table, i, names)]
-
-
-def _is_about(name: str) -> bool:
-    return any(map(_ABOUT.fullmatch, words_of(name)[-1:]))
-
-
-def _has_few_values(table: Table, column: int) -> bool:
-    cells = table.text(column).drop_nulls()
-    return 1 < cells.n_unique() <= min(_MOST_VALUES, max(2, 0.75 * len(cells))) and max(map(len, cells.unique())) < 40
-
-
-def choose_grades(table: Table, free: list[int], key: pl.DataFrame, names: Sequence[str]) -> list[int]:
-    """The one column of grades that has no rival, or else one for each judge. `key` has each row's item."""
-    named = _drop_echoes(table, named_like_grades(table, free))
-    if len(free) == 1 and named:
-        return named
-    small = with_small_numbers(table, free, names)
-    few = [i for i in free if _has_few_values(table, i) and not _is_about(table.header[i])]
-    others = [i for i in small if i not in named]
-    is_usual = any(last_part(table.header[i]) in _GRADE_NAMES for i in named)
-    if len(named) == 1 and (is_usual or not others):
-        has_rival = any(_KNOWN_GRADE_WORDS.intersection(words_of(table.header[i])) for i in others)
-        if not (has_rival or ({*few, *others} & set(few) - set(named) and _never_varies(table.text(named[0]), key))):
-            _note_reading(table, named, [*named, *others])
-            return named
-    elif small and named in ([], small) and not is_usual and len({table.header[i] for i in small}) == len(small):
-        has_more = any(i in few or table.numbers(i).count() > len(key) / 2 for i in free if i not in small)
-        if not has_more and (len(small) == 1 or not (table.has("judge") or "system" in key)):
-            _note_reading(table, small, small)
-            return small
-    if found := list(dict.fromkeys([*named, *small, *few])):
-        raise table.ambiguous("grade", found, **_other_readings(table, found))
-    raise table.missing("grade")
-
-
-def _drop_echoes(table: Table, named: list[int]) -> list[int]:
-    """Two columns are no rivals if they are equal, or if one has a word for each whole number of the other."""
-    kept: list[int] = []
-    for i in sorted(named, key=lambda i: not table.numbers(i).count()) if len(named) > 1 else named:
-        if not any(_echoes(table, i, first) for first in kept):
-            kept.append(i)
-    return sorted(kept)
-
-
-def _echoes(table: Table, column: int, first: int) -> bool:
-    words, numbers = table.text(column), table.numbers(first)
-    if table.numbers(column).count():
-        return last_part(table.header[column]) in _GRADE_NAMES and table.numbers(column).equals(numbers)
-    is_text = (words.str.len_chars() > 60).any()
-    pairs = pl.DataFrame({"word": words, "number": numbers}).n_unique()
-    return is_text or (pairs == words.n_unique() and numbers.count() > 0 and (numbers % 1 == 0).all())
-
-
-def _never_varies(grades: pl.Series, key: pl.DataFrame) -> bool:
-    """Whether all rows have the same grade, or all the rows of each item do, as with a known grade beside answers."""
-    items = key.n_unique()
-    return grades.n_unique() == 1 or key.with_columns(grade=grades).n_unique() == items < len(key)
-
-
-def _other_readings(table: Table, found: list[int]) -> dict[str, str]:
-    if len(found) < 2:
-        return {}
-    names = [table.names[i] for i in found]
-    kinds = {"criteria": "criteria"} if table.has("judge") else {"judges": "grade", "criteria": "criteria"}
-    return {f"{listing(names, 12)} are {kind}": table.how_to_name(role, names) for kind, role in kinds.items()}
-
-
-def _note_reading(table: Table, taken: list[int], found: list[int]) -> None:
-    if len(found) > 1 or last_part(table.header[taken[0]]) not in _GRADE_WORDS:
-        read = f"{table.source}: read the grades in {listing((table.names[i] for i in taken), 40)}."
-        note(str(ask(f"{read} Other readings:" if len(found) > 1 else read, _other_readings(table, found))))
-
-
-def item_columns(table: Table, names: Sequence[str]) -> list[int]:
-    """In a table with a row for each rater, the columns that are an item each. No columns, if it is no such table."""
-    if named := table.candidates("items"):
-        return named
-    if table.has("query_id", "id", "query", "doc_id", "grade", "winner"):
-        return []
-    free = free_columns(table)
-    small = with_small_numbers(table, free, names)
-    families = Counter(re.sub(r"\d.*", "*", table.header[i]) for i in small).most_common()
-    if len(small) < 2 or not (table.has("judge") or families[0][1] > 1):
-        return []
-    items = families[0][0] if families[0][1] > 1 else [table.names[i] for i in small]
-    is_uniform = families[0][1] in (1, len(small))
-    if is_uniform and table.has("judge") and not any(table.numbers(i).count() for i in free if i not in small):
-        return small
-    raise table.missing(
-        "query_id", **{f"each row is a rater, and {items} are the items": table.how_to_name("items", items)}
-    )
+def stem(name: str) -> set[str]:
+    """The words of a name that say whose column it is, as `llm` does in `llm_label`, `llm_reason` and `llm_error`."""
+    return {word for word in words_of(name) if word not in GRADE_WORDS and not re.match(f"error|{REASON}", word)}
 
 
 def _marks(name: str) -> tuple[str, str] | None:
-    snake = "_".join(words_of(name.rpartition(".")[2]))
-    return next(((sure, unsure) for pattern, sure, unsure in _MARKS if re.fullmatch(pattern, snake)), None)
+    phrase = _phrase(re.sub(r".*[.:](?!message)", "", name))
+    return next((marks for pattern, marks in _MARKS.items() if re.fullmatch(pattern, phrase)), None)
 
 
-def drop_failed(table: Table, grades: Sequence[int], worded: Sequence[int]) -> Table:
+def free_columns(table: Table) -> list[str]:
+    """The columns that could hold grades: those that play no other role, are no ids or texts and mark no failure."""
+    return [
+        name
+        for name in table.names
+        if name not in table.given and last_part(name) not in {"", *_NO_GRADES} and not _phrase(name).endswith(" id")
+        if last_part(name) in _GRADE_NAMES or (table.text(name).count() and not _marks(name))
+    ]
+
+
+def named_like_grades(names: Sequence[str]) -> list[str]:
+    return [name for name in names if GRADE_WORDS.intersection(words_of(name)) and not _ABOUT.search(_phrase(name))]
+
+
+def with_small_numbers(table: Table, names: Sequence[str], scales: Scales) -> list[str]:
+    return [name for name in names if not _ABOUT.search(_phrase(name)) and could_be_grades(table, name, scales)]
+
+
+def _has_few_values(table: Table, name: str) -> bool:
+    cells = table.text(name).drop_nulls()
+    return 1 < cells.n_unique() <= min(_MOST_VALUES, max(2, 0.75 * len(cells))) and not _is_prose(table, name)
+
+
+def _is_numeric(table: Table, name: str) -> bool:
+    return 2 * table.numbers(name).count() > table.text(name).count()
+
+
+def _is_prose(table: Table, name: str) -> bool:
+    return (table.text(name).str.len_chars() > _LONGEST_GRADE).any()
+
+
+def choose_grades(table: Table, key: pl.DataFrame, scales: Scales) -> list[str]:
+    """The one column of grades that has no rival, or else one for each judge. `key` has each row's item."""
+    free = free_columns(table)
+    named = named_like_grades(free)
+    if len(free) == len(named) == 1:
+        return named
+    named = _without_echoes(table, named)
+    small = with_small_numbers(table, free, scales)
+    few = [name for name in free if name not in named and _has_few_values(table, name)]
+    is_usual = _GRADE_NAMES.intersection(map(last_part, named))
+    if len(named) == 1 and (is_usual or {*small} <= {*named}):
+        # A known grade beside the answers is the same in all the rows of an item.
+        with_grades = key.with_columns(grade=table.text(named[0]))
+        never_varies = with_grades["grade"].n_unique() == 1 or with_grades.n_unique() == key.n_unique() < len(key)
+        others = [name for name in few if name in small]
+        if not ((few and never_varies) or _ANSWERS.search(_phrase(" ".join(others)))):
+            if others:
+                table.note(
+                    f"read {named[0]} as the grade, and not {listing(others)}. "
+                    f"For a judge from each, use {table.how_to_name('grade', named + others)}"
+                )
+            return named
+    elif small and named in ([], small) and not is_usual and {*small} <= {*table.header}:
+        has_more = any(name in few or _is_numeric(table, name) for name in free if name not in small)
+        if not has_more and (len(small) == 1 or not (table.has("judge") or "system" in key)):
+            table.note(
+                f"read the grades in {listing(small, 40)}. "
+                f"For a criterion from each, use {table.how_to_name('criteria', small)}"
+            )
+            return small
+    if not (found := named if len(named) > 1 and {*small} <= {*named} else list(dict.fromkeys(named + small + few))):
+        raise table.missing("grade")
+    judges = {f"{listing(small, 12)} are judges": table.how_to_name("grade", small)}
+    raise table.ambiguous("grade", found, **judges if small[1:] and not table.has("judge") else {})
+
+
+def _without_echoes(table: Table, named: list[str]) -> list[str]:
+    """A text is no rival of a column of numbers. Nor are words that each stand for one whole number of it."""
+    numeric = [name for name in named if _is_numeric(table, name)]
+    if len(numeric) != 1:
+        return named
+    numbers = table.numbers(numeric[0])
+
+    def is_echo(name: str) -> bool:
+        words = table.text(name)
+        return (numbers % 1 == 0).all() and pl.select(words, number=numbers).n_unique() == words.n_unique()
+
+    return [name for name in named if name in numeric or not (_is_prose(table, name) or is_echo(name))]
+
+
+def item_columns(table: Table, scales: Scales) -> list[str]:
+    """In a table with a row for each rater, the columns that are an item each. None, if it is no such table."""
+    if table.has("items", "query_id", "id", "query", "doc_id", "grade", "winner"):
+        return table.candidates("items")
+    free = free_columns(table)
+    if len(small := with_small_numbers(table, free, scales)) < 2:
+        return []
+    # Items are mostly numbered alike, as Q1 and Q2 are. Any other number may be the rater's age or progress.
+    ((pattern, times),) = Counter(re.sub(r"\d.*", "*", name) for name in small).most_common(1)
+    if (
+        times in (1, len(small))
+        and table.has("judge")
+        and not any(_is_numeric(table, name) for name in {*free} - {*small})
+    ):
+        return small
+    how = table.how_to_name("items", pattern if times > 1 else small)
+    raise table.missing("query_id", **{"each row is a rater, with a column for each item": how})
+
+
+def drop_failed(table: Table, grades: list[str], scales: Scales) -> Table:
     """The table less the rows that the user leaves out, and those with an unmistakable mark of error.
 
-    A tool may write a default grade in such rows. `grades` are the columns that are known to hold grades, and so no
-    marks. `worded` are those that may hold grades in words, and with them a word for having none.
+    A tool may write a default grade in such rows. `grades` are the columns that are known to hold grades.
     """
-    answered = {i: as_list(values) for name, values in table.leave_out.items() for i in table.named(name)}
-    for i, name in enumerate(table.header):
-        marks = ("", f"{_ERROR}|{_UNUSABLE}") if i in worded else i not in {*grades, *table.given} and _marks(name)
-        if i in answered:
-            table = _drop_rows(table, i, [str(value).strip().lower() for value in answered[i]], "as asked")
-        elif marks:
-            values = [
-                one
-                for one in table.text(i).unique(maintain_order=True).drop_nulls()
-                if not _NO_ERROR.fullmatch(one.lower()) or _FALSE in marks
-            ]
-            sure, unsure = ([one for one in values if re.fullmatch(f"(?is){mark}", one)] for mark in marks)
-            if unsure := [one for one in unsure if one not in sure]:
-                raise _ask_about_mark(table, i, sure, unsure)
-            table = _drop_rows(table, i, [one.lower() for one in sure], "marked as failed")
+    marks = {name: _marks(name) for name in table.names if name not in {*grades, *table.given}}
+    likely = grades or named_like_grades(free_columns(table))
+    if not (scales.declared and (grades or len(likely) == 1)):  # A declared scale sets other words aside.
+        marks |= dict.fromkeys(likely, ("", f"{_ERROR}|{_UNUSABLE}"))
+    answers = {own: as_list(values) for name, values in table.leave_out.items() for own in table.named(name)}
+    for name, patterns in (marks | dict.fromkeys(answers)).items():
+        failed = answers.get(name, [])
+        if patterns:
+            values = table.text(name).drop_nulls().unique(maintain_order=True)
+            failed, unsure = ([one for one in values if re.fullmatch(f"(?is){mark}", one)] for mark in patterns)
+            if unsure := [one for one in unsure if one not in failed]:
+                lines = listing(table.lines.filter(table.text(name).is_in(unsure)).unique(maintain_order=True), 3)
+                how = partial(how_to_set, "leave_out", name, given=table.leave_out, reader="labels")
+                choices = {
+                    "a verdict, so keep these rows": how(failed),
+                    "no grade, so leave them out": how(failed + unsure),
+                }
+                raise table.error(f"{name} is {listing(unsure, 3)} on {table.unit} {lines}. What is that?", **choices)
+        if failed:
+            is_failed = table.text(name).str.to_lowercase().is_in([str(one).lower() for one in failed])
+            kept = table.without(is_failed, "marked as failed")
+            # Beside other judges, `llm_error` is only about `llm_label`.
+            owners = [own for own in likely if own != name and stem(own) == stem(name) != set()]
+            blank = [table.raw(own).set(is_failed, None) for own in owners]
+            table = replace(table, cells=table.cells.with_columns(blank)) if owners and likely[1:] else kept
     return table
-
-
-def _drop_rows(table: Table, column: int, values: list[str], why: str) -> Table:
-    return table.without(table.text(column).str.to_lowercase().is_in(values), why)
-
-
-def _ask_about_mark(table: Table, column: int, sure: list[str], unsure: list[str]) -> InputError:
-    name, lines = table.header[column], table.lines.filter(table.text(column).is_in(unsure))
-    choices = {"is a verdict, so keep these rows": sure, "marks rows that have no grade": [*sure, *unsure]}
-    return ask(
-        f"{table.source}: {name} is {listing(unsure, 3)} on {table.unit} {listing(lines, 3)}. What does that mean?",
-        {f"it {what}": how_to_set("leave_out", name, own, table.leave_out, "labels") for what, own in choices.items()},
-    )

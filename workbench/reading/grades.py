@@ -7,11 +7,11 @@ import polars as pl
 
 from workbench.frames import Rubric, Scale
 from workbench.messages import InputError, count, listing, note
-from workbench.reading.table import Table
+from workbench.reading.table import NO_TEXT, Table
 
 LARGEST_GRADE = 100
-_GAPS = ["-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"]
-TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+_GAP = r"[-–—?.]|na|#?n/a|nan|null|<na>"
+_TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _PASSING = {"pass": 1.0, "fail": 0.0, "passed": 1.0, "failed": 0.0}
 _NUMBER_IN_NAME = [
     r"^[^\d\[]*[(\[](-?\d+)[)\]]$",  # "Slightly Relevant (1)", as in doccano.
@@ -19,7 +19,6 @@ _NUMBER_IN_NAME = [
     r"^L(\d)$",  # NTCIR's levels.
     r'^\[?\s*\{\s*"(?:rating|number)"\s*:\s*(-?\d+(?:\.\d+)?)\s*\}\s*\]?$',  # Label Studio's CSV.
 ]
-_NAME_THEM = "Declare a scale that gives each name its number, as in 0=Bad,1=Good."
 
 
 @dataclass(frozen=True)
@@ -34,52 +33,42 @@ class Scales:
 
     @property
     def declared(self) -> list[Scale]:
-        return list(filter(None, [self.scale, *self.judge_scales.values(), *(c.scale for c in self.criteria.values())]))
+        return [
+            *filter(None, [self.scale]),
+            *self.judge_scales.values(),
+            *(own.scale for own in self.criteria.values()),
+        ]
 
-    @property
-    def names(self) -> list[str]:
-        """The names of the grades, on any of the scales."""
-        return [name for scale in self.declared for name in scale.names]
-
-    def scale_of(self, judge: str, criterion: str, in_file: str | None) -> Scale | None:
+    def scale_of(self, judge: str, criterion: str = "", in_file: str | None = None) -> Scale | None:
         """The scale that a file gives its labels yields only to the judge's. It has no names, unless it is declared."""
-        usual = self.criteria[criterion].scale if criterion in self.criteria else self.scale
+        usual = self.criteria.get(criterion, self).scale
         return self.judge_scales.get(judge) or (Scale.parse(in_file) if in_file and in_file != str(usual) else usual)
 
-    def threshold(self, judge: str, criterion: str, in_file: str | None) -> float | None:
+    def threshold(self, judge: str, criterion: str, scale: Scale | None) -> float | None:
         """The lowest relevant grade. That of a criterion or of the collection holds only on the scale beside it."""
-        if judge in self.judge_relevant_from:
-            return self.judge_relevant_from[judge]
-        level, scale = self.criteria.get(criterion, self), self.scale_of(judge, criterion, in_file)
+        level = self.criteria.get(criterion, self)
         holds = str(scale) == str(level.scale) or not (level.scale or judge in self.judge_scales)
-        return level.relevant_from if holds else None
-
-    def with_thresholds(self, labels: pl.DataFrame) -> pl.DataFrame:
-        """The labels with a `relevant_from`, if any is declared for them."""
-        key = [name for name in ("judge", "criterion", "scale") if name in labels.columns]
-        groups = labels.select(key).unique()
-        found = [self.threshold(row["judge"], row.get("criterion", ""), row.get("scale")) for row in groups.to_dicts()]
-        groups = groups.with_columns(declared=pl.Series(found, dtype=pl.Float64))
-        if not groups["declared"].count():
-            return labels
-        labels = labels.join(groups, on=key, how="left", nulls_equal=True, maintain_order="left")
-        return labels.with_columns(relevant_from=pl.coalesce("declared", "^relevant_from$")).drop("declared")
+        return self.judge_relevant_from.get(judge, level.relevant_from if holds else None)
 
 
-def grade_cells(table: Table, column: int, names: Collection[str] = ()) -> pl.DataFrame:
+def grade_cells(table: Table, column: str, scales: Scales) -> pl.DataFrame:
     """`grade` where a cell holds a number, `word` where it holds anything else, and neither for a gap.
 
-    One of a scale's `names` is a word, even if it looks like a gap or has a number in it.
+    A name on one of the scales is a word, even if it looks like a gap or has a number in it.
     """
     grade = table.numbers(column)
     if not grade.has_nulls():
-        return pl.DataFrame({"grade": grade}).with_columns(word=pl.lit(None, pl.String))
+        return pl.select(grade=grade, word=NO_TEXT)
     word = table.text(column)
-    is_name = _plain(word).is_in(_plain(names).implode())
+    unnamed = word.set(_is_name(word, scales), None)
     for pattern in _NUMBER_IN_NAME:
-        grade = grade.fill_null(word.set(is_name, None).str.extract(pattern).cast(pl.Float64, strict=False))
-    is_gap = word.str.to_lowercase().is_in([*_GAPS, "none"] if grade.count() else _GAPS) & ~is_name
-    return pl.DataFrame({"grade": grade, "word": word.set(grade.is_not_null() | is_gap, None)})
+        grade = grade.fill_null(unnamed.str.extract(pattern).cast(float, strict=False))
+    is_gap = unnamed.str.contains(f"(?i)^({_GAP}|none)$" if grade.count() else f"(?i)^({_GAP})$")
+    return pl.select(grade=grade, word=word.set(grade.is_not_null() | is_gap, None))
+
+
+def _is_name(words: pl.Series, scales: Scales) -> pl.Series:
+    return _plain(words).is_in(list(_plain([name for scale in scales.declared for name in scale.names])))
 
 
 def _plain(words: Collection[str] | pl.Series) -> pl.Series:
@@ -87,90 +76,86 @@ def _plain(words: Collection[str] | pl.Series) -> pl.Series:
     return pl.Series(words, dtype=pl.String).str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\s_]+", " ")
 
 
-def could_be_grades(table: Table, column: int, names: Collection[str] = ()) -> bool:
+def could_be_grades(table: Table, column: str, scales: Scales) -> bool:
     """Mostly small numbers, yes and no, or a scale's names. Mostly, so that one typing slip does not hide a judge."""
-    first = replace(table, cells=table.raw(column).drop_nulls().head(1000).to_frame())
-    grade, word = grade_cells(first, 0, names)
-    fitting = ((grade.abs() <= LARGEST_GRADE) | _plain(word).is_in([*TRUTH, *_PASSING, *_plain(names)])).sum()
-    return 0 < grade.count() + word.count() <= 2 * fitting
+    grade, word = grade_cells(replace(table, cells=table.cells.head(10_000)), column, scales)
+    fits = (grade.abs() <= LARGEST_GRADE) | _plain(word).is_in([*_TRUTH, *_PASSING]) | _is_name(word, scales)
+    return 0 < grade.count() + word.count() <= 2 * fits.sum()
 
 
 def apply_scales(rows: pl.DataFrame, table: Table, scales: Scales) -> pl.DataFrame:
-    """Turn names into grades, and set aside what is off the scale of its judge and criterion."""
+    """Turn names into grades, set aside what is off the scale of its judge and criterion, and add the thresholds."""
     key = [name for name in ("judge", "criterion", "scale") if name in rows]
     found = []
     for row in rows.lazy().group_by(key, maintain_order=True).agg(pl.first("line")).collect().to_dicts():
+        judge, criterion = row["judge"], row.get("criterion", "")
         try:
-            found.append(scales.scale_of(row["judge"], row.get("criterion", ""), row.get("scale")))
+            scale = scales.scale_of(judge, criterion, row.get("scale"))
         except InputError as error:
             raise InputError(f"{table.at(row['line'])}: {error}") from None
-
-    def apply(part: pl.DataFrame, scale: Scale | None) -> pl.DataFrame:
-        part = _without_scale(part, table) if scale is None else _on_scale(part, table, scale)
-        return part.with_columns(scale=pl.lit(scale and str(scale), pl.String))
-
+        found.append((scale, scales.threshold(judge, criterion, scale)))
     # Words are read judge by judge. Numbers on one scale need no copy of the rows.
     if len(set(found)) <= 1 and not rows["word"].count():
-        return apply(rows, next(iter(found), None))
-    return pl.concat(map(apply, rows.with_row_index("row").partition_by(key), found)).sort("row").drop("row")
+        return _apply_scale(rows, table, *found[0]) if found else rows
+    parts = zip(rows.with_row_index("row").partition_by(key), found, strict=True)
+    return pl.concat(_apply_scale(part, table, *own) for part, own in parts).sort("row").drop("row")
 
 
-def _truth_values(rows: pl.DataFrame) -> dict[str, float]:
-    """Among other grades, with no `pass` beside it, `fail` may mean that the judge failed."""
-    words = _plain(rows["word"])
-    is_verdict = words.is_in(["pass", "passed"]).any() or words.is_in(list(_PASSING)).all(ignore_nulls=False)
-    return TRUTH | _PASSING if is_verdict else TRUTH
-
-
-def _without_scale(rows: pl.DataFrame, table: Table) -> pl.DataFrame:
-    words = rows["word"]
-    if words.count():
-        truth = _plain(words).replace_strict(_truth_values(rows), default=None)
-        if truth.count() == words.count():
-            return rows.with_columns(grade=pl.coalesce("grade", truth), word=pl.lit(None, pl.String))
-    is_json = words.str.contains(r'^\[?\s*\{\s*"|^\[.*,.*\]$')
-    is_stray = words.is_not_null() & (words.has_nulls() or table.format == "TREC qrels")
-    if (wrong := rows.filter(is_json | is_stray | rows["grade"].is_infinite())).height:
-        line, word, grade = wrong.select("line", "word", "grade").row(0)
+def _apply_scale(rows: pl.DataFrame, table: Table, scale: Scale | None, threshold: float | None) -> pl.DataFrame:
+    """The rows of one judge and criterion. Their `word` stays only if no scale is declared and all are words."""
+    grade, word = rows["grade"], rows["word"]
+    if word.count():
+        named = _plain(word).replace_strict(_grades_by_name(word, scale), default=None, return_dtype=pl.Float64)
+        if scale or named.count() == word.count():
+            grade, word = grade.fill_null(named), word.set(named.is_not_null(), None)
+    if scale and grade.count():
+        fits = grade.is_between(scale.values[0], scale.values[-1]) if scale.ordered else grade.is_in(scale.values)
+        is_outside = fits.ne_missing(True)
+    else:
+        is_stray = word.is_not_null() & bool(scale or word.has_nulls() or table.format == "TREC qrels")
+        is_outside = is_stray | grade.is_infinite() | word.str.contains(r'^\[?\s*\{\s*"|^\[.*,.*\]$')
+    rows = rows.with_columns(
+        grade=grade,
+        word=word,
+        scale=pl.lit(scale and str(scale), pl.String),
+        relevant_from=pl.coalesce(pl.lit(threshold, pl.Float64), "^relevant_from$"),
+    )
+    outside = rows.filter(is_outside).select(
+        "line", pl.coalesce("word", pl.col("grade").cast(str).str.strip_suffix(".0"))
+    )
+    if outside.is_empty():
+        return rows
+    if not (scale and grade.count()):
+        line, cell = outside.row(0)
         raise InputError(
-            f"{table.at(line)}: the grade {word[:60] if word else grade!r} is not a number, or not just one. "
-            "Correct it, or declare the scale to set such grades aside."
+            f"{table.at(line)}: the grade {cell[:60]!r} is not a number, or not just one. Correct it, or declare a "
+            "scale that names it, as in 0=Bad,1=Good. Grades that are off a declared scale are set aside."
         )
-    return rows
+    where = listing((f"{table.unit} {line} ({cell})" for line, cell in outside.iter_rows()), 10)
+    table.note(f"set aside {count(outside.height, 'grade')} outside the scale {scale}: {where}.")
+    return rows.filter(~is_outside)
 
 
-def _on_scale(rows: pl.DataFrame, table: Table, scale: Scale) -> pl.DataFrame:
-    if rows["word"].count():
-        names = dict(zip(_plain(scale.names), scale.values, strict=False))
-        if scale.values == (0, 1):
-            names = _truth_values(rows) | names
-        named = _plain(rows["word"]).replace_strict(names, default=None, return_dtype=pl.Float64)
-        rows = rows.with_columns(grade=pl.coalesce("grade", named))
-        if not rows["grade"].count():
-            words = listing(rows["word"].unique(maintain_order=True))
-            problem = f"the grades are words ({words}) that the scale {scale} lacks"
-            raise InputError(f"{table.at(rows['line'][0])}: {problem}. {_NAME_THEM}")
-    grade = pl.col("grade")
-    fits = grade.is_between(scale.values[0], scale.values[-1]) if scale.ordered else grade.is_in(scale.values)
-    if (outside := rows.filter(~fits.fill_null(False))).height:
-        found = outside.select("line", "word", "grade").iter_rows()
-        where = listing((f"{table.unit} {line} ({word or format(value, 'g')})" for line, word, value in found), 10)
-        note(f"{table.source}: set aside {count(outside.height, 'grade')} outside the scale {scale}: {where}.")
-        rows = rows.filter(fits)
-    return rows.with_columns(word=pl.lit(None, pl.String))
+def _grades_by_name(words: pl.Series, scale: Scale | None) -> dict[str, float]:
+    # Among other grades, with no `pass` beside it, `fail` may mean that the judge failed.
+    is_verdict = words.str.contains("(?i)^pass").any() or words.str.contains("(?i)^fail").all(ignore_nulls=False)
+    truth = _TRUTH | _PASSING if is_verdict else _TRUTH
+    names = dict(zip(_plain(scale.names), scale.values, strict=False)) if scale else {}
+    return truth | names if not scale or scale.values == (0, 1) else names
 
 
 def code_words(rows: pl.DataFrame) -> pl.DataFrame:
     """Grades that are words on no declared scale become an unordered scale, shared by all who used words."""
-    words = rows["word"].drop_nulls().unique(maintain_order=True)
-    if words.is_empty():
+    worded = rows.drop_nulls("word").unique(["source", "word"], maintain_order=True)
+    if worded.is_empty():
         return rows
-    spellings = dict(sorted({word.lower(): word for word in words.reverse()}.items()))
+    spellings = dict(sorted({word.lower(): word for word in worded["word"].reverse()}.items()))
     scale = Scale(tuple(range(len(spellings))), tuple(spellings.values()), ordered=False)
-    sources = rows.drop_nulls("word")["source"].unique(maintain_order=True)
-    codes = listing(f"{code}={name}" for code, name in enumerate(scale.names))
-    note(f"{listing(sources)}: the grades are words, read as unordered: {codes}. Do they have an order? {_NAME_THEM}")
+    note(
+        f"{listing(dict.fromkeys(worded['source']))}: the grades are words, read as unordered: {scale}. "
+        "To order them, declare a scale with their names, as in 0=Bad,1=Good."
+    )
     code = pl.col("word").str.to_lowercase().replace_strict(list(spellings), scale.values, default=None)
     return rows.with_columns(
-        grade=pl.coalesce("grade", code), scale=pl.when(code.is_null()).then("scale").otherwise(pl.lit(str(scale)))
+        grade=pl.coalesce("grade", code), scale=pl.coalesce(pl.when(code >= 0).then(pl.lit(str(scale))), "^scale$")
     )

@@ -1,18 +1,18 @@
 """Labels from any number of files or frames, as one labels frame."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from workbench.frames import LABELS, PAIR, Scale, as_rubric
+from workbench.frames import LABELS, PAIR, Scale, as_rubric, judge_names
 from workbench.messages import InputError, choose, count, listing, note
 from workbench.reading.asking import LeaveOut, options, reading_with
 from workbench.reading.columns import Columns, names_given
 from workbench.reading.detect import expand, open_table
-from workbench.reading.duplicates import ConflictError, Rule, merge_labels
+from workbench.reading.duplicates import Rule, merge_labels
 from workbench.reading.files import name_files, other_encoding
 from workbench.reading.grades import Scales, apply_scales, code_words
 from workbench.reading.label_table import label_rows
@@ -20,10 +20,9 @@ from workbench.reading.table import Table
 from workbench.reading.texts import holds_texts, tidy
 
 ScaleSpec = Scale | str
-OnError = Callable[[str, InputError], None]
 Found = list[tuple[Table, pl.DataFrame]]
 
-_WORKING = LABELS | pl.Schema({"line": pl.UInt32(), "source": pl.Categorical()})
+_WORKING: dict[str, Any] = {**LABELS, "line": pl.UInt32, "source": pl.Categorical}
 
 
 def read_labels(
@@ -62,13 +61,15 @@ def read_labels(
     >>> read_labels(sheet, columns={"criteria": ["grounded", "complete"]}).select("criterion", "grade").rows()
     [('grounded', 1.0), ('complete', 0.0)]
     """
-    each = {name: Scale.parse(spec) for name, spec in scale.items()} if isinstance(scale, Mapping) else {}
-    common = None if scale is None or isinstance(scale, Mapping) else Scale.parse(scale)
-    scales = Scales(common, judge_scales=each, criteria=as_rubric(criteria or {}))
+    rubric = as_rubric(criteria or {})
+    if isinstance(scale, Mapping):
+        scales = Scales(judge_scales={name: Scale.parse(spec) for name, spec in scale.items()}, criteria=rubric)
+    else:
+        scales = Scales(Scale.parse(scale) if scale else None, criteria=rubric)
     with other_encoding(encoding), reading_with(leave_out=leave_out):
         labels = labels_in(sources, columns, scales, duplicates, lambda: topics, judge)
-    for name in each:
-        choose(name, labels["judge"].unique(maintain_order=True), "judge")
+    for name in scales.judge_scales:
+        choose(name, judge_names(labels), "judge")
     return labels
 
 
@@ -81,49 +82,37 @@ def labels_in(
     judge: str | None = None,
 ) -> pl.DataFrame:
     """`read_labels`, with topics that are fetched only if some label lacks its query id."""
-    found = [(replace(t, cells=t.cells.clear()), label_rows(t, scales)) for t in _label_tables(sources, columns)]
-    if not found:
-        raise InputError("There are no labels to read. Name a file, a folder or a frame of them.")
-    tables = [table for table, _ in found]
-    for name in [*names_given(columns), *options.get().leave_out]:
-        if not any(table.named(name) for table in tables) and not all(table.kind for table in tables):
-            raise InputError(f"{listing(table.source for table in tables)}: there is no column {name!r}.")
-    return as_label_frame(combine(name_judges(found, judge), scales, duplicates, find_topics), scales)
-
-
-def _label_tables(sources: Sequence[Any], columns: Columns | None) -> Iterator[Table]:
-    """What is named must hold labels. A folder may have runs and texts beside them."""
-    named = [one for source in sources for one in (source if isinstance(source, list | tuple) else [source])]
-    folders = [Path(one).expanduser() for one in named if isinstance(one, str | Path)]
-    each, passed = list(expand(sources)), []
+    each, unused, found = list(expand(sources)), {*names_given(columns), *options.get().leave_out}, []
     for source in each:
         table = open_table(source, columns)
-        table = replace(table, fixed=table.fixed or len(each) > 1)
-        in_folder = isinstance(source, Path) and any(folder in source.parents for folder in folders)
-        if in_folder and (table.kind == "runs" or holds_texts(table)):
-            passed.append(table.source)
+        table.fixed |= len(each) > 1
+        unused = {name for name in unused if not table.named(name) + table.named(f"{name}.*")}
+        # A folder may have runs and texts beside its labels.
+        if len(each) > 1 and (table.kind == "runs" or holds_texts(table, scales)):
+            table.note("passed over, as it holds a run or texts.")
         else:
-            yield table
-    if passed:
-        note(f"Passed over {listing(passed, 3)}: runs or texts, not labels.")
+            found.append((replace(table, cells=table.cells.clear()), label_rows(table, scales)))
+    if not found:
+        raise InputError("There are no labels to read. Name a file, a folder or a frame of them.")
+    if unused and not all(table.kind for table, _ in found):
+        raise InputError(
+            f"{listing(table.source for table, _ in found)}: there is no column {listing(sorted(unused))}."
+        )
+    return as_label_frame(combine(name_judges(found, judge), scales, duplicates, find_topics))
 
 
 def name_judges(found: Found, judge: str | None = None) -> Found:
     """Give the rows that name no judge this one, else their file's name."""
-    taken = {name for _, rows in found for name in rows["judge"].drop_nulls().unique()}
+    taken = {name for _, rows in found for name in rows["judge"].unique()}
     unnamed = [table for table, rows in found if rows["judge"].has_nulls()]
-    names = name_files((Path(table.source) for table in unnamed if table.format != "frame"), taken)
     frames = [id(table) for table in unnamed if table.format == "frame"]
-    numbered = {frame: f"judge-{number}" for number, frame in enumerate(frames, 1) if len(frames) > 1}
+    paths = {id(table): Path(table.source) for table in unnamed}
+    paths |= {frame: Path(f"judge-{number}" if frames[1:] else "judge") for number, frame in enumerate(frames, 1)}
+    names = name_files(paths.values(), taken)
     return [
-        (table, rows.with_columns(pl.col("judge").fill_null(pl.lit(name))))
+        (table, rows.with_columns(judge=pl.lit(judge or names[paths[id(table)]])) if id(table) in paths else rows)
         for table, rows in found
-        for name in [judge or names.get(Path(table.source)) or numbered.get(id(table), "judge")]
     ]
-
-
-def raise_error(_: str, error: InputError) -> None:
-    raise error
 
 
 def combine(
@@ -132,46 +121,37 @@ def combine(
     duplicates: Rule,
     find_topics: Callable[[], pl.DataFrame | None],
     queries: pl.DataFrame | None = None,
-    on_error: OnError = raise_error,
 ) -> pl.DataFrame:
-    """Check and merge the rows of several tables. If `on_error` returns, a bad table is left out."""
+    """Check and merge the rows of several tables."""
     parts = [pl.DataFrame(schema=_WORKING)]
     for table, rows in found:
-        try:
-            rows = apply_scales(rows, table, scales).with_columns(source=pl.lit(table.source, pl.Categorical))
-            # Even an empty text takes 16 bytes a row, so columns that this file does not use are left out.
-            parts.append(rows.select(column.name for column in rows if column.count()))
-        except InputError as error:
-            on_error(table.source, error)
+        rows = apply_scales(rows, table, scales).with_columns(source=pl.lit(table.source, pl.Categorical))
+        # Even an empty text takes 16 bytes a row, so columns that this file does not use are left out.
+        parts.append(rows.select(column for column in rows if column.count()))
     rows = pl.concat(parts, how="diagonal_relaxed")
     if "word" in rows:
-        rows = rows.with_columns(scale=pl.coalesce("^scale$", pl.lit(None, pl.String)))
-        rows = pl.concat(map(code_words, rows.partition_by("criterion") if "criterion" in rows else [rows]))
+        criteria = rows.partition_by("criterion") if "criterion" in rows else [rows]
+        rows = pl.concat(map(code_words, criteria), how="diagonal")
     if rows["query_id"].has_nulls():
         rows = _with_query_ids(rows, find_topics(), queries)
     if duplicates != "error":
         rows = rows.drop("subtopic", strict=False)  # The rule makes one grade of a document's several.
-    while True:
-        try:
-            return merge_labels(rows, duplicates, {table.source: table.unit for table, _ in found})
-        except ConflictError as error:
-            on_error(error.source, error)
-            rows = rows.filter(pl.col("source") != error.source)
+    return merge_labels(rows, duplicates, {table.source: table.unit for table, _ in found})
 
 
 def _with_query_ids(rows: pl.DataFrame, topics: pl.DataFrame | None, queries: pl.DataFrame | None) -> pl.DataFrame:
     """Labels with only a query's text get the id of the one topic with that text, or else with all their passages."""
     text, known = tidy(pl.col("query")).alias("text"), rows.drop_nulls("query_id")
     pairs = pl.concat(frame.select(PAIR) for frame in (known, topics) if frame is not None).unique()
-    texts = pl.concat(frame.select(text, "query_id") for frame in (known, queries) if frame is not None).unique()
-    lacking = rows.filter(pl.col("query_id").is_null()).select(text, "^doc_id$").unique()
+    texts = pl.concat(frame.select(text, "query_id") for frame in (known, queries) if frame is not None)
+    lacking = rows.filter(pl.col("query_id").is_null()).select(text, "doc_id").unique()
     passages = lacking.with_columns(size=pl.len().over("text")).join(pairs, on="doc_id")
     passages = passages.filter(pl.len().over("text", "query_id") == pl.col("size"), pl.col("size") > 1)
-    ids: dict[str, str] = {}
-    for matches in (pairs.with_columns(text="query_id"), texts, passages):
-        matches = matches.select("text", "query_id").join(lacking, on="text", how="semi").unique()
-        fresh = matches.filter(pl.col("text").is_unique(), ~pl.col("query_id").is_in(list(ids.values())))
-        ids = dict(fresh.filter(pl.col("query_id").is_unique()).rows()) | ids
+    ways = pairs.with_columns(text="query_id"), texts, passages
+    found = pl.concat(way.select("text", "query_id").unique().filter(pl.col("text").is_unique()) for way in ways)
+    found = found.join(lacking, on="text", how="semi", maintain_order="left")
+    # The first way to find a text's topic counts, and a topic goes to one text.
+    ids = dict(found.filter(pl.col("text").is_first_distinct()).filter(pl.col("query_id").is_first_distinct()).rows())
     if (unmatched := sorted(set(lacking["text"]) - set(ids))) and (pairs.height or texts.height):
         note(
             f"Found no topic for {count(len(unmatched), 'query')} ({listing(map(repr, unmatched), 2)}) of labels with "
@@ -180,8 +160,6 @@ def _with_query_ids(rows: pl.DataFrame, topics: pl.DataFrame | None, queries: pl
     return rows.with_columns(query_id=pl.coalesce("query_id", text.replace(ids)))
 
 
-def as_label_frame(rows: pl.DataFrame, scales: Scales) -> pl.DataFrame:
-    """Drop what only the reading needed, and the optional columns that nobody filled. Add the declared thresholds."""
-    working = {*LABELS, "line", "source", "query", "passage", "word"}
-    rows = rows.select(*LABELS, *(name for name in rows.columns if name not in working and rows[name].count()))
-    return scales.with_thresholds(rows)
+def as_label_frame(rows: pl.DataFrame) -> pl.DataFrame:
+    """Drop what only the reading needed."""
+    return rows.select(pl.exclude("line", "source", "query", "passage", "word", "relevant_from"), "^relevant_from$")

@@ -1,17 +1,18 @@
 """Preferences between two passages for one query: `judge, query_id, doc_a, doc_b, winner`."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
 
-from workbench.messages import InputError
 from workbench.reading.columns import Columns
-from workbench.reading.detect import expand, open_table
+from workbench.reading.detect import open_table
 from workbench.reading.files import other_encoding
 from workbench.reading.grades import Scales
 from workbench.reading.label_table import VOTES, label_rows
 from workbench.reading.labels import Found, name_judges
+from workbench.reading.runs import map_sources
 from workbench.reading.table import Table
 from workbench.reading.texts import tidy
 
@@ -31,20 +32,20 @@ def read_preferences(
     [('me', 't1', 'elm', 'oak', 'b')]
     """
     with other_encoding(encoding):
-        tables = [open_table(source, columns) for source in expand(sources)]
-    if not tables:
-        raise InputError("There are no preferences to read. Name a file, a folder or a frame of them.")
-    return combine_preferences([(table, preference_rows(table)) for table in tables], judge)
+        tables = map_sources(sources, partial(open_table, columns=columns))
+    return combine_preferences([(table, preference_rows(table)) for _, table in tables], judge)
 
 
 def preference_rows(table: Table) -> pl.DataFrame:
     """The table's preferences, read as votes on two answers are."""
     table = replace(table, read_as="preferences")
     table.require("query" if table.has("query") else "query_id")
-    sides = ("winner", "loser") if table.has("loser") and not table.has("doc_a") else ("doc_a", "doc_b")
-    roles = (*sides, "grade" if table.has("grade") and not table.has("winner") else "winner")
-    names = [table.names[table.require(role)] for role in roles]
-    columns = dict(zip(("system_a", "system_b", "winner"), names, strict=True))
+    winner = table.find("winner") or table.find("grade") or table.require("winner")
+    columns = {
+        "system_a": table.find("doc_a") or winner,
+        "system_b": table.find("doc_b") or table.require("loser"),
+        "winner": winner,
+    }
     return label_rows(replace(table, columns={**table.columns, **columns}), Scales())
 
 

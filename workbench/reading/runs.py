@@ -1,6 +1,6 @@
 """Runs from any number of files or frames, as one runs frame, or a few rankings at a time."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,18 +9,18 @@ from typing import Any
 import polars as pl
 
 from workbench.frames import RUNS
-from workbench.keys import stretches
-from workbench.messages import InputError, choose, count, note
+from workbench.messages import InputError, choose, count
 from workbench.ranking import RANKING, Rankings, as_runs, ranking_key
 from workbench.reading import streaming
 from workbench.reading.asking import ask
-from workbench.reading.columns import KNOWN, Columns, last_part
+from workbench.reading.columns import Columns
 from workbench.reading.detect import expand, open_table
 from workbench.reading.duplicates import RULES, Rule, how_to_resolve
 from workbench.reading.files import name_files, other_encoding
+from workbench.reading.grade_columns import free_columns
 from workbench.reading.run_table import run_rows
 from workbench.reading.table import Table
-from workbench.threads import parallel_map
+from workbench.threads import Result, parallel_map
 
 LARGE_FILE = 4 << 20
 
@@ -47,17 +47,18 @@ def read_runs(
     >>> read_runs(hits, system="bm25").rows()
     [('bm25', 't1', 'oak', 1, 0.9), ('bm25', 't1', 'elm', 2, 0.2)]
     """
-    each = run_sources(sources)
     with other_encoding(encoding):
-        found = list(parallel_map(lambda source: ranked_rows(open_table(source, columns), duplicates), each))
-    return combine_runs(each, found, system).select(*RUNS)
+        found = map_sources(sources, lambda source: ranked_rows(open_table(source, columns), duplicates))
+    return combine_runs(found, system).select(*RUNS)
 
 
-def run_sources(sources: Sequence[Any]) -> list[Any]:
-    """Each file, frame or table of runs."""
+def map_sources(sources: Sequence[Any], read: Callable[[Any], Result]) -> list[tuple[Path, Result]]:
+    """What `read` makes of each file, frame or table of runs, with the path that its system may be named after."""
     if not (each := list(expand(sources))):
-        raise InputError("Name at least one file, folder or frame of runs.")
-    return each
+        raise InputError("There is nothing to read. Name a file, a folder or a frame.")
+    files = (Path(one.source) if isinstance(one, Table) and one.format != "frame" else one for one in each)
+    paths = (one if isinstance(one, Path) else Path(f"system-{number}") for number, one in enumerate(files, 1))
+    return list(zip(paths, parallel_map(read, each), strict=True))
 
 
 def ranked_rows(table: Table, duplicates: Rule) -> pl.DataFrame:
@@ -70,7 +71,7 @@ def ways_to_read(source: Any, columns: Columns | None, duplicates: Rule) -> Iter
 
     A large source comes a few rankings at a time, and no ranking is in two parts.
     """
-    if isinstance(source, pl.DataFrame) and "system" in source.columns and not columns and duplicates == "error":
+    if isinstance(source, pl.DataFrame) and "system" in source and not columns and duplicates == "error":
         rows = as_runs(source)[[*RANKING, "doc_id", "score"]]
         # Slices stay in the processor's cache, and keep every core busy.
         yield parallel_map(Rankings.refuse_repeats, streaming.in_sequence(rows.iter_slices(2 * streaming.BATCH_ROWS)))
@@ -92,35 +93,34 @@ def _without_repeats(parts: Iterable[Rankings], table: Table, rule: Rule) -> Gen
     for rankings in parts:
         if (repeats := rankings.repeats()).height:
             rows, key = rankings.rows, [*ranking_key(repeats), "doc_id"]
-            unknown = [i for i, name in enumerate(table.header) if name and last_part(name) not in KNOWN - {"version"}]
-            if unknown and not ("system" in rows or merged):
-                choices = replace(table, read_as="runs").choices("system", unknown)
-                note(str(ask(f"{table.source}: rows repeat. Is the system in another column?", choices)))
-            if rule in ("error", "majority"):
-                first, again = rows.join(repeats[0], on=key, how="semi", maintain_order="left").head(2).to_dicts()
-                raise InputError(
-                    f"{table.at(again['line'])}: topic {first['query_id']} lists {first['doc_id']} again, after "
-                    f"{table.unit} {first['line']}. {how_to_resolve('first, last, min, max or mean')}"
+            others = [] if "system" in rows else [name for name in free_columns(table) if name != "score"]
+            choices = replace(table, read_as="runs").choices("system", others + table.candidates("version"))
+            if rule in {"error", "majority"}:
+                first, again = rows.join(repeats[0], on=key, how="semi", maintain_order="left")["line"][:2]
+                raise ask(
+                    f"{table.at(again)}: topic {repeats['query_id'][0]} lists {repeats['doc_id'][0]} again, after "
+                    f"{table.unit} {first}. {how_to_resolve('first, last, min, max or mean')}",
+                    choices,
                 )
             rows = rows.with_columns(getattr(pl.col("score"), rule)().over(key))
             rankings, merged = Rankings(rows.unique(key, keep="first", maintain_order=True)), merged + repeats.height
         yield rankings
     if merged:
-        note(f"{table.source}: merged {count(merged, 'repeated document')} by the rule {rule!r}.")
+        table.note(f"merged {count(merged, 'repeated document')} by the rule {rule!r}.", **choices)
 
 
-def combine_runs(sources: Sequence[Any], found: Sequence[pl.DataFrame], system: str | None = None) -> pl.DataFrame:
-    """Stack the rows that were found in each source. A system with no name gets `system`, else its file's."""
-    files = (Path(one.source) if isinstance(one, Table) and one.format != "frame" else one for one in sources)
-    paths = [one if isinstance(one, Path) else Path(f"system-{number}") for number, one in enumerate(files, 1)]
-    taken = {name for rows in found if "system" in rows for name in rows["system"].unique()}
-    names = name_files((path for path, rows in zip(paths, found, strict=True) if "system" not in rows), taken)
+def combine_runs(found: list[tuple[Path, pl.DataFrame]], system: str | None = None) -> pl.DataFrame:
+    """Stack the rows of several files. A system with no name gets `system`, else its file's."""
+    taken = {name for _, rows in found if "system" in rows for name in rows["system"].unique()}
+    names = name_files((path for path, rows in found if "system" not in rows), taken)
     parts = []
     origin: dict[tuple[str, str], Path] = {}
-    for path, rows in zip(paths, found, strict=True):
-        parts.append(rows := rows.with_columns(system=pl.lit(system or names[path])) if path in names else rows)
+    for path, rows in found:
+        parts.append(rows.with_columns(system=pl.lit(system or names[path])) if path in names else rows)
         # Files that are each named after themselves cannot repeat one another.
-        for ranking in rows[RANKING][stretches(rows, RANKING)].rows() if len(found) > 1 and (taken or system) else []:
-            if origin.setdefault(ranking, path) != path:
-                raise InputError(f"{path}: topic {ranking[1]} of {ranking[0]} is in {origin[ranking]} too.")
-    return pl.concat(parts, how="diagonal")
+        for name, topic in (
+            parts[-1][RANKING].unique(maintain_order=True).rows() if found[1:] and (taken or system) else []
+        ):
+            if origin.setdefault((name, topic), path) != path:
+                raise InputError(f"{path}: topic {topic} of {name} is in {origin[name, topic]} too.")
+    return pl.concat(parts or [pl.DataFrame(schema=RUNS)], how="diagonal")

@@ -23,8 +23,9 @@ def guarded_text(text: str, is_id: bool = False) -> str:
 
 def sheet_text(frame: pl.DataFrame, separator: str = ",") -> str:
     """A frame as delimited text at full precision. Lists are joined by semicolons."""
-    frame = frame.with_columns(cs.list().cast(pl.List(pl.String)).list.join("; "))
-    frame = frame.with_columns((cs.categorical() | cs.enum()).cast(pl.String))
+    frame = frame.with_columns(
+        cs.list().cast(pl.List(pl.String)).list.join("; "), (cs.categorical() | cs.enum()).cast(pl.String)
+    )
     ids = (*KEY_COLUMNS, "system", "judge")
     frame = frame.with_columns(guarded(pl.col(name), name in ids) for name in frame.select(cs.string()).columns)
     return frame.rename(guarded_text).write_csv(separator=separator, datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ")

@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 
@@ -17,14 +16,14 @@ from workbench.reading.columns import TIERS, Columns, as_list, find_header, fold
 from workbench.reading.files import check_columns
 from workbench.reading.spreadsheet import GUARDED
 
-Kind = Literal["labels", "runs", "texts", "preferences"]
-
+NO_TEXT = pl.lit(None, pl.String)
+_LIST_OF_ONE = r'^\[(?:"([^"\\]*)"|([-\d.]*))\]$'
 _MOST_CHOICES = 12
 
 
-@dataclass(frozen=True)
+@dataclass
 class Table:
-    """Columns go by position, since a header may repeat a name. It is all empty if the file had none."""
+    """The `header` is as written, and all empty if the file had none. A column goes by one of `names`, or its place."""
 
     source: str
     format: str
@@ -38,231 +37,211 @@ class Table:
     """The columns that the user named for their roles."""
     leave_out: LeaveOut = field(default_factory=dict)
     """The rows that the user said to hold no grade."""
-    read_as: str | None = None
+    read_as: str = ""
     """`labels`, `runs` or the like, which decides how the user can name the columns."""
-    name: str | None = None
+    name: str = ""
     """The judge or the system, where the user named one."""
-    kind: Kind | None = None
-    """What the table holds, where its format says so."""
+    kind: str = ""
+    """`labels`, `runs` or `texts`, where the format says what the table holds."""
     fixed: bool = False
     """Whether names in `columns` that the table lacks are ignored, as where its format says what each column is."""
-    by_line: bool = False
-    """Whether each row stands alone, so that the file can be read a block at a time."""
+
+    def __post_init__(self) -> None:
+        times = Counter(self.header)
+        self.names = [own if own and times[own] == 1 else f"column{i}.{own}" for i, own in enumerate(self.header, 1)]
+        """The header, with the column's number before each name that is empty or repeated."""
+        self.cells = self.cells.rename(dict(zip(self.cells.columns, self.names, strict=True)))
+        self.given = {own for name in names_given(self.columns) for own in self.named(name)}
+        """The columns that the user named for any role."""
 
     def at(self, line: int) -> str:
         return f"{self.source}, {self.unit} {line}"
 
-    @cached_property
-    def names(self) -> list[str]:
-        """A name for each column that picks it alone. One that is empty or repeated gets the column's number."""
-        times = Counter(self.header)
-        return [name if name and times[name] == 1 else f"{name}#{i}" for i, name in enumerate(self.header, 1)]
+    def error(self, problem: str, **choices: str) -> InputError:
+        """What is wrong with the table, or unclear, and any choices that the user has."""
+        return ask(f"{self.source}: {problem}", choices)
 
-    def raw(self, column: int) -> pl.Series:
-        """A column as text, exactly as written."""
-        cells = self.cells.to_series(column)
-        if cells.dtype == pl.List:
-            return pl.Series(map(cell_text, cells.to_list()), dtype=pl.String)
+    def note(self, message: str, **choices: str) -> None:
+        note(str(self.error(message, **choices)))
+
+    def raw(self, column: str | int) -> pl.Series:
+        """A column as text, exactly as written. A list or an object is JSON."""
+        cells = self.cells[:, column]
         if cells.dtype.is_float():
             return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         return cells.cast(pl.String)
 
-    def text(self, column: int) -> pl.Series:
-        """A column as trimmed text, null where empty."""
+    def text(self, column: str | int) -> pl.Series:
+        """A column as trimmed text, null where empty. A list of one, as doccano writes a label, is its element."""
         cells = self.raw(column)
         if self.plain:
             return cells
-        cells = cells.str.strip_chars().replace("", None)
-        return cells.str.replace(GUARDED, "$1") if self.format in ("CSV", "TSV", "workbook") else cells
+        wrapping = GUARDED if self.format in {"CSV", "TSV", "workbook"} else _LIST_OF_ONE
+        return cells.str.strip_chars().str.replace(wrapping, "$1$2").replace("", None)
 
-    def ids(self, column: int) -> pl.Series:
+    def ids(self, column: str | int) -> pl.Series:
         """A column of ids. pandas writes whole numbers as `7.0` once a column has had a gap, and that is undone."""
         ids = self.text(column)
-        if self.format in ("frame", "Parquet") or not str(ids.first(ignore_nulls=True)).endswith((".0", ",0")):
-            return ids
-        if not ids.str.contains(r"^(0|[1-9][0-9]*)[.,]0$").all():
-            return ids
-        note(f"{self.source}: every {self.header[column] or 'id'} ends in .0, so 7.0 is read as 7.")
-        return ids.str.head(-2)
+        is_float = str(ids.first(ignore_nulls=True)).endswith((".0", ",0")) and self.format not in {"frame", "Parquet"}
+        if is_float and ids.str.contains(r"^(0|[1-9][0-9]*)[.,]0$").all():
+            self.note(f"every {ids.name} ends in .0, so 7.0 is read as 7.")
+            return ids.str.head(-2)
+        return ids
 
-    def numbers(self, column: int) -> pl.Series:
+    def required_ids(self, column: str, role: str) -> pl.Series:
+        """A column of ids, of which none may be empty."""
+        ids = self.ids(column).alias(role)
+        self.refuse(ids.is_null(), column, f"the {role} is empty.")
+        return ids
+
+    def numbers(self, column: str | int) -> pl.Series:
         """A column as floats, null where a cell is not a number. A decimal comma is understood."""
-        cells = self.cells.to_series(column)
-        if not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
-            cells = self.raw(column)
-        numbers = cells.cast(pl.Float64, strict=False)
-        if numbers.null_count() > cells.null_count():
+        cells = self.cells[:, column]
+        numbers = (cells if cells.dtype.is_numeric() else self.raw(column)).cast(pl.Float64, strict=False)
+        if numbers.count() < cells.count():
             text = self.text(column).str.normalize("NFKC").str.replace("−", "-")
             # Beside numbers with points, 1,234 may be a thousand; it is left for the caller to refuse.
             digits = r"\d{1,2}|\d{4,}" if text.str.contains(r"^-?\d*\.\d+$").any() else r"\d+"
-            text = text.str.replace(rf"^([-+]?\d+),({digits})([eE][-+]?\d+)?$", "$1.$2$3")
-            numbers = text.cast(pl.Float64, strict=False)
-        return numbers.fill_nan(None)
+            numbers = text.str.replace(rf"^([-+]?\d+),({digits})([eE][-+]?\d+)?$", "$1.$2$3").cast(float, strict=False)
+        return numbers.fill_nan(None) if numbers.is_nan().any() else numbers
 
-    def named(self, name: str) -> list[int]:
+    def named(self, name: str) -> list[str]:
         """The columns of a name, which may have a `*`. Failing that, case, punctuation and the path may differ."""
-        exact = [i for i, own in enumerate(self.names) if own == name or ("*" in name and fnmatchcase(own, name))]
-        return exact or [i for i, own in enumerate(self.header) if own and fold(name) in (fold(own), last_part(own))]
+        exact = [own for own in self.names if own == name or ("*" in name and fnmatchcase(own, name))]
+        return exact or [own for own in self.names if fold(name) in (fold(own), last_part(own))]
 
-    def candidates(self, role: str) -> list[int]:
+    def candidates(self, role: str) -> list[str]:
         """The columns that the user named for a role, else those with the best of its usual names."""
         found = []
         for name in as_list(self.columns.get(role, [])):
             same = self.named(name)
             if not (same or self.fixed):
-                raise InputError(f"{self.source}: there is no column {name!r}. {self.describe_columns()}")
+                raise self.error(f"there is no column {name!r}. {self.describe_columns()}")
             if len(same) > 1 and "*" not in name:
                 raise self.ambiguous(role, same)
             found += same
         for tier in TIERS[role]:
-            found = found or [
-                i for i, name in enumerate(self.header) if last_part(name) in tier and i not in self.given
-            ]
-        if role == "doc_id" and role not in self.columns and {"docid", "docno"} <= set(self.header):
-            return self.named("docno")  # In PyTerrier and Terrier, `docid` is only the index's own number.
-        return found
-
-    @cached_property
-    def given(self) -> set[int]:
-        """The columns that the user named for any role."""
-        return {i for name in names_given(self.columns) for i in self.named(name)}
+            found = found or [own for own in self.names if last_part(own) in tier and own not in self.given]
+        # In PyTerrier and Terrier, `docid` is only the index's own number.
+        return ["docno"] if found == ["docid"] and "docno" in self.names and role not in self.columns else found
 
     def has(self, *roles: str) -> bool:
         """Whether there is a column for any of these roles."""
         return any(map(self.candidates, roles))
 
-    def find(self, role: str) -> int | None:
+    def find(self, role: str) -> str | None:
         """The one column that plays a role, if any does."""
-        found = self.candidates(role)
-        if any(not self.text(other).equals(self.text(found[0])) for other in found[1:]):
-            raise self.ambiguous(role, found)
-        return found[0] if found else None
+        return self.require(role) if self.has(role) else None
 
-    def require(self, role: str) -> int:
-        found = self.find(role)
-        if found is None:
+    def require(self, role: str) -> str:
+        if not (found := self.candidates(role)):
             raise self.missing(role)
-        return found
+        if not all(self.text(other).equals(self.text(found[0])) for other in found[1:]):
+            raise self.ambiguous(role, found)
+        return found[0]
 
     def how_to_name(self, role: str, names: str | list[str]) -> str:
-        return how_to_set("columns", role, names, self.columns, self.read_as or "labels")
+        return how_to_set("columns", role, names, self.columns, self.read_as)
 
-    def choices(self, role: str, found: Iterable[int]) -> dict[str, str]:
+    def choices(self, role: str, names: Sequence[str]) -> dict[str, str]:
         """Each of these columns with a few of its values, and how to name it for the role."""
         choices = {}
-        for i in list(found)[: _MOST_CHOICES if self.read_as else 0]:
-            values = self.text(i).drop_nulls().unique(maintain_order=True).str.replace_all(r"\s+", " ").str.head(24)
-            choices[f"{self.names[i]} ({listing(values, 3) or 'empty'}) is the {role}"] = self.how_to_name(
-                role, self.names[i]
-            )
+        for name in names[: _MOST_CHOICES if self.read_as else 0]:
+            values = self.text(name).drop_nulls().unique(maintain_order=True).str.extract(r"(.{1,24})")
+            choices[f"{name} ({listing(values, 3)}) is the {role}"] = self.how_to_name(role, name)
         return choices
 
-    def ambiguous(self, role: str, found: Sequence[int], **more: str) -> InputError:
+    def ambiguous(self, role: str, names: list[str], **more: str) -> InputError:
         """The question of which column plays a role. `more` are further choices."""
-        names = [self.header[i] for i in found]
-        problem = f"{listing(names, _MOST_CHOICES)} could {'each ' * (len(names) > 1)}be the {role}"
-        if repeated := next((name for name in names if names.count(name) > 1), None):
-            problem = f"{names.count(repeated)} columns are named {repeated}"
-        return ask(f"{self.source}: {problem}. Which is meant?", self.choices(role, found) | more)
-
-    def missing(self, role: str, **more: str) -> InputError:
-        unused = (i for i in range(len(self.header)) if i not in self.given)
-        return ask(
-            f"{self.source}: found no {role} column. {self.describe_columns()}", self.choices(role, unused) | more
+        if role == "grade" and names[1:]:
+            more[f"{listing(names, _MOST_CHOICES)} are criteria"] = self.how_to_name("criteria", names)
+        return self.error(
+            f"{count(len(names), 'column')} could be the {role}: {listing(names, _MOST_CHOICES)}. Which is meant?",
+            **self.choices(role, names) | more,
         )
 
-    def describe_columns(self) -> str:
-        names = [name for name in self.header if name]
-        return f"The columns are {listing(names, 15)}." if names else "The file has no header."
+    def missing(self, role: str, **more: str) -> InputError:
+        choices = self.choices(role, [name for name in self.names if name not in self.given])
+        return self.error(f"found no {role} column. {self.describe_columns()}", **choices, **more)
 
-    def refuse(self, bad: pl.Series, column: int, problem: str) -> None:
+    def describe_columns(self) -> str:
+        return f"The columns are {listing(self.names, 15)}." if any(self.header) else "The file has no header."
+
+    def refuse(self, bad: pl.Series, column: str | int, problem: str) -> None:
         """Raise for the first row where `bad` holds. `{}` in `problem` stands for the cell."""
         if bad.any():
             row = bad.arg_true()[0]
             cell = repr((self.text(column)[row] or "")[:60])
             raise InputError(f"{self.at(self.lines[row])}: {problem.replace('{}', cell)}")
 
-    def with_header(self, *header: str) -> "Table":
-        """Only the number of fields says what a table with no header is. Ids with spaces show that this misled."""
-        for column in () if self.plain else (0, header.index("doc_id")):
-            advice = "If it is one, add a first line that names the columns, such as query_id, doc_id and the like."
-            spaced = self.text(column).str.contains(r"\s").fill_null(False)
-            self.refuse(spaced, column, f"the file has no header, and {{}} does not look like an id. {advice}")
-        return replace(self, header=list(header), fixed=True)
-
     def without(self, rows: pl.Series, why: str) -> "Table":
         """The table less these rows, with a note."""
-        if not rows.any():
-            return self
-        lines = self.lines.filter(rows)
-        note(f"{self.source}: left out {count(lines.len(), 'row')} {why}: {self.unit} {listing(lines)}.")
-        kept = ~rows.fill_null(False)
+        if (lines := self.lines.filter(rows)).len():
+            self.note(f"left out {count(lines.len(), 'row')} {why}: {self.unit} {listing(lines)}.")
+        kept = rows.ne_missing(True)
         return replace(self, cells=self.cells.filter(kept), lines=self.lines.filter(kept))
 
     def renamed(self, rows: pl.DataFrame, column: str) -> pl.DataFrame:
         """The rows with the table's `name`, if it has one, as their judge or system. Several keep theirs behind it."""
-        if self.name is None:
+        if not self.name:
             return rows
-        several = column in rows.columns and rows[column].n_unique() > 1
-        name = pl.format("{}/{}", pl.lit(self.name), column) if several else pl.lit(self.name, pl.String)
-        return rows.with_columns(name.alias(column))
+        several = column in rows and rows[column].n_unique() > 1
+        return rows.with_columns((f"{self.name}/" + pl.col(column) if several else pl.lit(self.name)).alias(column))
 
 
 def grid_table(
-    grid: pl.DataFrame, source: str, name: str, columns: Columns | None, unit: str, plain: bool = False
+    grid: pl.DataFrame, source: str, format: str, columns: Columns | None, unit: str = "line", plain: bool = False
 ) -> Table:
-    """The table in a grid of cells, whose header may have a title above it, or be absent."""
+    """The table in a grid of texts with a column `line`. Its header may have a title above it, or be absent."""
+    grid = grid.fill_null("")
     if not plain:
         grid = grid.filter(pl.any_horizontal(pl.exclude("line").str.contains(r"\S")))
-    if grid.is_empty():
+    cells = grid.drop("line")
+    if not (head := cells.head(40).rows()):
         raise InputError(f"{source}: the file is empty.")
-    head = grid.drop("line").head(40).fill_null("").rows()
     row, known = find_header(head, columns)
-    header = [""] * (grid.width - 1)
-    if known or _names_above_numbers(head):
-        note_rows_above(head[: row + 1], source)
+    header = [""] * cells.width
+    # Under a header of unknown names, or under a survey's questions, there is a column of numbers.
+    is_number = [[bool(re.fullmatch(r"\s*[-+]?[\d.,]+\s*", cell)) for cell in own] for own in head]
+    numeric = [i for i, own in enumerate(zip(*is_number[3:] or is_number[-1:], strict=True)) if all(own)]
+    if known or (cells.width > 2 and numeric and not any(is_number[0])):
         header = [cell.strip() for cell in head[row]]
-        # Survey tools put the questions, the options or their own ids in one or two more rows.
-        below = enumerate(head[row + 1 : row + 3], row + 1)
-        last = max((i for i, cells in below if _continues_header(cells, header)), default=row)
+        if full := sum(above.count("") <= header.count("") for above in head[:row]):
+            note(f"{source}: passed over {count(full, 'full row')} above the header. If that is data, move it down.")
+        last = max(
+            (i for i, more in enumerate(head[: row + 3]) if _continues_header(more, head[row], numeric)), default=row
+        )
         # Files joined end to end repeat their header.
-        again = pl.all_horizontal(pl.col(str(i)).fill_null("") == cell for i, cell in enumerate(head[row]))
-        grid = grid.slice(last + 1).filter(~again)
-    used = [i for i, cell in enumerate(header) if cell or plain or grid[str(i)].str.contains(r"\S").any()]
-    return Table(source, name, [header[i] for i in used], grid.select(map(str, used)), grid["line"], unit, plain)
+        is_header = pl.all_horizontal(pl.col(name) == cell for name, cell in zip(cells.columns, head[row], strict=True))
+        grid = grid.slice(last + 1).filter(~is_header)
+    used = {
+        name: cell
+        for name, cell in zip(cells.columns, header, strict=True)
+        if cell or plain or grid[name].str.contains(r"\S").any()
+    }
+    return Table(source, format, list(used.values()), grid[list(used)], grid["line"], unit, plain)
 
 
-def _continues_header(cells: Sequence[str], header: Sequence[str]) -> bool:
-    """Qualtrics has a row of import ids, and SurveyMonkey one of kinds of response. Others repeat some names."""
-    if any(cell.startswith('{"ImportId"') for cell in cells) or (not cells[0] and "Response" in cells):
-        return True
-    return list(cells) != header and fold(cells[0][:80]) == fold(header[0]) != ""
+def _continues_header(cells: Sequence[str], header: Sequence[str], numeric: list[int]) -> bool:
+    """Survey tools put the questions in a second row, in which some of the names may come again.
+
+    Qualtrics adds a row of import ids, and SurveyMonkey says there what kind of response each column has.
+    """
+    repeats = sum(fold(cell) == fold(name) != "" for cell, name in zip(cells, header, strict=True))
+    asks = any(re.search(r"\w \w.*\?$|^Response$", cells[i]) for i in numeric)
+    return cells != header and (repeats > 1 or asks or cells[0].startswith('{"ImportId"'))
 
 
-def note_rows_above(rows: Sequence[Sequence[str]], source: str) -> None:
-    """The last of `rows` is the header. A title above it is passed over in silence, but not what may be data."""
-    *above, header = (sum(bool(cell.strip()) for cell in row) for row in rows)
-    if full := sum(cells >= header for cells in above):
-        note(f"{source}: passed over {count(full, 'full row')} above the header. If that is data, move the header up.")
-
-
-def _names_above_numbers(head: Sequence[Sequence[str]]) -> bool:
-    """A header of unknown names shows itself by having words only, over a column of numbers."""
-    numeric = [[bool(re.fullmatch(r"\s*[-+]?[\d.,]+\s*", cell)) for cell in row] for row in head]
-    return len(head[0]) > 2 and not any(numeric[0]) and any(map(all, zip(*numeric[1:], strict=True)))
-
-
-def record_table(records: Sequence[Any], lines: Iterable[int], source: str, name: str, unit: str) -> Table:
-    """A table with a row for each record. The fields of nested objects get dotted names."""
-    numbers = pl.Series("line", list(lines), pl.UInt32)
-    for record, line in zip(records, numbers, strict=True):
+def record_table(records: Iterable[tuple[int, Any]], source: str, format: str, unit: str) -> Table:
+    """A table from records that each come with their line's number. The fields of nested objects get dotted names."""
+    flat = []
+    for line, record in records:
         if not isinstance(record, Mapping):
             raise InputError(f"{source}, {unit} {line}: expected a JSON object of named fields.")
-    records = list(map(flatten, records))
-    header = list(dict.fromkeys(key for record in records for key in record))
+        flat.append((line, flatten(record)))
+    header = list(dict.fromkeys(key for _, record in flat for key in record))
     check_columns(len(header), source)
-    cells = [_column(i, [record.get(key) for record in records]) for i, key in enumerate(header)]
-    return Table(source, name, header, pl.DataFrame(cells), numbers, unit)
+    return rows_table(source, format, header, [(line, *map(record.get, header)) for line, record in flat], unit)
 
 
 def flatten(record: Mapping[Any, Any], path: str = "") -> dict[str, Any]:
@@ -281,57 +260,35 @@ def flatten(record: Mapping[Any, Any], path: str = "") -> dict[str, Any]:
 
 
 def rows_table(
-    source: str, name: str, header: Sequence[str], rows: Sequence[Sequence[Any]], unit: str = "line", **more: Any
+    source: str, format: str, header: Sequence[str], rows: Sequence[Sequence[Any]], unit: str = "line", **more: Any
 ) -> Table:
     """A table from rows that each start with their line's number. `more` are further fields of the table."""
-    lines = pl.Series("line", [row[0] for row in rows], pl.UInt32)
-    cells = [_column(i, [row[i + 1] for row in rows]) for i in range(len(header))]
-    return Table(source, name, list(header), pl.DataFrame(cells), lines, unit, **more)
+    lines, *cells = ([row[i] for row in rows] for i in range(len(header) + 1))
+    return Table(source, format, list(header), pl.DataFrame(list(map(as_texts, cells))), pl.Series(lines), unit, **more)
 
 
-def _column(number: int, values: list[Any]) -> pl.Series:
-    """A column of texts, or of lists of texts if any value is a list."""
-    if list not in map(type, values):
-        return pl.Series(str(number), list(map(cell_text, values)), pl.String)
-    lists = [value if value is None or isinstance(value, list) else [value] for value in values]
-    return pl.Series(str(number), [own and list(map(cell_text, own)) for own in lists], pl.List(pl.String))
+def as_texts(values: Iterable[Any]) -> pl.Series:
+    """Any values as a column of texts. What is no text becomes JSON."""
+    texts = (one if one is None or isinstance(one, str) else _JSON.encode(one) for one in values)
+    return pl.Series([text and printable(text) for text in texts], dtype=pl.String)
 
 
-def cell_text(value: Any) -> str | None:
-    """A list of one, as doccano writes a label, stands for its element."""
-    if isinstance(value, list) and len(value) <= 1:
-        return cell_text(value[0]) if value else None
-    if value is None:
-        return None
-    return printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=_from_numpy))
+_JSON = json.JSONEncoder(ensure_ascii=False, default=lambda one: one.tolist() if hasattr(one, "tolist") else str(one))
 
 
-def _from_numpy(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def frame_table(frame: Any, source: str = "the frame", name: str = "frame") -> Table:
-    """A table from a polars or a pandas frame."""
-    if isinstance(frame, pl.LazyFrame):
-        frame = frame.collect()
+def frame_table(frame: Any, source: str = "the frame", format: str = "frame") -> Table:
+    """A table from a polars or a pandas frame. polars' own conversion needs pyarrow, which a user may not have."""
     if isinstance(frame, pl.DataFrame):
-        header, series = frame.columns, frame.get_columns()
+        is_odd = pl.selectors.nested() | pl.selectors.by_dtype(pl.Object, pl.Binary, pl.Duration)
+        cells = frame.with_columns(as_texts(own.to_list()).alias(own.name) for own in frame.select(is_odd))
     else:
         frame = frame.reset_index() if any(frame.index.names) else frame
-        header, series = list(map(str, frame.columns)), [_from_pandas(cells) for _, cells in frame.items()]
-    for i, cells in enumerate(series):
-        is_odd = cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration)
-        series[i] = _column(i, cells.to_list()) if is_odd else cells.alias(str(i))
-    lines = pl.int_range(1, len(frame) + 1, dtype=pl.UInt32, eager=True)
-    return Table(source, name, header, pl.DataFrame(series), lines, "row")
-
-
-def _from_pandas(column: Any) -> pl.Series:
-    """polars' own conversion needs pyarrow for text, which a pandas user may not have."""
-    values = column.to_numpy()
-    if values.dtype.kind in "biuf":
-        return pl.Series(values)
-    present = zip(column.tolist(), column.notna(), strict=True)
-    return _column(
-        0, [(value.tolist() if hasattr(value, "ndim") else value) if there else None for value, there in present]
-    )
+        cells = pl.DataFrame(
+            [
+                pl.Series(own.to_numpy())
+                if own.to_numpy().dtype.kind in "biuf"
+                else as_texts(own.astype(object).where(own.notna(), None))
+                for _, own in frame.items()
+            ]
+        )
+    return Table(source, format, list(map(str, frame.columns)), cells, pl.int_range(len(frame), eager=True) + 1, "row")

@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,16 +13,18 @@ import polars as pl
 from workbench.frames import PASSAGES, QUERIES, item_key
 from workbench.items import PICKING
 from workbench.messages import InputError
-from workbench.reading.asking import ask, in_settings
-from workbench.reading.columns import Columns
+from workbench.reading.asking import ask
+from workbench.reading.columns import Columns, fold, last_part
 from workbench.reading.detect import expand, open_table, read_table
 from workbench.reading.files import other_encoding
 from workbench.reading.grade_columns import free_columns, named_like_grades, with_small_numbers
+from workbench.reading.grades import Scales
 from workbench.reading.label_table import key_columns, read_kept, read_key
-from workbench.reading.table import Table, cell_text
+from workbench.reading.table import Table, as_texts
 from workbench.saving import StrPath
 
 _TEXT_ROLES = ("query", "passage", "answer")
+_FILE_NAMES = {"queries": "(?i)quer|topic|question", "passages": "(?i)passage|corpus|doc|collection"}
 _QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""
 
 
@@ -48,45 +50,43 @@ def read_items(source: Any, *, columns: Columns | None = None, encoding: str | N
 def item_rows(table: Table, only_texts: bool = False) -> pl.DataFrame:
     """The items in a table. Of one that has grades beside them, `only_texts` takes each item's first texts."""
     table = replace(table, read_as="items")
-    found, rows = key_columns(table), read_key(table)
-    if "query_id" not in found and "query" in found:
-        rows = rows.with_columns(query_id=tidy(pl.col("query")))
-    rows = rows.select("query_id", "^system$", *item_key(rows)[1:])
-    table.refuse(rows["query_id"].is_null(), min(found.values()), "the id is empty.")
-    key = {i for role, i in found.items() if role != "query"}
-    texts = [i for role in _TEXT_ROLES for i in table.candidates(role)]
-    kept = [cells for cells in read_kept(table) if cells.name in PICKING]
-    for i, name in enumerate(table.names):
-        if table.header[i] and i not in key and name not in rows and (i in texts or not only_texts):
-            rows = rows.with_columns(_as_lists(table, i).alias(name))
-    rows = rows.drop(PICKING, strict=False).with_columns(kept)
-    is_first = rows.select(item_key(rows)).to_struct().is_first_distinct()
-    if not only_texts and (again := ~is_first & rows.to_struct().is_first_distinct()).any():
-        question = f"{table.at(table.lines.filter(again)[0])}: this id has other texts above. What tells them apart?"
-        others = [i for i in range(len(table.header)) if i not in {*key, *texts}]
-        raise ask(question, table.choices("part" if "system" in found else "system", others))
+    found, key = key_columns(table), read_key(table)
+    if "query_id" not in key:
+        key = key.with_columns(query_id=tidy(pl.col("query")))
+    key = key.select("query_id", "^system$", *item_key(key)[1:])
+    names = [name for role in _TEXT_ROLES for name in table.candidates(role)] if only_texts else table.names
+    taken = {*key.columns, *PICKING, *found.values()} - {found.get("query")}
+    names = [name for name in names if last_part(name) and name not in taken]
+    rows, is_first = key.with_columns(_as_lists(table, name) for name in names), key.to_struct().is_first_distinct()
+    if only_texts:
+        return rows.filter(is_first)
+    for role in ("query_id", "doc_id") if "doc_id" in found else ["query_id"]:
+        table.refuse(key[role].is_null(), 0, f"the {role} is empty.")
+    rows = rows.with_columns(read_kept(table))
+    if (again := ~is_first & rows.to_struct().is_first_distinct()).any():
+        raise ask(
+            f"{table.at(table.lines.filter(again)[0])}: this id has other texts above. What tells them apart?",
+            table.choices("part" if "system" in found else "system", names),
+        )
     return rows.filter(is_first)
 
 
-def _as_lists(table: Table, column: int) -> pl.Series:
+def _as_lists(table: Table, name: str) -> pl.Series:
     """A column as it is, or as lists of texts if every cell holds one."""
-    cells = table.cells.to_series(column)
-    if cells.dtype != pl.String:
-        return cells
-    cells = table.text(column)
+    cells = table.raw(name).replace("", None)
     if cells.count() and cells.str.contains(r"(?s)^\[.*\]$").all():
-        try:
-            return pl.Series([cell and list(map(cell_text, _parse_list(cell))) for cell in cells], dtype=pl.List(str))
-        except (ValueError, SyntaxError, RecursionError):
-            pass
-    return cells
+        with suppress(ValueError, SyntaxError, RecursionError):
+            return pl.Series(name, [cell and as_texts(_parse_list(cell)) for cell in cells], pl.List(str))
+    return table.text(name) if table.cells.schema[name] == pl.String else table.cells[name]
 
 
 def _parse_list(cell: str) -> list[Any]:
     """JSON, or texts in quotes as Python prints them. numpy leaves the commas out."""
-    if re.fullmatch(rf"(?s)\[\s*+(?:(?:{_QUOTED})[\s,]*+)*+\]", cell) and not re.match(r'\[\s*"[^\']*$', cell):
-        return [ast.literal_eval(text) for text in re.findall(f"(?s){_QUOTED}", cell)]
-    return json.loads(cell)
+    with suppress(ValueError):
+        return json.loads(cell)
+    if not re.fullmatch(rf"(?s)\[\s*+(?:(?:{_QUOTED})[\s,]*+)*+\]", cell):
+        raise ValueError(cell)
+    return list(map(ast.literal_eval, re.findall(f"(?s){_QUOTED}", cell)))
 
 
 def tidy(text: pl.Expr) -> pl.Expr:
@@ -94,77 +94,49 @@ def tidy(text: pl.Expr) -> pl.Expr:
     return text.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
 
 
-def holds_texts(table: Table, criteria: Collection[str] = ()) -> bool:
+def holds_texts(table: Table, scales: Scales) -> bool:
     """Whether a table holds texts, and no grades or scores."""
-    if table.kind or not any(table.header):
-        return table.kind == "texts" or (not table.kind and len(table.header) <= 2)
-    if table.has("winner", "criteria", "items") or "grade" in table.columns or any(map(table.named, criteria)):
+    if table.kind:
+        return table.kind == "texts"
+    if table.has("winner", "criteria", "items") or "grade" in table.columns:
         return False
-    if table.has("doc_id") and not table.has("query_id", "query"):
+    if not table.has("query_id", "query") and table.has("doc_id"):
         return True
-    free = [i for i in free_columns(table) if table.text(i).count()]
-    if named_like_grades(table, free) or table.has("rank", "score"):
-        return _named_for(table) is not None and not table.has("doc_id", "judge", "system", "answer")
-    has_texts = table.has(*_TEXT_ROLES) or table.named("title") or _own_texts(table)
+    free = [name for name in free_columns(table) if table.text(name).count()]
+    if {*map(fold, scales.criteria)}.intersection(map(fold, free)):
+        return False
+    if named_like_grades(free) or table.has("rank", "score"):
+        return bool(named_for(table)) and not table.has("doc_id", "judge", "system", "answer")
     is_pair = table.has("doc_id") or (table.has("query") and table.has("passage"))
-    return bool(has_texts) and not (is_pair and with_small_numbers(table, free))
+    has_texts = table.has(*_TEXT_ROLES, "title") or has_other_texts(table)
+    return has_texts and not (is_pair and with_small_numbers(table, free, scales))
 
 
-def _own_texts(table: Table) -> list[int]:
-    """The columns of texts that have no usual name."""
-    return [i for i in free_columns(table) if table.text(i).str.contains(r"\s").any()]
+def has_other_texts(table: Table) -> bool:
+    """Whether a column with no usual name holds texts. A few phrases that come again and again may be grades."""
+    columns = map(table.text, free_columns(table))
+    return any(own.str.contains(r"\s").any() and 2 * own.n_unique() >= own.count() for own in columns)
 
 
-def _named_for(table: Table) -> str | None:
-    name = Path(table.source).name.lower()
-    return (
-        "queries"
-        if re.search("quer|topic|question", name)
-        else "passages"
-        if re.search("passage|corpus|doc|collection", name)
-        else None
-    )
-
-
-def text_kind(table: Table, labels: pl.DataFrame) -> str:
-    """`queries`, `passages` or `items`. The header tells; else the file's name; else whose ids these are."""
-    if table.has("doc_id"):
-        return "items" if table.has("query_id", "query") else "passages"
-    if table.has("system", "part", "answer", "system_a") or table.named("version"):
-        return "items"
-    if table.has("query_id", "query", "narrative"):
-        return "queries" if _named_for(table) or not _own_texts(table) else "items"
-    if named := _named_for(table):
-        return named
-    if not any(table.header) or table.has("passage"):
-        ids, pairs = table.ids(next(iter(table.candidates("id")), 0)), labels.drop_nulls("doc_id")
-        queries, docs = (ids.is_in(pairs[name].implode()).sum() for name in ("query_id", "doc_id"))
-        if queries != docs:
-            return "queries" if queries > docs else "passages"
-    if any(table.header) or len(table.header) < 2:
-        return "items" if any(table.header) else "queries"
-    choices = {kind: in_settings("files", "kind", kind) for kind in ("queries", "passages")}
-    raise ask(f"{table.source}: cannot tell if these are queries or passages.", choices)
+def named_for(table: Table) -> str | None:
+    """`queries` or `passages`, if the file is called so."""
+    return next((kind for kind, words in _FILE_NAMES.items() if re.search(words, Path(table.source).name)), None)
 
 
 def text_rows(table: Table, kind: str) -> pl.DataFrame:
     """The table as `queries` or as `passages`. A title goes above its text."""
-    ids, texts = [0], [1][: len(table.header) - 1]
-    if any(table.header):
-        roles = ("query", "passage") if kind == "queries" else ("passage", "query")
-        ids = next(filter(None, map(table.candidates, ("doc_id", "query_id", "id"))), [])
-        texts = next(filter(None, map(table.candidates, roles)), table.named("title"))
+    key, role = QUERIES if kind == "queries" else PASSAGES
+    if table.header == ["", ""]:
+        table = replace(table, header=[key, role], fixed=True)
+    ids = table.find(key) or table.find("id")
+    texts = table.candidates("title")[:1] + (table.candidates(role) or table.candidates("passage"))[:1]
     if not (ids and texts):
-        raise InputError(f"{table.source}: neither labels, a run, nor texts with ids. {table.describe_columns()}")
-    rows = pl.DataFrame(
-        [table.ids(ids[0]), table.text(texts[0]).alias("text")], list(QUERIES if kind == "queries" else PASSAGES)
+        raise table.error(f"neither labels, a run, nor texts with ids. {table.describe_columns()}")
+    text = pl.concat_str(map(table.text, texts), separator="\n", ignore_nulls=True).replace("", None)
+    more = [table.text(name).alias(own) for own in ("description", "narrative") for name in table.candidates(own)[:1]]
+    return pl.select(
+        table.required_ids(ids, key), text.alias(role), *(own for own in more if kind == "queries" and own.count())
     )
-    table.refuse(rows.to_series().is_null(), ids[0], "the id is empty.")
-    for title in {*table.named("title")[:1]} - {texts[0]}:
-        joined = pl.concat_str(table.text(title), pl.nth(1), separator="\n", ignore_nulls=True)
-        rows = rows.with_columns(joined.alias(rows.columns[1]))
-    more = [table.text(i).alias(role) for role in ("description", "narrative") for i in table.candidates(role)[:1]]
-    return rows.with_columns(cells for cells in more if kind == "queries" and cells.count())
 
 
 def read_passages(path: StrPath) -> pl.DataFrame:

@@ -8,13 +8,18 @@ import pydantic
 from pydantic_core import core_schema
 
 from workbench.messages import InputError, choose
-from workbench.reading.documents import parse_json, whole
+from workbench.reading.documents import json_values, whole
 from workbench.reading.files import read_text
 from workbench.saving import StrPath
 
 _KINDS: dict[type, str] = {type(None): "missing", str: "text", list: "a list", dict: "an object"}
-_WANTED = {"string_type": "text", "list_type": "a list", "bool_type": "true or false"}
-_WANTED |= {"dict_type": "an object", "model_type": "an object"}
+_WANTED = {
+    "string_type": "text",
+    "list_type": "a list",
+    "bool_type": "true or false",
+    "dict_type": "an object",
+    "model_type": "an object",
+}
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 # A format's own sentence, from a field's name, what it takes, and the value that it has.
 Refusal = Callable[[str, str, Any], str]
@@ -88,7 +93,7 @@ def validate(
 
 def read_document(path: StrPath) -> Any:
     """A file's JSON, with numbers as text. JSON Lines become a list."""
-    values, _ = parse_json(read_text(path), str(path))
+    values = [value for value, _ in json_values(read_text(path), str(path))]
     if not values:
         raise InputError(f"{path}: the file is empty.")
     return values[0] if len(values) == 1 else values

@@ -1,13 +1,14 @@
 """The documents that a search suite indexes: a JSON list, JSON Lines, Elasticsearch's bulk format, or a table."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from workbench.messages import InputError
 from workbench.reading.columns import spelt_as
 from workbench.reading.content import Content
-from workbench.reading.documents import parse_json, whole
+from workbench.reading.documents import json_values, whole
 from workbench.reading.files import read_bytes
 from workbench.reading.formats import is_binary, parse_plain
 from workbench.reading.table import Table
@@ -39,20 +40,19 @@ def _records(path: StrPath, id_fields: Sequence[str], fields: Sequence[str]) -> 
     if is_binary(content) or not content.is_json:
         yield from _rows(parse_plain(content), id_fields, fields)
         return
-    values, lines = parse_json(content.text, content.source, typed=True)
-    places = [f"line {line}" for line in lines]
-    if len(values) == 1 and isinstance(values[0], list):
-        values, places = values[0], [f"record {i}" for i in range(1, len(values[0]) + 1)]
-    for where, value in zip(places, values, strict=True):
+    records = [(f"line {line}", value) for value, line in json_values(content.text, content.source, typed=True)]
+    if len(records) == 1 and isinstance(listed := records[0][1], list):
+        records = [(f"record {i}", value) for i, value in enumerate(listed, 1)]
+    for where, value in records:
         if not isinstance(value, dict):
             raise InputError(f"{path}, {where}: expected a JSON object of named fields.")
-    if not values or _action(values[0]) is None:
-        yield from ((where, value, None) for where, value in zip(places, values, strict=True))
+    if not records or _action(records[0][1]) is None:
+        yield from ((*record, None) for record in records)
         return
-    for i in range(0, len(values), 2):
-        if (action := _action(values[i])) is None or i + 1 == len(values):
-            raise InputError(f"{path}, {places[i]}: expected an index or create action, with its document after it.")
-        yield places[i + 1], values[i + 1], action.get("_id")
+    for (where, value), document in zip_longest(records[::2], records[1::2]):
+        if (action := _action(value)) is None or document is None:
+            raise InputError(f"{path}, {where}: expected an index or create action, with its document after it.")
+        yield document[0], document[1], action.get("_id")
 
 
 def _rows(table: Table, id_fields: Sequence[str], fields: Sequence[str]) -> Iterator[tuple[str, Document, None]]:
@@ -61,8 +61,8 @@ def _rows(table: Table, id_fields: Sequence[str], fields: Sequence[str]) -> Iter
     if not set(header) & set(id_fields):
         raise InputError(f"{table.source}: found no column {' or '.join(id_fields)}. {table.describe_columns()}")
     for name in header:
-        if name and len(same := [i for i, other in enumerate(header) if other == name]) > 1:
-            raise table.ambiguous(name, same)
+        if name and header.count(name) > 1:
+            raise table.error(f"{header.count(name)} columns are named {name}. Rename all but one.")
     header = [name or f"column {i}" for i, name in enumerate(header, 1)]
     rows = zip(*(table.text(i).to_list() for i in range(len(header))), strict=True)
     for line, row in zip(table.lines, rows, strict=True):

@@ -26,5 +26,5 @@ def read(content: Content) -> Table:
     ]
     if not rows:
         raise InputError(f"{content.source}: no query has relevant_documents.")
-    table = record_table([row for _, row in rows], (n for n, _ in rows), content.source, "RRE ratings", "query")
+    table = record_table(rows, content.source, "RRE ratings", "query")
     return replace(table, kind="labels", fixed=True)

@@ -194,7 +194,7 @@ def test_dawid_skene_keeps_a_lone_label():
 
 
 def test_a_collection_is_not_its_labels():
-    with pytest.raises(wb.InputError, match="must be a polars frame, not a Collection"):
+    with pytest.raises(wb.InputError, match=r"not a Collection.*pass its \.labels"):
         wb.agreement(wb.load("sample"))
 
 

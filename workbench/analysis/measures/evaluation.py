@@ -19,9 +19,8 @@ from workbench.reading.columns import Columns
 from workbench.reading.duplicates import Rule
 from workbench.reading.exchange import Labels, Runs, labels_frame
 from workbench.reading.files import other_encoding
-from workbench.reading.runs import combine_runs, run_sources, ways_to_read
+from workbench.reading.runs import combine_runs, map_sources, ways_to_read
 from workbench.reading.streaming import StartOver
-from workbench.threads import parallel_map
 
 
 @by_criterion
@@ -89,9 +88,8 @@ def match_frame(
                 break
         return Matches.joined(parts)
 
-    sources = run_sources([runs])
-    found = list(parallel_map(match, sources))
-    return Matches(combine_runs(sources, [one.heads for one in found]), pl.concat(one.rows for one in found))
+    found = map_sources([runs], match)
+    return Matches(combine_runs([(path, one.heads) for path, one in found]), pl.concat(one.rows for _, one in found))
 
 
 def score_matches(matches: Matches, judged: Judged, measures: Sequence[AnyMeasure], judged_only: bool) -> pl.DataFrame:

@@ -18,7 +18,6 @@ from workbench.cli.options import (
     as_declared,
     labels_from,
     named_columns,
-    with_own_threshold,
 )
 from workbench.cli.output import Format, print_table
 from workbench.ranking import Precision
@@ -56,7 +55,6 @@ def command(
         if not all(str(one).startswith("Compat") for one in measures):
             raise
         labels = wb.preference_levels(wb.read_preferences(qrels, columns=named_columns(column)))
-    labels = with_own_threshold(qrels, labels, "rel=" if any(one.takes_threshold for one in measures) else None)
     scores = wb.evaluate(
         sources, labels, measures, judged_only=judged_only, precision=precision, columns=columns, duplicates=duplicates
     )

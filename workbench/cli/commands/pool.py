@@ -11,9 +11,9 @@ from workbench.cli.options import (
     Qrels,
     RunColumn,
     ScaleOption,
+    as_declared,
     labels_from,
     named_columns,
-    with_own_threshold,
 )
 from workbench.cli.output import Format, print_table
 
@@ -32,9 +32,7 @@ def command(
     format: Format = "table",
 ) -> None:
     """How many documents each topic has judged and relevant; with runs, how many are pooled and unjudged."""
-    ranked = wb.read_runs(runs, columns=named_columns(run_column), duplicates=duplicates) if runs else None
+    ranked = wb.read_runs(as_declared(runs), columns=named_columns(run_column), duplicates=duplicates) if runs else None
     labels = labels_from([qrels], column, scale, duplicates, topics=lambda: ranked)
-    if relevant_from is None:
-        labels = with_own_threshold(qrels, labels, "--relevant-from ")
     result = pool_summary(labels, ranked, depth, relevant_from)
     print_table(result if result["judge"].n_unique() > 1 else result.drop("judge"), format)

@@ -8,7 +8,6 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -17,7 +16,7 @@ from workbench.frames import KEY_COLUMNS
 from workbench.messages import InputError, listing, note
 from workbench.reading.content import Content
 from workbench.reading.files import read_text
-from workbench.reading.table import Table, frame_table
+from workbench.reading.table import Table
 from workbench.saving import LOG_MARK, StrPath
 
 VERSION = 1
@@ -53,8 +52,8 @@ def recognise(content: Content) -> bool:
 
 def read(content: Content) -> Table:
     labels = read_log(content.path)
-    table = frame_table(labels.drop("line"), content.source, FORMAT)
-    return replace(table, lines=labels["line"], unit="line", kind="labels", fixed=True)
+    lines = labels.drop_in_place("line")
+    return Table(content.source, FORMAT, labels.columns, labels, lines, kind="labels", fixed=True)
 
 
 def read_log(path: StrPath) -> pl.DataFrame:

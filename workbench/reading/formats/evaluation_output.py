@@ -4,14 +4,12 @@ import re
 
 from workbench.messages import InputError
 from workbench.reading.content import Content
-from workbench.reading.table import Table
 
-_TREC_EVAL = re.compile(
+# trec_eval's names of measures, then those of ir_measures and ranx.
+_MEASURE = re.compile(
     r"runid|num_(q|ret|rel\w*)|(gm_)?(map|bpref)|Rprec|recip_rank|infAP|ndcg|set_\w+|11pt_avg|utility"
     r"|(P|recall|ndcg_cut|map_cut|success|relative_P|iprec_at_recall|Rprec_mult)_[\d.]+"
-)
-_IR_MEASURES = re.compile(
-    r"(AP|RR|nDCG|Rprec|Bpref|infAP|Compat|RBP|Num[A-Z]\w*|Set[A-Z]\w*)(\(.*\))?|\w+\(.*\)@[\d.]+"
+    r"|(AP|RR|nDCG|Rprec|Bpref|infAP|Compat|RBP|Num[A-Z]\w*|Set[A-Z]\w*)(\(.*\))?|\w+\(.*\)@[\d.]+"
     r"|(?i:p|r|f1|m?ap|m?rr|n?err\w*|\w*dcg|i?prec|precision|recall|success|judged|hits|hit_rate|rbp|accuracy)@[\d.]+"
     r"|(StRecall|BPM|\w+_IA)@\d+|mrr|MRR|MAP|NDCG"
 )
@@ -19,42 +17,26 @@ _IR_MEASURES = re.compile(
 _BATTLES = {"games": "Arena-Hard", "generator_1": "AlpacaEval"}
 
 
-def recognise(content: Content) -> bool:
-    return _tool(content) is not None
-
-
-def read(content: Content) -> Table:
-    if _tool(content) in _BATTLES.values():
-        raise InputError(
-            f"{content.source}: these are {_tool(content)}'s own judgments. Write them as a table of battles, with the "
-            "columns question_id, model_a, model_b and winner. The winner is model_a, model_b or tie."
-        )
-    raise InputError(
-        f"{content.source}: this is {_tool(content)} output, and neither labels nor a run. Move it elsewhere."
-    )
-
-
-def _tool(content: Content) -> str | None:
-    if content.is_json:
-        first = next(iter(content.records[0]), None)
-        tools = [
-            tool for key, tool in _BATTLES.items() if isinstance(first, dict) and key in first and "winner" not in first
-        ]
-        return "an evaluation's" if _keyed_by_measures(content.document) else next(iter(tools), None)
-    rows = [line.split(maxsplit=3) for line in content.first_lines[:20]]
-    if not rows or any(len(row) not in (2, 3) or len(row[-2]) > 100 for row in rows):
-        return None
-    if sum(len(row) == 3 and bool(_TREC_EVAL.fullmatch(row[0])) for row in rows) > len(rows) / 2:
-        return "trec_eval"
-    return "ir_measures" if all(_IR_MEASURES.fullmatch(row[-2]) for row in rows) else None
-
-
-def _keyed_by_measures(given: object) -> bool:
-    """`{topic: {measure: value}}` as from pytrec_eval, the same by system, or ranx's `{measure: {topic: value}}`."""
-    if not isinstance(given, dict) or not given or not all(isinstance(own, dict) and own for own in given.values()):
-        return False
-    return all(map(_is_measure, given)) or all(_is_measure(key) for own in given.values() for key in own)
-
-
-def _is_measure(name: str) -> bool:
-    return len(name) <= 100 and bool(_TREC_EVAL.fullmatch(name) or _IR_MEASURES.fullmatch(name))
+def refuse_results(content: Content) -> None:
+    given = content.first_record
+    for field, tool in _BATTLES.items():
+        if field in given and "winner" not in given:
+            raise InputError(
+                f"{content.source}: these are {tool}'s own judgments. Write them as a table of battles, with the "
+                "columns question_id, model_a, model_b and winner. The winner is model_a, model_b or tie."
+            )
+    # pytrec_eval gives {topic: {measure: value}}, and ranx {measure: {topic: value}}.
+    inner = [key for own in given.values() for key in (own if isinstance(own, dict) else [""])][:100]
+    rows = [["", "", *line.split(maxsplit=3)] for line in content.first_lines[:20] if not given]
+    is_short = all(len(row) <= 5 for row in rows)
+    measures = {
+        "ranx": list(given),
+        "pytrec_eval": inner,
+        "trec_eval": [row[-3] for row in rows],
+        "ir_measures": [row[-2] for row in rows],
+    }
+    for tool, names in measures.items():
+        if is_short and 2 * sum(bool(_MEASURE.fullmatch(name[:100])) for name in names) > len(names):
+            raise InputError(
+                f"{content.source}: this is {tool} output, and neither labels nor a run. Move it elsewhere."
+            )

@@ -17,8 +17,8 @@ _PRELS = re.compile(rf"\s*+(\S++)\s++(\S++)\s++(-?\d)\s++(?:\d\s++{_CHANCE}|{_CH
 
 
 def recognise(content: Content) -> bool:
-    lines = first_lines(content.opening, 200)
-    return _is_prels(content) or any(re.match(rf"\s*+(-?[\d.]++\s++qid:\S|{_QUERY})", line) for line in lines)
+    lines = first_lines(content.opening, 20, "#")
+    return _is_prels(content) or any(re.match(r"\s*+-?[\d.]++\s++qid:\S", line) for line in lines)
 
 
 def _is_prels(content: Content) -> bool:

@@ -10,11 +10,11 @@ from typing import Any
 
 import polars as pl
 
-from workbench.frames import KEY_COLUMNS, PAIR
-from workbench.messages import InputError
+from workbench.frames import PAIR
 from workbench.reading.detect import read_table
 from workbench.reading.spreadsheet import sheet_text
-from workbench.reading.table import Table, frame_table
+from workbench.reading.table import frame_table
+from workbench.reading.texts import item_rows
 from workbench.saving import StrPath, write_text
 
 VERSION = 1
@@ -33,10 +33,8 @@ def as_plan(source: Any) -> pl.DataFrame:
     """A checked plan, from its file or its frame."""
     table = frame_table(source, "the plan") if isinstance(source, pl.DataFrame) else read_table(source)
     if not table.named("probability") or table.cells.is_empty():
-        raise InputError(
-            f"{table.source}: a plan has rows of query_id, doc_id and probability. {table.describe_columns()}"
-        )
-    found = {name: _key(table, name, table.require(name)) for name in PAIR}
+        raise table.error(f"a plan has rows of query_id, doc_id and probability. {table.describe_columns()}")
+    found = {name: table.required_ids(table.require(name), name) for name in PAIR}
     again = ~pl.DataFrame(found).to_struct().is_first_distinct()
     table.refuse(again, table.require("doc_id"), "{} is in the plan twice for its topic.")
     probability = found["probability"] = table.numbers(column := table.named("probability")[0])
@@ -58,24 +56,6 @@ def as_plan(source: Any) -> pl.DataFrame:
 
 
 def read_queue(path: StrPath) -> pl.DataFrame:
-    """The items of a plan, or of any table with item keys, in the order of its rows, with its other columns as text."""
+    """The items of a plan, or of any table with item keys, in the order of its rows, with its other columns."""
     table = read_table(path)
-    if not any(table.header) and len(table.header) == 2:
-        table = replace(table, header=PAIR)
-    found = {name: table.named(name)[0] for name in KEY_COLUMNS if table.named(name)}
-    found["query_id"] = table.require("query_id")
-    if (doc_id := table.find("doc_id") if "system_a" in found else table.require("doc_id")) is not None:
-        found["doc_id"] = doc_id
-    keys = {name: _key(table, name, column) for name, column in found.items()}
-    if "turn" in found:
-        turns = table.numbers(found["turn"])
-        table.refuse((turns % 1).ne_missing(0), found["turn"], "the turn {} is not a whole number.")
-        keys["turn"] = turns.cast(pl.Int64, strict=False)
-    rest = {name: table.raw(i) for i, name in enumerate(table.header) if name and i not in found.values()}
-    return pl.DataFrame(rest | keys)
-
-
-def _key(table: Table, name: str, column: int) -> pl.Series:
-    cells = table.ids(column) if name in PAIR else table.text(column)
-    table.refuse(cells.is_null(), column, f"the {name} is empty.")
-    return cells
+    return item_rows(replace(table, header=PAIR) if table.header == ["", ""] else table)

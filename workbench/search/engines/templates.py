@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from workbench.messages import InputError
-from workbench.reading.documents import parse_json
+from workbench.reading.documents import json_values
 from workbench.search.engine import Query
 from workbench.search.rre import as_text
 
@@ -29,7 +29,7 @@ def parse(query: Query) -> dict[str, Any]:
         return found[0] if found[0].startswith('"') else json.dumps(_BARE + found[0])
 
     marked = re.sub(f"{_STRING}|{pattern(query)}", mark, query.template or "")
-    values, _ = parse_json(marked, query.source, typed=True)
+    values = [value for value, _ in json_values(marked, query.source, typed=True)]
     if len(values) != 1 or not isinstance(values[0], dict):
         raise InputError(f"{query.source}: a template is one JSON object.")
     return values[0]
