@@ -61,10 +61,10 @@ def test_best_gold_missing_and_unknown(cli, write):
 @pytest.mark.parametrize(
     ("gold", "predictions", "language", "cause"),
     [
-        (squad(a=["x"]), "{}", "fr", "It has en, es, de, ar, hi, vi and zh"),
+        (squad(a=["x"]), "{}", "fr", "only for en, es, de, ar, hi, vi, zh, el"),
         (squad(a=[]), "{}", "en", "d.json, question a: answers is empty"),
-        (squad(a=[None]), "{}", "en", "question a, answers: text must be text, but is missing"),
-        (squad(a=["x"]), '{"a": ["x"]}', "en", "p.json, question a: the prediction must be text, but is a list"),
+        (squad(a=[None]), "{}", "en", "qa 1, answer 1: text must be text, but is missing"),
+        (squad(a=["x"]), '{"a": ["x"]}', "en", "p.json: a must be text, but is a list"),
         (squad(a=["x"]), squad(a=["x"]), "en", "a dataset, where predictions"),
         ('{"a": "x"}', "{}", "en", "d.json: data must be a list"),
         (squad(a=["x"]), '{\n"a": x}', "en", "p.json, line 2: not valid JSON"),

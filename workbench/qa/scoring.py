@@ -1,4 +1,4 @@
-"""Exact match and token F1 of short answers, by MLQA's rules."""
+"""Exact match and token F1 of short answers, by MLQA's rules, or by SQuAD's for the languages that only XQuAD has."""
 
 import hashlib
 import re
@@ -11,7 +11,7 @@ import polars as pl
 from workbench.analysis.leaderboards.board import leaderboard
 from workbench.frames import PAIR, as_labels, conform
 from workbench.messages import InputError, listing, note
-from workbench.qa.squad import ANSWERS, check_language
+from workbench.qa.squad import ANSWERS, XQUAD_ONLY, check_language
 
 SETTING = ["split", "context_language", "question_language"]
 
@@ -31,7 +31,10 @@ def tokens(text: str, language: str) -> list[str]:
     >>> tokens("The U.S. Navy!", "en"), tokens("北京 2008年", "zh")
     (['us', 'navy'], ['北', '京', '2008', '年'])
     """
-    kept = "".join(c for c in text.lower() if c not in string.punctuation and unicodedata.category(c)[0] != "P")
+    kept = "".join(c for c in text.lower() if c not in string.punctuation)
+    if language in XQUAD_ONLY:  # SQuAD's script knows only ASCII's punctuation, and the English articles.
+        return _ARTICLES["en"].sub(" ", kept).split()
+    kept = "".join(c for c in kept if unicodedata.category(c)[0] != "P")
     if language in _ARTICLES:
         kept = _ARTICLES[language].sub(" ", kept)
     return (re.sub("([\u4e00-\u9fa5])", r" \1 ", kept) if language == "zh" else kept).split()

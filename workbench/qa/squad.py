@@ -1,19 +1,23 @@
-"""Questions in SQuAD's JSON, as MLQA and XQuAD have them, and systems' predictions for them."""
+"""Questions in SQuAD's JSON as MLQA and XQuAD have them, or a row each as on Hugging Face, and systems' predictions."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import polars as pl
 from pydantic import RootModel
 
 from workbench.messages import InputError, count, listing, note
-from workbench.reading.files import data_files, name_files
+from workbench.reading.content import Content
+from workbench.reading.files import data_files, name_files, read_bytes
+from workbench.reading.formats import is_binary
+from workbench.reading.texts import read_items
 from workbench.reading.validation import Record, read_document, validate
 from workbench.saving import StrPath
 
-LANGUAGES = ("en", "es", "de", "ar", "hi", "vi", "zh")
+XQUAD_ONLY = ("el", "ro", "ru", "th", "tr")
+LANGUAGES = ("en", "es", "de", "ar", "hi", "vi", "zh", *XQUAD_ONLY)
+_KNOWN = listing(LANGUAGES, len(LANGUAGES))
 ANSWERS = pl.Schema(
     {
         **dict.fromkeys(("system", "split", "context_language", "question_language"), pl.String()),
@@ -23,6 +27,8 @@ ANSWERS = pl.Schema(
     }
 )
 
+_TEXTS = ("question", "context")
+_DATA_FILE = re.compile(r"(?i)\.(jsonl?(\.gz)?|parquet)$")
 _MLQA_NAME = re.compile(r"(?i)(?:(dev|test)-)?context-([a-z]{2})-question-([a-z]{2})(?![a-z])")
 _XQUAD_NAME = re.compile(r"(?i)()\.(([a-z]{2}))$")
 
@@ -34,7 +40,7 @@ class _Answer(Record):
 class _Question(Record):
     id: str
     question: str = ""
-    answers: list[Any]
+    answers: list[_Answer]
     is_impossible: bool = False
 
 
@@ -58,60 +64,66 @@ class _Entry(Record):
 
 def check_language(language: str) -> str:
     if language.lower() not in LANGUAGES:
-        raise InputError(f"MLQA has no rules for the language {language!r}. It has {listing(LANGUAGES, 7)}.")
+        raise InputError(f"MLQA and XQuAD have no rules for the language {language!r}, only for {_KNOWN}.")
     return language.lower()
 
 
 def read_questions(path: StrPath) -> pl.DataFrame:
     """`query_id, question, context, gold`."""
-    rows: dict[str, tuple[str, str, str, list[str]]] = {}
-    articles = validate(_Dataset, read_document(path), str(path), "a SQuAD file").data
+    content = Content(Path(path), read_bytes(path))
+    if not is_binary(content) and isinstance(content.document, dict) and "answers" not in content.document:
+        rows = _squad_rows(content)
+    else:
+        rows = read_items(path).rename({"answers.text": "gold"}, strict=False)
+        if rows.schema.get("gold") != ANSWERS["gold"]:
+            raise InputError(f"{path}: expected SQuAD's JSON, or rows with an id and a list of texts in answers.text.")
+    # In SQuAD 2.0, a question may have no answer. Only an empty prediction is right then.
+    gold = pl.when(pl.col("gold").list.len() > 0).then("gold").otherwise([""])
+    return rows.select("query_id", *(pl.coalesce(f"^{name}$", pl.lit("")).alias(name) for name in _TEXTS), gold)
+
+
+def _squad_rows(content: Content) -> pl.DataFrame:
+    articles = validate(_Dataset, content.document, content.source, "a SQuAD file").data
+    rows = {}
     for paragraph in (paragraph for article in articles for paragraph in article.paragraphs):
-        for question in paragraph.qas:
-            where = f"{path}, question {question.id}"
-            gold = [validate(_Answer, answer, f"{where}, answers", "each").text for answer in question.answers]
-            gold = [""] if question.is_impossible else gold  # In SQuAD 2.0, only an empty prediction is right then.
-            if not gold or question.id in rows:
-                raise InputError(f"{where}: {'its id is used twice' if gold else 'answers is empty'}.")
-            rows[question.id] = (question.id, question.question, paragraph.context, gold)
+        for one in paragraph.qas:
+            gold = [""] if one.is_impossible else [answer.text for answer in one.answers]
+            if not gold or one.id in rows:
+                raise InputError(
+                    f"{content.source}, question {one.id}: {'its id is used twice' if gold else 'answers is empty'}."
+                )
+            rows[one.id] = (one.id, one.question, paragraph.context, gold)
     if not rows:
-        raise InputError(f"{path}: data holds no questions.")
-    schema = {name: ANSWERS[name] for name in ("query_id", "question", "context", "gold")}
-    return pl.DataFrame(list(rows.values()), schema, orient="row")
+        raise InputError(f"{content.source}: data holds no questions.")
+    return pl.DataFrame(list(rows.values()), ["query_id", *_TEXTS, "gold"], orient="row")
 
 
 def read_predictions(path: StrPath) -> pl.DataFrame:
     """`query_id, prediction`, from an object of id to text, or a list of `id` and `prediction_text`."""
     document = read_document(path)
-    if isinstance(document, dict):
-        if isinstance(document.get("data"), list):
-            raise InputError(f"{path}: this is a dataset, where predictions were expected.")
-        rows = [
-            (key, validate(RootModel[str], text, f"{path}, question {key}", "the prediction").root)
-            for key, text in document.items()
-        ]
-    else:
-        entries = validate(RootModel[list[Any]], document, str(path), "a file that is not an object").root
-        checked = [validate(_Entry, entry, f"{path}, entry {n}", "it") for n, entry in enumerate(entries, 1)]
-        rows = [(entry.id, entry.prediction_text) for entry in checked]
-        if len(dict(rows)) < len(rows):
+    if not isinstance(document, dict):
+        entries = validate(RootModel[list[_Entry]], document, str(path), "a file that is not an object").root
+        document = {entry.id: entry.prediction_text for entry in entries}
+        if len(document) < len(entries):
             raise InputError(f"{path}: an id has more than one prediction.")
+    if isinstance(document.get("data"), list):
+        raise InputError(f"{path}: this is a dataset, where predictions were expected.")
+    rows = list(validate(RootModel[dict[str, str]], document, str(path)).root.items())
     return pl.DataFrame(rows, {"query_id": pl.String, "prediction": pl.String}, orient="row")
 
 
-@dataclass(frozen=True)
-class _Named:
+class _Named(NamedTuple):
     path: Path
     rest: str
-    split: str | None
-    context: str | None
-    question: str | None
+    split: str | None = None
+    context: str | None = None
+    question: str | None = None
 
 
 def _named(path: Path, name: str) -> _Named:
     found = _MLQA_NAME.search(name) or _XQUAD_NAME.search(name)
     if found is None:
-        return _Named(path, name, None, None, None)
+        return _Named(path, name)
     rest = re.sub(r"(?i)pred(iction)?s?$", "", name.replace(found[0], "")).strip("-_./")
     return _Named(path, rest, *(part.lower() if part else None for part in found.groups()))
 
@@ -120,8 +132,8 @@ def _json_files(source: StrPath) -> list[_Named]:
     root = Path(source).expanduser()
     if not root.is_dir():
         return [_named(path, name) for path, name in name_files(data_files(root)).items()]
-    files = [path for path in data_files(root) if re.search(r"(?i)\.jsonl?(\.gz)?$", path.name)]
-    return [_named(path, re.sub(r"(?i)\.jsonl?(\.gz)?$", "", path.relative_to(root).as_posix())) for path in files]
+    files = (path for path in data_files(root) if _DATA_FILE.search(path.name))
+    return [_named(path, _DATA_FILE.sub("", path.relative_to(root).as_posix())) for path in files]
 
 
 def read_answers(dataset: StrPath, predictions: StrPath, language: str | None = None) -> pl.DataFrame:
@@ -147,9 +159,9 @@ def read_answers(dataset: StrPath, predictions: StrPath, language: str | None = 
         gold = max(fits, key=lambda g: predicted.join(questions[g.path], on="query_id", how="semi").height)
         rows = questions[gold.path].join(predicted, on="query_id", how="left", maintain_order="left")
         if not (context := wanted or gold.context or one.context):
-            raise InputError(f"{gold.path}: its name does not give its language. Name one of {listing(LANGUAGES, 7)}.")
+            raise InputError(f"{gold.path}: its name does not give its language. Name one of {_KNOWN}.")
         if context not in LANGUAGES:
-            note(f"Left out {one.path}: MLQA has no rules for {context!r}, only for {listing(LANGUAGES, 7)}.")
+            note(f"Left out {one.path}: there are no rules for {context!r}, only for {_KNOWN}.")
             continue
         if gold.context not in (None, context):
             note(f"{gold.path}: scored by the rules of {context}, though its name says {gold.context}.")
