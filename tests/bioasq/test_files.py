@@ -5,9 +5,10 @@ import json
 import pytest
 
 import workbench as wb
-from tests.bioasq.samples import BIO
+from tests.bioasq.samples import BIO, SNIPPET
 from tests.llm.server import Server, error
 from workbench.benchmarks import BENCHMARKS
+from workbench.bioasq.questions import Snippet
 
 
 @pytest.mark.parametrize(
@@ -41,3 +42,8 @@ def test_without_the_search_benchmark_the_baseline_says_so(project, cli, monkeyp
     monkeypatch.setattr("workbench.bioasq.baseline.running.BENCHMARKS", ["workbench.bioasq"])
     done = cli("bioasq", "run", "data/sample/bioasq/gold.json", "--given-snippets", "--output", "mine.json")
     assert done.code == 2 and "the engines of the search benchmark" in done.err
+
+
+def test_a_section_is_the_same_in_any_case():
+    typed = SNIPPET | {"beginSection": "Title", "endSection": " TITLE"}
+    assert Snippet.model_validate(typed) == Snippet.model_validate(SNIPPET)

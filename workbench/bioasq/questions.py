@@ -21,7 +21,7 @@ def _offset(given: Any) -> int | None:
 
 Offset = Annotated[int, BeforeValidator(_offset), must_be("a whole number")]
 # The first year's `sections.0` is section 0.
-SectionName = Annotated[str, AfterValidator(lambda name: name.split(".", 1)[-1])]
+SectionName = Annotated[str, AfterValidator(lambda name: name.split(".", 1)[-1].strip().lower())]
 Distinct = Annotated[list[str], AfterValidator(lambda items: list(dict.fromkeys(items)))]
 
 
