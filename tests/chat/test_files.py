@@ -1,5 +1,8 @@
 """This benchmark's files, as the core reads and uses them."""
 
+import json
+
+import polars as pl
 import pytest
 
 import workbench as wb
@@ -43,3 +46,12 @@ def test_a_note_on_the_questions_comes_once(project, write):
     with pytest.warns(wb.DataWarning, match="Windows-1252") as notes:
         wb.chat.load(path.parent)
     assert len(notes) == 1
+
+
+@pytest.mark.parametrize("writer", ["write_ndjson", "write_json", "write_csv", "write_parquet"])
+def test_a_table_of_battles_gives_a_leaderboard(writer, cli, tmp_path):
+    sides = {"model_a": ["new", "base"] * 2, "model_b": ["base", "new"] * 2}
+    winners = ["model_a", "model_b", "model_b", "tie (bothbad)"]
+    getattr(pl.DataFrame({"question_id": range(4), **sides, "winner": winners}), writer)(tmp_path / "battles")
+    rows = json.loads(cli("chat", "leaderboard", tmp_path / "battles", "--format", "json").out)
+    assert {row["system"]: row["value"] for row in rows} == {"new": 0.625, "base": 0.375}

@@ -11,8 +11,11 @@ from pydantic import ConfigDict, Field, RootModel, field_validator
 from workbench.chat.formats.fastchat import Line, OnQuestion, Texts, question_frame, read_lines, read_questions
 from workbench.frames import Scale
 from workbench.messages import InputError, count, listing, note
+from workbench.reading.content import Content
 from workbench.reading.detect import expand
-from workbench.reading.files import other_encoding
+from workbench.reading.files import other_encoding, read_bytes
+from workbench.reading.formats import is_binary
+from workbench.reading.labels import read_labels
 from workbench.reading.validation import Number, Whole, must_be, read_document, validate
 from workbench.saving import StrPath
 
@@ -94,8 +97,16 @@ def read_judgments(
 
 
 def read_both(paths: Iterable[Path]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The ratings and the votes in some files."""
-    rows = [row for _, row in latest(line for path in paths for line in read_lines(path)).values()]
+    """The ratings and the votes in some files. A table of battles has votes, in any format."""
+    rows: list[Row] = []
+    lines = []
+    for path in paths:
+        content = Content(path, read_bytes(path))
+        if is_binary(content) or re.search(r'(?i)"winner"\s*:|\A[^{]*\bwinner\b', content.opening):
+            rows += ({"turn": 1} | row for row in read_labels(path).drop("doc_id").to_dicts())
+        else:
+            lines += read_lines(path)
+    rows += (row for _, row in latest(lines).values())
     ratings = pl.DataFrame([row for row in rows if "doc_id" in row], RATINGS)
     votes = pl.DataFrame([row for row in rows if "doc_id" not in row], VOTES)
     return with_scale(ratings, RATING_SCALE), with_scale(votes, VOTE_SCALE)
@@ -153,7 +164,10 @@ def _read_row(line: Line) -> Row:
         automatic = grade == 0 and rating.judgment in (NO_ANSWER, WRONG_LANGUAGE)
         return rating.row(doc_id=rating.model, grade=grade, reasoning=rating.judgment, automatic=automatic)
     if not {"g1_winner", "m1_score"} & line.record.keys():
-        raise InputError(f"{line.place}: this is not a judgment: it has neither a score nor a g1_winner.")
+        raise InputError(
+            f"{line.place}: this is not a judgment: it has neither a score nor a g1_winner. Write other tools' "
+            "battles, such as Arena-Hard's, as a table with question_id, model_a, model_b and winner."
+        )
     games = line.read(_Games)
     if games.model_1 == games.model_2:
         raise InputError(f"{line.place}: {games.model_1} is paired with itself.")
