@@ -31,11 +31,30 @@ def test_processes_that_add_to_one_file_lose_nothing(write):
     assert sorted(path.read_text().split()) == sorted(f"{name}{i}" for name in "abc" for i in range(40))
 
 
-@pytest.mark.parametrize("name", ["annotation-log-v1.jsonl", "llm-cache-v1.db"])
-def test_a_log_or_a_cache_is_never_replaced(name, tmp_path):
-    path = shutil.copy(FIXTURES / name, tmp_path / "mine.csv")
-    for attempt in (check_output, lambda path: wb.write_qrels({"t1": {"elm": 1}}, path)):
-        with pytest.raises(wb.InputError, match="annotation log or a cache"):
+@pytest.mark.parametrize(
+    ("name", "place", "what"),
+    [
+        ("annotation-log-v1.jsonl", "mine.csv", "an annotation log"),
+        ("llm-cache-v1.db", "mine.csv", "a cache"),
+        ("v1.campaign.toml", "mine.csv", "a campaign"),
+        ("saved-judge-v1.jsonl", "mine.csv", "a saved judge"),
+        ("saved-judge-v2.jsonl", "llm/mine.csv", "a saved judge"),
+        ("plan-v1.tsv", "human_annotations/trees/ann.csv", "among people's labels"),
+        ("plan-v1.tsv", "human_annotations/trees/round-1/ann.csv", "among people's labels"),
+    ],
+)
+def test_no_writer_replaces_what_cannot_be_made_again(name, place, what, tmp_path):
+    (path := tmp_path / place).parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(FIXTURES / name, path)
+    frame = pl.DataFrame({"query_id": ["t1"], "doc_id": "elm"})
+    for attempt in (
+        check_output,
+        lambda path: wb.write_qrels({"t1": {"elm": 1}}, path),
+        lambda path: wb.write_run(wb.read_runs({"t1": {"elm": 1.5}}), path),
+        lambda path: wb.write_plan(frame, path),
+        lambda path: wb.save(wb.table(frame), path),
+    ):
+        with pytest.raises(wb.InputError, match=f" is {what}"):
             attempt(path)
     assert path.read_bytes() == (FIXTURES / name).read_bytes()
 

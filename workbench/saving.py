@@ -19,33 +19,39 @@ StrPath = str | os.PathLike[str]
 LOG_MARK = re.compile(r'(?m)^[^\S\n]*\{(?:.*,)?\s*"workbench_log"\s*:')
 ANNOTATIONS = "human_annotations"
 _SCRATCH = ".workbench-part"
+# The files that cannot be made again, each with a pattern for its first 64 KB.
+_PRECIOUS = {
+    "an annotation log": LOG_MARK.pattern,
+    "a cache": r"\ASQLite format 3\0",
+    "a campaign": r"(?m)^workbench_(campaign|queue) *=",
+    "a saved judge": r'\A\{.*"llm": ".*"setup": "',
+}
 # Within `together`: what holds its scratch files open, and each with its target.
 _pending: ContextVar[tuple[ExitStack, list[tuple[BinaryIO, Path]]] | None] = ContextVar("pending", default=None)
 
 
-def write_text(path: StrPath, text: str) -> Path:
+def write_text(path: StrPath, text: str, *, own: bool = False) -> Path:
     """Write UTF-8, gzipped if the name ends in `.gz`."""
     data = text.encode()
-    return write_bytes(path, gzip.compress(data, mtime=0) if str(path).endswith(".gz") else data)
+    return write_bytes(path, gzip.compress(data, mtime=0) if str(path).endswith(".gz") else data, own=own)
 
 
-def write_bytes(path: StrPath, data: bytes, *, over_log: bool = False) -> Path:
-    with new_file(path, over_log=over_log) as file:
+def write_bytes(path: StrPath, data: bytes, *, own: bool = False) -> Path:
+    with new_file(path, own=own) as file:
         file.write(data)
     return Path(path)
 
 
 @contextmanager
-def new_file(path: StrPath, *, over_log: bool = False) -> Iterator[BinaryIO]:
+def new_file(path: StrPath, *, own: bool = False) -> Iterator[BinaryIO]:
     """A scratch file beside `path`, which takes its place only if the block ends well.
 
-    `over_log` is for a file that the caller knows to be its own copy of labels, though it has the form of a log.
+    People's labels, campaigns, saved judges and caches are not replaced, unless the caller says that the file is its
+    `own`, as a campaign does when it saves a change.
     """
     target = Path(path).expanduser().resolve()
     with together() as (opened, written), _writing(path):
-        _refuse_unreplaceable(path)
-        if not over_log:
-            _refuse_precious(target, path)
+        _check_replaceable(path, own)
         target.parent.mkdir(parents=True, exist_ok=True)
         file = opened.enter_context(_scratch(target.parent))
         yield file
@@ -95,37 +101,34 @@ def updating(path: StrPath) -> Iterator[None]:
         yield
 
 
-def check_output(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
+def check_output(path: StrPath, inputs: Iterable[StrPath | None] = (), *, own: bool = False) -> None:
     """Find out before the work is done, or paid for, that its result could not be saved. Nothing is left behind."""
     target = Path(path).expanduser().resolve()
     if target.is_dir() or any(one and Path(one).expanduser().resolve() == target for one in inputs):
         raise InputError(f"{path}: this is a folder or an input. Name another file.")
     with _writing(path):
-        _refuse_unreplaceable(path)
-        _refuse_precious(target, path)
-        if target.is_file() and target.parent.parent.name == ANNOTATIONS:
-            raise InputError(f"{path} is among people's labels. Write to another file, or delete this one first.")
+        _check_replaceable(path, own)
         with _scratch(next(folder for folder in target.parents if folder.exists())):
             pass
 
 
-def _refuse_unreplaceable(path: StrPath) -> None:
-    """A rename asks only the folder for leave, and would put a file in the place of a device too."""
-    if (given := Path(path).expanduser()).exists():
-        if not given.is_file():
-            raise InputError(f"{path}: cannot be written, as it is a folder, a device or a pipe. Name a file.")
-        if not given.stat().st_mode & 0o222:
-            raise InputError(f"{path}: cannot be written, as it is read-only. Write to another file.")
-
-
-def _refuse_precious(target: Path, path: StrPath) -> None:
-    if target.is_file():
-        with target.open("rb") as file:
-            start = file.read(1 << 16).decode("utf-8-sig", "replace")
-        if LOG_MARK.search(start) or start.startswith("SQLite format 3\0"):
-            raise InputError(
-                f"{path} is an annotation log or a cache, which cannot be made again. Write to another file."
-            )
+def _check_replaceable(path: StrPath, own: bool) -> None:
+    """Refuse read-only files and devices, which a rename would replace too, and files that cannot be made again."""
+    if not (given := Path(path).expanduser()).exists():
+        return
+    if not given.is_file():
+        raise InputError(f"{path}: cannot be written, as it is a folder, a device or a pipe. Name a file.")
+    if not given.stat().st_mode & 0o222:
+        raise InputError(f"{path}: cannot be written, as it is read-only. Write to another file.")
+    if own:
+        return
+    with given.open("rb") as file:
+        start = file.read(1 << 16).decode("utf-8-sig", "replace")
+    for kind, pattern in _PRECIOUS.items():
+        if re.search(pattern, start):
+            raise InputError(f"{path} is {kind}, which cannot be made again. Write to another file.")
+    if ANNOTATIONS in given.resolve().parts[-4:-2]:
+        raise InputError(f"{path} is among people's labels. Write to another file, or delete this one first.")
 
 
 @contextmanager

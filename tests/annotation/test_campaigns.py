@@ -219,9 +219,9 @@ def test_unfinished_items_are_handed_over_and_a_late_grade_still_counts():
 def test_changes_made_at_once_are_all_kept(monkeypatch):
     campaign = create(per_item=1, sample=6)
 
-    def slowly(path, text):
+    def slowly(path, text, own):
         time.sleep(0.2)
-        write_text(path, text)
+        write_text(path, text, own=own)
 
     monkeypatch.setattr("workbench.annotation.campaigns.design.write_text", slowly)
     with ThreadPoolExecutor(5) as threads, collect_notes():

@@ -65,6 +65,6 @@ def _write(path: Path, items: pl.DataFrame, kind: str) -> None:
         return
     columns = items.select(pl.all().cast(pl.String).fill_null("")).to_dict(as_series=False)  # TOML has no null.
     try:
-        write_text(path, toml_text({"workbench_queue": VERSION, "kind": kind, **columns}))
+        write_text(path, toml_text({"workbench_queue": VERSION, "kind": kind, **columns}), own=True)
     except InputError as error:
         note(f"{error} So the queue may differ when it is opened again.")

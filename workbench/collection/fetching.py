@@ -110,4 +110,4 @@ def _ignore_in_git(root: Path, files: list[Path]) -> None:
         ignore, line = root / top / name / ".gitignore", "/" + "/".join(rest)
         lines = read_text(ignore).splitlines() if ignore.exists() else ["# Fetched files", "/.gitignore"]
         if line not in lines:
-            write_text(ignore, "\n".join([*lines, line, ""]))
+            write_text(ignore, "\n".join([*lines, line, ""]), own=True)

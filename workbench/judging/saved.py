@@ -45,7 +45,7 @@ def check_judge(collection: Collection | None, name: str, grading: Grading, clie
     saved, _ = _read_own(path, name, *identify(grading, client))
     if name in collection.judges and not saved and f"llm/{path.name}" not in collection.files["file"]:
         raise InputError(f"{collection.name} already has a judge {name!r}. {_RENAME}")
-    check_output(path)
+    check_output(path, own=True)
     return path
 
 
@@ -71,7 +71,7 @@ def save_labels(
         if rows:
             made_with = _describe(report, grading, client, earlier) | {"server": server}
             next(iter(rows.values()))["made_with"] = json.dumps(made_with, ensure_ascii=False)
-            write_text(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows.values()))
+            write_text(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows.values()), own=True)
 
 
 def judge_setup(collection: Collection, judge: str) -> Json | None:

@@ -84,7 +84,7 @@ def design_path(folder: Path, name: str) -> Path:
 
 
 def write_design(path: Path, design: Design) -> None:
-    write_text(path, design_text(design))
+    write_text(path, design_text(design), own=True)
 
 
 def design_text(design: Design) -> str:

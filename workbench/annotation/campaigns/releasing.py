@@ -70,7 +70,7 @@ def release(
 
     with together(last=output / "README.md"):
         for file, text in files.items():
-            write_bytes(output / file, text.encode(), over_log=output.expanduser() / file in earlier)
+            write_bytes(output / file, text.encode(), own=output.expanduser() / file in earlier)
     for old in earlier:
         if old.relative_to(output.expanduser()).as_posix() not in files:
             old.unlink(missing_ok=True)
