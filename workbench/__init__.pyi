@@ -35,9 +35,9 @@ from .analysis.pools.depth import pool_depth as pool_depth
 from .analysis.pools.depth import unjudged as unjudged
 from .analysis.pools.reusability import leave_one_out as leave_one_out
 from .analysis.pools.reusability import unique_relevant as unique_relevant
-from .annotation.campaigns.campaign import Campaign as Campaign
-from .annotation.campaigns.opening import create_campaign as create_campaign
-from .annotation.campaigns.opening import open_campaign as open_campaign
+from .annotation.campaign import Campaign as Campaign
+from .annotation.campaign import create_campaign as create_campaign
+from .annotation.campaign import open_campaign as open_campaign
 from .collection.fetching import fetch as fetch
 from .collection.loading import Collection as Collection
 from .collection.loading import load as load

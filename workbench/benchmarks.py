@@ -10,6 +10,7 @@ Each benchmark's package has a module `registration`, which gives dotted names a
 | `JUDGE_FLAGS` | a module with more `FLAGS` for `workbench judge`, and `extend`, which wraps its function |
 | `FORMATS` | modules that read labels or runs, as `reading.formats` describes them |
 | `LABELS` | for `export`: a function from a name or path to its labels frames, if any, and their folders |
+| `ITEMS` | for `wb.load("KIND:NAME")`: a function from that name to a collection, by kind |
 | `COLLECTIONS` | for `fetch`: the package whose folder `catalogue` lists each, and the function that opens it |
 """
 

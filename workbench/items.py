@@ -11,7 +11,7 @@ or null, the items are the whole pool or a simple random sample of it.
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, get_args
 
 import numpy as np
@@ -42,6 +42,11 @@ def with_item_key(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.cast({name: pl.String for name in item_key(frame) if name != "turn"})
 
 
+def answer_key(items: pl.DataFrame) -> list[str]:
+    """The columns that identify an answer or a passage. An answer's parts are picked and graded together."""
+    return [name for name in item_key(items) if name != "part"]
+
+
 def mark_chosen(items: pl.DataFrame) -> pl.DataFrame:
     """Say that these items were picked for a reason, so that their grades are not taken for a sample of the pool."""
     return items.drop(PICKING, strict=False).with_columns(picked=pl.lit("chosen"))
@@ -50,25 +55,28 @@ def mark_chosen(items: pl.DataFrame) -> pl.DataFrame:
 def mix_in_random(items: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
     """A whole pool, most urgent first, as a queue in which every third item is drawn at random instead.
 
-    However early the grading stops, the drawn items then speak for those that were not reached.
+    However early the grading stops, the drawn items then speak for those that were not reached. The parts of an
+    answer, which must follow each other, stay together.
 
     >>> mix_in_random(pl.DataFrame({"query_id": list("abcdef")}))["picked"].to_list()
     ['chosen', 'chosen', 'drawn', 'chosen', 'chosen', 'drawn']
     """
-    size = items.height
+    # Each row's answer or passage, numbered from 0.
+    answers = items.select(pl.struct(answer_key(items)).rle_id() if "part" in items else pl.row_index()).to_series()
+    size = answers.n_unique()
     by_urgency, by_chance = iter(range(size)), iter(np.random.default_rng(seed).permutation(size).tolist())
     is_taken, order = [False] * size, []
     for place in range(size):
         row = next(row for row in (by_chance if place % 3 == 2 else by_urgency) if not is_taken[row])
         is_taken[row] = True
         order.append(row)
-    is_drawn = np.isin(np.arange(size), order[2::3])
-    drawn = pl.Series(is_drawn)
+    places = np.argsort(order)[answers]
+    drawn = pl.Series(places % 3 == 2)
     return items.with_columns(
         picked=pl.when(drawn).then(pl.lit("drawn")).otherwise(pl.lit("chosen")),
-        pool_size=pl.lit(size, pl.Int64),
+        pool_size=pl.lit(items.height, pl.Int64),
         priority=pl.when(drawn).then((~drawn).cum_sum().cast(pl.Int64)),
-    )[np.array(order, np.intp)]
+    )[np.argsort(places, kind="stable")]
 
 
 def with_weights(labels: pl.DataFrame, population: Population = "pool", pool_size: int | None = None) -> pl.DataFrame:
@@ -122,12 +130,13 @@ def drop_outdated(labels: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
         level = level.select(column for column in level if column.count() and column.name != "text_hash")
         if set(key := item_key(level)) <= set(labels.columns):
             hashed = labels.select(*key, "text_hash").with_row_index("#").drop_nulls("text_hash").join(level, on=key)
-            outdated += [
-                row["#"]
-                for row in hashed.iter_rows(named=True)
-                if any(name in row and _hash(row[name]) != seen for name, seen in json.loads(row["text_hash"]).items())
-            ]
+            outdated += [row["#"] for row in hashed.iter_rows(named=True) if is_outdated(row["text_hash"], row)]
     return labels.filter(~pl.int_range(pl.len()).is_in(outdated))
+
+
+def is_outdated(text_hash: str, item: Mapping[str, object]) -> bool:
+    """Whether any text of this item differs from the one that a label was given to."""
+    return any(name in item and _hash(item[name]) != seen for name, seen in json.loads(text_hash).items())
 
 
 def _hash(text: object) -> str:

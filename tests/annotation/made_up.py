@@ -39,6 +39,43 @@ def make_collection(root, name, size=12, *, passages=None, query="which trees ke
     return folder
 
 
+RUBRIC = {
+    "grounded": {"scale": "0=no,1=yes", "guidelines": "Do the passages back every claim?"},
+    "clear": {"scale": "1-5", "relevant_from": 4},
+}
+
+
+def make_answers(root, name="bot", questions=6, *, parts=0):
+    """A table of the answers of the versions `elm` and `fir`, with their passages, and with so many parts each."""
+    folder = root / "data" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    rows = [
+        {
+            "id": f"q{n}",
+            "version": version,
+            "input": f"Which tree is number {n}?",
+            "output": f"Answer {n}.{place} names a tree.",
+            "contexts": [f"Passage {k} is about tree number {n}. " * 9 for k in range(1, 9)],
+        }
+        for n in range(questions)
+        for place, version in enumerate(("elm", "fir"))
+    ]
+    pl.DataFrame(rows).write_ndjson(folder / "answers.jsonl")
+    if parts:
+        claims = [
+            {"id": row["id"], "version": row["version"], "part": f"c{k}", "claim": f"Claim {k} of {row['output']}"}
+            for row in rows
+            for k in range(parts)
+        ]
+        pl.DataFrame(claims).write_ndjson(folder / "claims.jsonl")
+    return folder
+
+
+def rewrite(file, old, new):
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+
+
 def log_lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 

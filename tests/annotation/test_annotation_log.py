@@ -68,8 +68,8 @@ def test_a_line_with_a_wrong_value_is_skipped(write, change):
 
 
 def test_a_later_version_is_refused(write):
-    with pytest.raises(InputError, match=r"line 1: this is version 2 .* Upgrade"):
-        read_log(write("log.jsonl", json.dumps({"workbench_log": 2})))
+    with pytest.raises(InputError, match=r"line 1: this is version 3 .* Upgrade"):
+        read_log(write("log.jsonl", json.dumps({"workbench_log": 3})))
 
 
 def test_pairs_of_answers_keep_their_own_key(tmp_path):

@@ -14,7 +14,7 @@ from sklearn.metrics import cohen_kappa_score
 
 import workbench as wb
 from tests.annotation.made_up import Hand, make_collection
-from workbench.annotation.campaigns.design import design_text, read_design
+from workbench.annotation.design import read_design
 from workbench.messages import collect_notes
 from workbench.saving import write_text
 
@@ -168,7 +168,7 @@ def test_a_release_guesses_nothing_and_loads(graded, tmp_path):
     for file in ("qrels.txt", "labels/bo.tsv"):
         assert f"| {file} | {hashlib.sha256((folder / file).read_bytes()).hexdigest()} |" in card
 
-    assert wb.load(graded.release("out")).judges == [*PEOPLE, "qrels"]
+    assert wb.load(graded.release("unsettled")).judges == [*PEOPLE, "qrels"]
     for taken in (tmp_path, tmp_path / "data/trees/release"):
         with pytest.raises(wb.InputError, match="Name a"):
             graded.release(taken)
@@ -223,7 +223,7 @@ def test_changes_made_at_once_are_all_kept(monkeypatch):
         time.sleep(0.2)
         write_text(path, text, own=own)
 
-    monkeypatch.setattr("workbench.annotation.campaigns.design.write_text", slowly)
+    monkeypatch.setattr("workbench.annotation.design.write_text", slowly)
     with ThreadPoolExecutor(5) as threads, collect_notes():
         changes = [
             threads.submit(copy_context().run, campaign.add_items, sample=3),
@@ -269,28 +269,35 @@ def test_clones_merge_with_no_conflict(tmp_path, monkeypatch):
     assert campaign.status().select("assigned", "done").rows() == [(8, 6)] * 3
 
 
-def test_version_1_opens_and_is_written_the_same(tmp_path):
+def test_version_1_opens_and_loses_nothing_when_it_is_changed(tmp_path):
     (tmp_path / "human_annotations/trees").mkdir(parents=True)
     shutil.copy(FIXTURE, tmp_path / "human_annotations/trees/round.campaign.toml")
     campaign = wb.open_campaign("trees", "round")
     assert [docs(campaign, name) for name in PEOPLE] == [["d5", "007"], ["d5", "d1"], ["d4"]]
     hand = grade("ann", {"d5": 2})
     assert hand.card(1)["texts"][1] == "A text of its own."
-    assert [grade["name"] for grade in hand.widget._setup["grades"]] == ["No", "Partly", "Yes"]
+    assert [grade["name"] for grade in hand.widget._setup["criteria"][""]["grades"]] == ["No", "Partly", "Yes"]
     assert hand.widget._setup["guidelines"].endswith("\nIgnore the style.")
     assert campaign.status()["accuracy"][0] == 1
-    assert design_text(read_design(FIXTURE)) == FIXTURE.read_text()
+    before = read_design(FIXTURE)
+    assert campaign.add_items() == 9
+    after = campaign.design
+    assert after.items.head(4).select(before.items.columns).equals(before.items)
+    assert (after.rubric, after.guidelines, after.history[:2]) == (before.rubric, before.guidelines, before.history)
+    assert docs(campaign, "bo") == ["d5", "d1"]  # bo had handed over.
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("campaign = 1", "campaign = 2", "later release"),
+        ("campaign = 1", "campaign = 3", "later release"),
         ('["cy"]', '["di"]', "item 2: it names someone other"),
         ('"d4"', '"d5"', "item 2: it is listed twice"),
         ('"d4"', "4", "item 2: doc_id must be text"),
         ("seed = 7", "<<<<<<< HEAD", "line 8"),
-        ("seed = 7", "", "has seed, which this one lacks"),
+        ("seed = 7", "", "seed must be a whole number, 0 or more, but is missing"),
+        ("seed = 7", "<<<<<<< HEAD\nseed = 7\n=======\nseed = 8\n>>>>>>> theirs", "git's conflict markers"),
+        ('"bo", "cy"]\n', '"bo", "cy", "ann"]\n', "ann is listed twice"),
     ],
 )
 def test_a_damaged_file_says_where(write, old, new, message):

@@ -141,6 +141,11 @@ def test_a_frame_may_be_pandas_and_bring_its_own_texts():
     assert widget.items["doc_id"].to_list() == ["7", "8"]
 
 
+def test_an_answer_with_its_own_question_is_not_shown_under_the_collections_query():
+    items = pl.LazyFrame({"query_id": ["t0"], "system": "elm", "question": "Why?", "answer": "So."})
+    assert Hand(wb.rejudge("trees", items, annotator="rater")).card(0)["texts"] == ["Why?", "So."]
+
+
 def test_only_texts_are_shown_unless_more_is_asked_for():
     items = wb.load("trees").labels.filter(judge="model")
     assert len(Hand(wb.rejudge("trees", items, annotator="rater")).card(0)["texts"]) == 2
@@ -156,11 +161,12 @@ def test_only_texts_are_shown_unless_more_is_asked_for():
         ({"cell": (0, 3)}, "each judge's grade"),
         ({"cell": {"strict": 0}, "unjudged": 3}, "only one"),
         ({"sample": 0}, "1 or more"),
+        ({"sample": 2, "seed": 1.5}, "seed must be a whole number"),
         ({"show": ["pasage"]}, "no column 'pasage'"),
         ({"items": [1]}, "not a list"),
-        ({"items": pl.DataFrame({"query_id": ["t0"], "answer": "x"})}, "needs a query_id, and a doc_id"),
+        ({"items": pl.DataFrame({"query_id": ["t0"], "picked": "yes"})}, "must be drawn or chosen"),
         ({"items": pl.DataFrame({"query_id": ["t0"], "doc_id": "x"})}, "no passage text"),
-        ({"items": pl.DataFrame({"query_id": "t0", "doc_id": "x", "answer": ["a", "b"]})}, "more than one text"),
+        ({"items": pl.DataFrame({"query_id": "t0", "doc_id": "x", "answer": ["a", "b"]})}, "two different texts"),
     ],
 )
 def test_bad_options_say_what_is_wrong(options, message):

@@ -161,9 +161,9 @@ def test_the_command_stops_on_bad_input_before_it_serves(cli, arguments, message
 def test_a_queue_grows_once_for_each_time_it_runs_low(trees):
     every = wb.rejudge("trees", "trees.tsv", annotator="rater").items
     widget, told = wb.rejudge("trees", every[:4], annotator="rater"), []
-    widget._follow(lambda: every.slice(widget.items.height, 4), lambda: told.append(True))
+    widget.follow(lambda: every.slice(widget.items.height, 4), lambda: told.append(True), "live")
     hand = Hand(widget)
     assert [hand.send("more", total=4)["total"] for _ in range(2)] == [8, 8]
     assert not told and hand.card(5)["texts"][1].startswith("Passage 5")
     assert [other["grade"] for other in hand.grade(5, 2)["states"][0]["others"]] == [3, 1]
-    assert told and widget._own_labels().select("doc_id", "grade").rows() == [("d5", 2)]
+    assert told and widget.labels().select("doc_id", "grade").rows() == [("d5", 2)]

@@ -3,6 +3,7 @@
 import re
 import sys
 
+import polars as pl
 import pytest
 
 import workbench as wb
@@ -72,13 +73,16 @@ def test_dialogues_are_items_for_the_core(project, server):
 
 
 @pytest.mark.parametrize(("mode", "part"), [("single", "ratings"), ("pairwise-all", "votes")])
-def test_a_judgment_of_a_rewritten_answer_stops_counting(bench, mode, part):
+def test_a_judgment_of_a_rewritten_answer_stops_counting(bench, cli, mode, part):
     bench.answer("m3", "m8")
     bench.judge("--mode", mode, "--first-n", 1)
     before = getattr(wb.chat.load(bench.folder), part)
     bench.give("model_answer/m3.jsonl", {10: ["quality 3 for ask 0.1 {x}", "quality 1 garbage"]})
     with pytest.warns(wb.DataWarning, match="Left out 1 judgment"):
         assert getattr(wb.chat.load(bench.folder), part).height == before.height - 1
+    board = cli("chat", "leaderboard", bench.folder, "--mode", mode, "--format", "tsv").out
+    judged = pl.read_csv(board.encode(), separator="\t")["judged"].sum()
+    assert judged == (before.height - 1) * (2 if part == "votes" else 1)
     bench.judge("--mode", mode, "--first-n", 1)
     assert getattr(wb.chat.load(bench.folder), part).height == before.height
 

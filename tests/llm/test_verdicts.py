@@ -7,9 +7,10 @@ import re
 import polars as pl
 import pytest
 
+from workbench.collection.criteria import choose_rubric
+from workbench.collection.texts import PASSAGE
 from workbench.frames import Scale
-from workbench.judging.pipeline import choose_rubric
-from workbench.judging.prompts import PASSAGE, make_prompt
+from workbench.judging.prompts import make_prompt
 from workbench.llm.request import Choice, UnusableReply
 from workbench.llm.verdicts import compile_pattern, read_verdict, read_verdicts
 from workbench.messages import InputError

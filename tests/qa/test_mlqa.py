@@ -136,6 +136,38 @@ def test_a_person_is_another_judge_of_that_very_answer(answers):
     assert "ann" not in wb.load("sample").judges
 
 
+def test_a_first_sitting_has_right_and_wrong_answers_and_so_a_kappa(project):
+    answers = wb.qa.load("sample")
+    hand = Hand(wb.qa.rejudge(answers, annotator="ann"))
+    exact = hand.widget.items.join(wb.qa.labels(answers).filter(judge="exact_match"), on=PAIR, maintain_order="left")
+    for place, grade in enumerate(exact["grade"][:30]):
+        hand.grade(place, grade)
+    row = wb.agreement(wb.qa.labels(answers), against="ann").row(0, named=True)
+    assert (row["judge_b"], row["kappa"], row["population"]) == ("exact_match", 1, f"pool of {answers.height}")
+
+
+def test_the_queue_is_of_the_answers_that_are_given(project):
+    answers = wb.qa.load("sample")
+    for part in (answers.filter(context_language="en"), answers.filter(context_language="de"), answers):
+        assert wb.qa.rejudge(part, annotator="ann").items.height == part.height
+
+
+def test_a_campaign_and_the_confusion_explorer_on_answers(project):
+    campaign = wb.create_campaign("qa:sample", "round", annotators="ann", sample=8, stratify="exact_match")
+    hand = Hand(wb.rejudge("qa:sample", annotator="ann", campaign="round"))
+    assert "sim-" not in str(hand.card(0))
+    for place in range(8):
+        hand.grade(place, 1)
+    assert (
+        campaign.status()["done"][0]
+        == wb.qa.labels(wb.qa.load("sample")).filter(judge="ann")["probability"].count()
+        == 8
+    )
+    explorer = wb.explore_confusion(wb.load("qa:sample"), "exact_match", "ann")
+    explorer.choose("cell", "0.0 1.0")
+    assert explorer.selection["answer"].count() == 4
+
+
 def test_answers_are_items_for_criteria_and_trials(answers):
     answers = answers.with_columns(prediction=pl.Series([None, *answers["prediction"][1:]]))
     rubric = {"right": {"scale": "0=no,1=yes"}}

@@ -29,10 +29,12 @@ def grade(widget, number, hand=None, start=0):
 def test_the_leaderboard_is_that_of_the_log_and_resumes(project):
     sample, widget = wb.load("sample"), wb.rejudge_live("sample", **OPTIONS)
     options = {"judge": "sim-llm-generous", "passages": sample.passages, "adaptive": True}
-    assert widget.items.select(PAIR).equals(wb.select(sample.runs, sample.labels, "nDCG@10", budget=8, **options))
+    first = wb.select(sample.runs, sample.labels, "nDCG@10", budget=8, **options)
+    assert widget.items.select(*PAIR, "picked").equals(first)
     grade(widget, 31).write("undo", 30)
     human = wb.read_labels(widget.path)
     assert human.height == 30 and widget.items.n_unique(PAIR) == widget.items.height
+    assert human["picked"].to_list() == ["chosen"] * 30
     assert widget.leaderboard().equals(wb.estimate(sample.runs, sample.labels, "nDCG@10", human=human, **options))
 
     # This collection was loaded before any grade was given.

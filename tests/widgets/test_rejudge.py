@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 import workbench as wb
-from tests.annotation.made_up import log_lines, make_collection
+from tests.annotation.made_up import RUBRIC, log_lines, make_answers, make_collection
 from tests.widgets.driving import Server, obeying_permissions, serve, wait_until
 from workbench.reading.formats.annotation_log import read_log
 
@@ -401,6 +401,108 @@ def test_other_scales_items_and_modes(in_lab):
 
     desk.lab.theme("Dark")
     expect(final).to_have_css("background-color", "rgb(27, 30, 35)")
+
+
+def test_keys_go_down_a_card_of_criteria_while_its_passages_scroll(in_lab):
+    desk = in_lab
+    make_answers(desk.root, desk.name, questions=2)
+    page = desk.lab.run(f"import workbench as wb\nwb.rejudge({desk.name!r}, annotator='rater', criteria={RUBRIC})")
+    current = page.locator(".wbr-row[data-current=true] .wbr-name")
+
+    def expect_at(item, criterion, saved):
+        expect(desk.part("card")).to_contain_text(f"Item {item}")
+        expect(current).to_have_text(criterion)
+        expect(desk.part("progress")).to_have_text(f"{saved} of 4 saved")
+
+    desk.part("query").click()
+    expect(desk.part("listed")).to_have_count(8)
+    expect(desk.part("listed").last).not_to_be_in_viewport()
+    page.keyboard.type(" " * 12)
+    for part in (desk.part("listed").last, desk.part("query"), desk.part("texts").locator(".wbr-text")):
+        expect(part).to_be_in_viewport()
+    page.keyboard.type("41")  # The first row has no grade 4.
+    expect_at(1, "clear", saved=0)
+    expect(desk.part("listed").last).to_be_in_viewport()
+    assert not {"elm", "fir"} & set(desk.part("root").inner_text().split())
+    page.keyboard.type("nlong\n4")
+    expect_at(2, "grounded", saved=1)
+    page.keyboard.press("u")
+    expect_at(1, "clear", saved=0)
+    expect(desk.part("note")).to_have_text("Note: long")
+    page.keyboard.type("5s")
+    expect_at(3, "grounded", saved=1)
+    desk.part("row").last.get_by_role("button", name="2").click()
+    expect_at(3, "grounded", saved=1)
+    page.keyboard.press("ArrowDown")
+    page.keyboard.type("30")
+    expect_at(4, "grounded", saved=2)
+    labels = read_log(desk.log)
+    assert labels.select("criterion", "grade", "note", "blind").rows() == [
+        ("grounded", 1, None, True),
+        ("clear", 5, "long", False),
+        ("clear", 3, None, True),
+        ("grounded", 0, None, True),
+    ]
+
+
+def test_an_answers_parts_are_rows_of_its_card(in_lab):
+    desk = in_lab
+    make_answers(desk.root, desk.name, questions=1, parts=12)
+    rubric = {"grounded": RUBRIC["grounded"]}
+    page = desk.lab.run(f"import workbench as wb\nwb.rejudge({desk.name!r}, annotator='rater', criteria={rubric})")
+    answer = desk.part("texts").locator(".wbr-text").inner_text()
+    expect(desk.part("part")).to_have_text(["The whole answer", *(f"Claim {k} of {answer}" for k in range(12))])
+    desk.part("query").click()
+    page.keyboard.type("1" * 12)
+    expect(desk.part("part").last).to_be_in_viewport()
+    expect(desk.part("query")).to_be_in_viewport()
+    page.keyboard.press("0")
+    expect(desk.part("progress")).to_have_text("1 of 2 saved")
+    assert read_log(desk.log).select("part", "grade").rows()[-2:] == [("c10", 1), ("c11", 0)]
+
+
+def test_an_open_note_outlasts_a_reload(in_voila):
+    desk = in_voila
+    desk.make()
+    page = desk.open()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.keyboard.type("nhalf a thought")
+    page.reload()
+    expect(desk.part("note")).to_have_text("Note: half a thought")
+
+
+@linux_only
+@pytest.mark.parametrize("waits", [False, True])
+def test_closing_the_page_asks_first_while_a_grade_is_unsaved(in_voila, waits):
+    desk = in_voila
+    desk.make()
+    page = desk.open()
+    kernel = desk.kernel()
+    kernel.suspend()
+    try:
+        page.keyboard.type("12")
+        expect(desk.part("alert" if waits else "status")).to_contain_text("may not have" if waits else "Saving…")
+        with page.expect_event("dialog") as asked:
+            page.close(run_before_unload=True)
+        asked.value.dismiss()
+    finally:
+        kernel.resume()
+    desk.expect_at(2, saved=2)
+    assert desk.grades() == {"d0": 1, "d1": 2}
+    with page.expect_event("close"):  # With nothing left to save, it asks nothing.
+        page.close(run_before_unload=True)
+
+
+def test_widgets_whose_kernel_is_shut_down_say_so_unasked(in_lab):
+    desk = in_lab
+    desk.make()
+    page = desk.lab.run(desk.call(), f"wb.explore_campaign(wb.create_campaign({desk.name!r}, 'c', annotators='ann'))")
+    desk.expect_at(0, saved=0)
+    expect(page.locator(".wbc-gone")).to_be_hidden()
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+    expect(desk.part("alert")).to_contain_text("The kernel has stopped")
+    expect(page.locator(".wbc-gone")).to_be_visible()
+    desk.leave()
 
 
 @linux_only

@@ -7,7 +7,7 @@ import polars as pl
 
 from workbench.analysis.agreement.consensus import overlay
 from workbench.collection.settings import settings_of_file
-from workbench.frames import PAIR, item_key, judge_names, judge_scales, only_judges
+from workbench.frames import PAIR, judge_names, judge_scales, label_key, only_judges
 from workbench.messages import InputError, listing, note
 from workbench.reading.duplicates import Rule
 from workbench.reading.formats.trec import qrels_text
@@ -47,9 +47,7 @@ def with_file_beneath(
     under = read_labels(path, scale=scale, duplicates=duplicates)
     judge = _only(judge_names(under), f"{path} holds several judges. Give it as LABELS, and name one")
     if "scale" not in under.columns and (found := settings_of_file(path)):
-        _, settings = found
-        if declared := settings.scales.scale_of(judge):
-            under = read_labels(path, scale=declared, duplicates=duplicates)
+        under = read_labels(path, scale=found[1].scales.scale_of(judge), duplicates=duplicates)
     others = labels.filter(pl.col("judge") != judge)
     if labels.height and others.is_empty():
         raise InputError(f"{path}: its judge and the one to lay over it are both called {judge}. Rename one.")
@@ -64,7 +62,7 @@ def _format_for(output: Path | None, labels: pl.DataFrame) -> FormatName:
         return "tsv"
     if ending in (".json", ".jsonl", ".parquet", ".xls", ".xlsx"):
         raise InputError(f"{output}: labels are exported as .qrels, .tsv or .csv. End the name so, or give --format.")
-    beyond_qrels = [column for column in item_key(labels) if column not in PAIR and labels[column].count()]
+    beyond_qrels = [column for column in label_key(labels) if column not in PAIR and labels[column].count()]
     if beyond_qrels and not ending:
         note(f"Qrels have no place for {listing(beyond_qrels)}, so this is a TSV.")
         return "tsv"
@@ -80,6 +78,8 @@ def _only(judges: list[str], otherwise: str) -> str:
 def _as_qrels(labels: pl.DataFrame, over: str | None) -> str:
     """Scoring tools ignore the second field, so under `--over` it numbers the origins."""
     text = qrels_text(labels)
+    if needs_weights(labels):
+        note("Qrels do not say how these items were picked. For agreement or estimates, export a TSV.")
     if over is None:
         return text
     numbers = {name: number for number, name in enumerate(dict.fromkeys([over, *sorted(set(labels["origin"]))]))}
@@ -88,35 +88,35 @@ def _as_qrels(labels: pl.DataFrame, over: str | None) -> str:
     return "".join(f"{line.replace(' 0 ', f' {numbers[origin]} ', 1)}\n" for line, origin in lines)
 
 
+def needs_weights(labels: pl.DataFrame) -> bool:
+    """Whether some of the items were chosen, or drawn with unequal chances."""
+    return "picked" in labels.columns and (
+        "chosen" in labels["picked"] or labels.get_column("probability", default=pl.Series()).count() > 0
+    )
+
+
 def as_sheet(labels: pl.DataFrame, separator: str) -> str:
-    filled = labels.select(column.name for column in labels if column.null_count() < labels.height)
-    first = ["judge", *item_key(filled), "grade", *(["origin"] if "origin" in filled.columns else [])]
+    filled = labels.select(column for column in labels if column.count() or labels.is_empty())
+    first = ["judge", *label_key(filled), "grade", *(["origin"] if "origin" in filled.columns else [])]
     grade = pl.col("grade").cast(pl.String).str.strip_suffix(".0")
     return sheet_text(filled.select(*first, pl.exclude(first)).with_columns(grade), separator)
 
 
 def _require_one_scale(labels: pl.DataFrame, top: list[str], over: str) -> None:
     """Refuse layers on different scales, also where only some of them declare one."""
-    layers = only_judges(labels, [*top, over])
-    if "scale" in layers.columns and layers["scale"].drop_nulls().n_unique() > 1:
-        pairs = layers.select("judge", "scale").drop_nulls().unique(maintain_order=True)
-        each = listing(f"{judge} on {scale}" for judge, scale in pairs.rows())
-        raise InputError(f"Labels on different scales cannot be laid over each other: {each}.")
-    scales = judge_scales(layers)
-    grades = {judge: layers.filter(judge=judge)["grade"].sort() for judge in scales}
-    declared = next(((judge, scale) for judge, scale in scales.items() if scale and scale.ordered), None)
-    if declared is None:
-        spans = {judge: f"{own[0]:g} to {own[-1]:g}" for judge, own in grades.items()}
-        if not any(scales.values()) and len(set(spans.values())) > 1:
-            each = listing(f"{judge} from {span}" for judge, span in spans.items())
-            note(f"No scale is declared, so they are taken to share one. The grades run: {each}.")
-        return
-    owner, scale = declared
-    for judge in (judge for judge, own in scales.items() if own is None):
-        low, high = grades[judge][0], grades[judge][-1]
-        # A few labels on top may lack the highest grade. A whole qrels file that does is likely on a shorter scale.
-        if low < scale.values[0] or high > scale.values[-1] or (judge == over and high < scale.values[-1]):
-            raise InputError(
-                f"Labels on different scales cannot be laid over each other: {owner} is on {scale}, and the grades "
-                f"of {judge} run from {low:g} to {high:g}. If those are on {scale} too, say so with --scale {scale}."
-            )
+    scales = judge_scales(only_judges(labels, [*top, over]))
+    declared = {judge: scale for judge, scale in scales.items() if scale}
+    problem = "Labels on different scales cannot be laid over each other: " + listing(
+        f"{judge} on {scale}" for judge, scale in declared.items()
+    )
+    if len(set(declared.values())) > 1:
+        raise InputError(f"{problem}.")
+    for scale in set(declared.values()):
+        for judge in scales.keys() - declared:
+            low, high = labels.filter(judge=judge).select(low=pl.min("grade"), high=pl.max("grade")).row(0)
+            # A few labels on top may lack the highest grade. A whole qrels file that does is likely on a shorter scale.
+            if low < scale.values[0] or high > scale.values[-1] or (judge == over and high < scale.values[-1]):
+                raise InputError(
+                    f"{problem}, and the grades of {judge} run from {low:g} to {high:g}. "
+                    f"If those are on {scale} too, say so with --scale {scale}."
+                )

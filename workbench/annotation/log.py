@@ -1,21 +1,114 @@
-"""Adding to a person's annotation log, so that no saved label is ever lost."""
+"""A person's annotation log: reading it as it grows, and adding to it so that no saved label is ever lost."""
 
-import json
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from bisect import insort
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 from filelock import lock_descriptor, unlock_descriptor
 
-from workbench.messages import InputError
-from workbench.reading.formats.annotation_log import VERSION
+from workbench.collection.loading import Collection
+from workbench.frames import Rubric
+from workbench.messages import InputError, collect_notes, listing, note
+from workbench.reading.formats import annotation_log
+from workbench.reading.formats.annotation_log import Key, Record, by_time, record_key, standing
 
 _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
+
+
+class AnnotationLog:
+    """`histories` has each label's lines in order of time. A line is in it only once it has been read back."""
+
+    notes: list[str]
+    """What was wrong with the file when it was opened."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.annotator = path, path.stem
+        self._forget()
+
+    def _forget(self) -> None:
+        self.histories: dict[Key, list[Record]] = {}
+        self.other_judges: set[str] = set()
+        self._offset, self._lines, self._tail = 0, 0, b""
+
+    def refresh(self) -> set[Key]:
+        """Read what was added since last time, and return the labels that it changed."""
+        changed: set[Key] = set()
+        data = _read_after(self.path, self._offset - len(self._tail))
+        if not data.startswith(self._tail):
+            # The file was replaced, by git or by hand.
+            changed |= self.histories.keys()
+            self._forget()
+            data = _read_after(self.path, 0)
+        new = data[len(self._tail) :]
+        text = new.decode(errors="replace")
+        if not self._offset and text.strip("\0\r\n ") and not annotation_log.is_log(text):
+            raise InputError(f"{self.path} is not an annotation log, so nothing is added to it. Use another name.")
+        for line in annotation_log.parse_lines(text, str(self.path), self._lines + 1):
+            if line["judge"] == self.annotator:
+                changed.add(key := record_key(line))
+                insort(self.histories.setdefault(key, []), line, key=by_time)
+            else:
+                self.other_judges.add(line["judge"])
+        self._offset += len(new)
+        self._lines += new.count(b"\n")
+        self._tail = data[-200:]
+        return changed
+
+    def labels(self, counts: Callable[[Record], bool] = bool) -> pl.DataFrame:
+        """The grades that stand, going by those lines alone for which `counts` holds."""
+        histories = (list(filter(counts, lines)) for lines in self.histories.values())
+        return annotation_log.standing_labels(histories, self.path)
+
+    def used_scale(self, criterion: str) -> str | None:
+        """The scale that the standing grades of a criterion are on, if there are any."""
+        states = (standing(lines) for key, lines in self.histories.items() if (key[-1] or "") == criterion)
+        return next((state.get("scale") for state in states if state["grade"] is not None), None)
+
+    def require_scales(self, rubric: Rubric) -> None:
+        for name, criterion in rubric.items():
+            if (used := self.used_scale(name)) not in (None, str(criterion.scale)):
+                raise InputError(
+                    f"{self.path} holds {name and name + ' '}grades on the scale {used}, and a judge has one scale. "
+                    f"To grade on {criterion.scale}, use another name."
+                )
+
+
+def open_log(collection: Collection, annotator: str) -> AnnotationLog:
+    """The annotator's log, unless appending under that name would spoil another file or judge."""
+    log = AnnotationLog(log_path(collection.annotations, annotator))
+    name, path = log.annotator, log.path
+    try:
+        with collect_notes() as log.notes:
+            log.refresh()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
+    for text in log.notes:
+        note(text)
+    if log.other_judges and not log.histories:
+        raise InputError(
+            f"{path} holds the grades of {listing(sorted(log.other_judges))}. Give it that name again, or to rename "
+            f'the person, write "judge": "{name}" in each of its lines.'
+        )
+    for other in path.parent.glob("*.jsonl"):
+        if other.stem != name and other.stem.lower() == name.lower():
+            raise InputError(
+                f"{other.stem} already has a log, and many disks take {name} for the same name. "
+                f"Use {other.stem}, or another name."
+            )
+    had_log = collection.files["file"].str.ends_with("/".join(path.parts[-3:])).any()
+    if not (log.histories or had_log) and name in collection.judges:
+        raise InputError(
+            f"{collection.name} already has a judge called {name}, from another file. Use another name. "
+            f"If that file is their log, name it {path.name} again."
+        )
+    return log
 
 
 def plain_name(given: str, whose: str) -> str:
@@ -41,7 +134,7 @@ def log_path(folder: Path, annotator: str) -> Path:
 
 def append(path: Path, record: Mapping[str, Any]) -> None:
     """Add a line, and return only once it is on the disk. On an `OSError` the file is as it was."""
-    line = json.dumps({"workbench_log": VERSION, **record}, allow_nan=False).encode() + b"\n"
+    line = annotation_log.log_line(record).encode()
     new = [entry for entry in (path, *path.parents) if not entry.exists()]
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileIO(path, "a+") as file, _locked(file):
@@ -61,7 +154,7 @@ def append(path: Path, record: Mapping[str, Any]) -> None:
         _flush_folder(entry.parent)
 
 
-def read_after(path: Path, offset: int) -> bytes:
+def _read_after(path: Path, offset: int) -> bytes:
     """The bytes from `offset` on, never caught in the middle of an `append`. No file has none."""
     try:
         with FileIO(path) as file, _locked(file):

@@ -1,7 +1,9 @@
-"""Which items to grade, and in what order."""
+"""Which items to grade, in what order, and how they were picked."""
 
+import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,124 +12,194 @@ import polars as pl
 
 from workbench.analysis.agreement.grades import disputed
 from workbench.analysis.pools.depth import pool, unjudged
-from workbench.annotation.ledger import key_schema
+from workbench.annotation.design import SUFFIX, Design, read_design, write_design
+from workbench.annotation.log import AnnotationLog
+from workbench.collection.criteria import CRITERION
 from workbench.collection.loading import Collection
-from workbench.frames import PAIR, item_key, judge_names, only_judges
+from workbench.collection.texts import add_texts, drop_repeats, lacks_text
+from workbench.frames import PAIR, Rubric, conform, item_key, judge_names, label_key, only_judges, refuse_nulls
+from workbench.items import PICKING, answer_key, mark_chosen, with_item_key, with_weights
 from workbench.messages import InputError, count, listing, note
+from workbench.reading.formats.annotation_log import KEY, full_key, read_old_queue
 from workbench.reading.formats.plan import read_queue
-from workbench.reading.table import frame_table
-from workbench.saving import StrPath
+from workbench.reading.texts import read_items
 
-# Without labels from any file, the runs' top documents are queued.
+# Where only people have graded so far, the runs' top documents are queued.
 _FIRST_DEPTH = 10
-LABELLED = "the labelled items"
+EVERYTHING = "the whole collection"
 
 
-def chosen(
+def list_items(
     collection: Collection,
-    items: pl.DataFrame | StrPath | None,
-    every: pl.DataFrame,
-    others: pl.DataFrame,
+    items: Any,
     cell: Mapping[str, float] | None,
     depth: int | None,
+    labels: pl.DataFrame,
+    annotators: Sequence[str],
+    seed: int,
 ) -> tuple[pl.DataFrame, str]:
-    """The items, and a few words on which they are; none for the default. `others` lacks the annotators' labels."""
+    """The items that these options ask for, and a few words on which they are.
+
+    The annotators' own labels shape no queue, unless they are named in the `cell`.
+    """
     given = [name for name, value in (("items", items), ("cell", cell), ("unjudged", depth)) if value is not None]
     if len(given) > 1:
         raise InputError(f"{listing(given)} each make a queue. Give only one of them.")
+    _check_whole(seed, "seed", 0)
+    others = labels.filter(~pl.col("judge").is_in(annotators))
     if isinstance(items, str | os.PathLike):
-        return read_queue(Path(items).expanduser()), Path(items).name
+        return read_queue(items), Path(items).name
     if items is not None:
-        return items, "chosen items"
+        return items, "given items"
     if cell is not None:
-        return in_cell(every, cell), "one confusion cell"
-    if depth is not None:
-        return unjudged_at(collection, others, depth), f"unjudged at depth {depth}"
-    if others.is_empty() and collection.runs.is_empty():
-        raise InputError(f"{collection.name} has no labels and no runs to make a queue from. Give it a plan.")
-    # The first few grades of a colleague do not make the queue of all who come later.
-    logs = {path.stem for path in collection.annotations.glob("*.jsonl")}
-    if collection.runs.height and logs >= set(judge_names(others)) and item_key(others) == PAIR:
-        top = pl.concat([disputed_first(others), pool(collection.runs, depth=_FIRST_DEPTH).select(PAIR)])
-        return top.unique(keep="first", maintain_order=True), "the runs' top documents"
-    return disputed_first(others), ""
-
-
-def disputed_first(labels: pl.DataFrame) -> pl.DataFrame:
-    """Every labelled item, the most disputed first."""
-    key = item_key(labels)
-    first = [disputed(labels).select(key)] if len(judge_names(labels)) > 1 else []
-    return pl.concat([*first, labels.select(key)]).unique(keep="first", maintain_order=True)
-
-
-def unjudged_at(collection: Collection, labels: pl.DataFrame, depth: int) -> pl.DataFrame:
+        return mark_chosen(_in_cell(labels, cell)), "one confusion cell"
+    if depth is None:
+        return _most_disputed_first(collection, others, seed), EVERYTHING
     if collection.runs.is_empty():
         raise InputError(f"{collection.name} has no runs to take unjudged documents from.")
-    return unjudged(collection.runs, labels, depth=positive(depth, "unjudged")).select(PAIR)
+    pairs = unjudged(collection.runs, others, depth=_check_whole(depth, "unjudged", 1))
+    return mark_chosen(pairs.select(PAIR)), f"unjudged at depth {depth}"
 
 
-def in_cell(labels: pl.DataFrame, cell: Mapping[str, float]) -> pl.DataFrame:
-    """The items to which each of the named judges gave the named grade."""
+def _most_disputed_first(collection: Collection, others: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """The keys of all items. If they carry their own texts and none is disputed, they are in random order."""
+    own, judges = collection.items, set(judge_names(others))
+    # The first few grades of a colleague do not make the queue of all who come later.
+    is_new = judges <= {path.stem for path in collection.annotations.glob("*.jsonl")}
+    sources = [own] if is_new or "system_a" not in own.columns else []
+    if "doc_id" not in own.columns:
+        sources += [others, *([pool(collection.runs, depth=_FIRST_DEPTH)] if is_new and collection.runs.height else [])]
+    keys = pl.concat(map(full_key, sources)).drop("criterion").unique(maintain_order=True)
+    if keys.is_empty():
+        raise InputError(
+            f"{collection.name} has no items, labels or runs, so there is nothing to read. Give it a plan."
+        )
+    # A question may have a row of its own, beside those of its answers.
+    keys = keys.drop_nulls(next(name for name in ("doc_id", "system_a", "query_id") if keys[name].count()))
+    disputes = keys.clear()
+    if len(judges) > 1:
+        # Criteria take turns, as a wider scale would else come first.
+        ranked = disputed(others).filter(pl.col("disagreement") > 0)
+        disputes = full_key(ranked.sort(pl.int_range(pl.len()).over(CRITERION), maintain_order=True)).drop("criterion")
+    if own.height and disputes.is_empty():
+        return shuffle(drop_empty(keys), seed).with_columns(picked=pl.lit("drawn"))
+    return drop_empty(in_order_of(pl.concat([disputes, keys]), keys))
+
+
+def _in_cell(labels: pl.DataFrame, cell: Mapping[str, float]) -> pl.DataFrame:
+    """The items to which each of the named judges gave the named grade, on some criterion."""
     if not isinstance(cell, Mapping) or not cell or not all(isinstance(g, int | float) for g in cell.values()):
         raise InputError(f'cell gives each judge\'s grade, as in {{"nist": 0, "gpt-4o": 3}}, not {cell!r}.')
-    wanted = pl.col("judge").replace_strict({j: float(g) for j, g in cell.items()}, return_dtype=pl.Float64)
+    wanted = pl.col("judge").replace_strict(cell, return_dtype=pl.Float64)
     matching = only_judges(labels, list(cell)).filter(pl.col("grade") == wanted)
-    counts = matching.group_by(item_key(labels), maintain_order=True).len()
-    return counts.filter(pl.col("len") == len(cell)).drop("len")
+    return matching.filter(pl.len().over(label_key(labels)) == len(cell)).select(item_key(labels))
 
 
-def sampled(items: pl.DataFrame, size: int, seed: int) -> pl.DataFrame:
-    """A simple random sample, whatever the rows' order. With the same seed, a larger one starts with it."""
-    if positive(size, "sample") > items.height:
-        note(f"A sample of {size:,} was asked for, but there are only {count(items.height, 'item')}.")
-    return items.sort(item_key(items))[np.random.default_rng(checked_seed(seed)).permutation(items.height)[:size]]
+def keep(fresh: pl.DataFrame, log: AnnotationLog, kind: str, *, renew: bool) -> pl.DataFrame:
+    """The queue of this `kind` as the annotator first had it, until it is graded. `fresh` is what it would be today.
+
+    It is kept as a campaign of one, so that nobody's later labels change it.
+    """
+    stem = log.path.parent / "queues" / f"{log.annotator}.{hashlib.sha256(kind.encode()).hexdigest()[:8]}"
+    path, old = Path(f"{stem}{SUFFIX}"), Path(f"{stem}.toml")
+    if not renew and (path.is_file() or old.is_file()):
+        first = read_design(path).items if path.is_file() else read_old_queue(old)
+        if not (new := join(full_key(fresh), full_key(first), "anti").height):
+            return first
+        if join(first, full_key(log.labels()), "anti").height:
+            note(
+                f"This is the queue as {log.annotator} first opened it, without {count(new, 'item')} that came "
+                "since. To make it anew, give renew=True or --renew. Every grade is kept."
+            )
+            return first
+        fresh = pl.concat([first, fresh]) if first.columns == fresh.columns else fresh
+    if fresh.height:
+        # Where nothing can be written, the widget says so.
+        with suppress(InputError):
+            write_design(path, Design(scale=None, annotators=[log.annotator], history=[kind], items=fresh))
+    return fresh
 
 
 def as_items(frame: Any) -> pl.DataFrame:
-    """Any frame with an item key, typed as the log keeps it."""
-    if isinstance(frame, pl.LazyFrame):
-        frame = frame.collect()
-    if hasattr(frame, "iloc"):
-        table = frame_table(frame)
-        frame = pl.DataFrame(dict(zip(table.header, table.cells, strict=True)))
-    if not isinstance(frame, pl.DataFrame):
+    """Any frame with an item's key, typed as the log keeps it."""
+    if not hasattr(frame, "join"):
         raise InputError(f"The items must be a frame or a plan file's path, not a {type(frame).__name__}.")
-    if frame.is_empty():
+    items = with_item_key(frame) if isinstance(frame, pl.DataFrame) and "query_id" in frame else read_items(frame)
+    if items.is_empty():
         raise InputError("The queue is empty: no item fits, so there is nothing to grade.")
-    frame = frame.drop(name for name in item_key(frame) if frame[name].null_count() == frame.height)
-    key = item_key(frame)
-    if not any(set(enough) <= set(key) for enough in (PAIR, ["query_id", "system_a", "system_b"])):
-        raise InputError(
-            "Each item needs a query_id, and a doc_id (for an answer, the system's name) or system_a and "
-            f"system_b. The items' columns are {listing(frame.columns, 12)}."
-        )
-    if frame["query_id"].has_nulls():
-        raise InputError(f"The items, row {frame['query_id'].is_null().arg_true()[0] + 1}: no query_id.")
-    try:
-        return frame.cast(pl.Schema(key_schema(key)))
-    except pl.exceptions.PolarsError:
-        raise InputError("The items' ids must be text or numbers, and a turn a whole number.") from None
+    items = drop_empty(items, [*KEY, "system", *PICKING])
+    if "picked" not in items.columns:
+        # In a plan the probability is that of being drawn. Beside a grade it may be the judge's confidence.
+        is_plan = "probability" in items.columns and "grade" not in items.columns
+        items = items.with_columns(picked=pl.lit("drawn")) if is_plan else items.drop(PICKING, strict=False)
+    items = conform(items, pl.Schema(KEY | PICKING), "items", [*KEY, *PICKING][1:])
+    refuse_nulls(items, ["query_id"], "items")
+    with_weights(items.with_columns(judge=0))  # This refuses picking that makes no sense.
+    return items
 
 
-def each_once(items: pl.DataFrame, fields: list[str]) -> pl.DataFrame:
-    """Rows that repeat an item are dropped. Two texts under one key would have to share a label."""
-    key = item_key(items)
-    once = items.unique(key, keep="first", maintain_order=True)
-    if once.height < items.height:
-        distinct = items.unique(list({*key, *fields}), maintain_order=True).select(key)
-        if (clashes := distinct.filter(distinct.is_duplicated())).height:
-            item = ", ".join(map(str, clashes.row(0)))
-            raise InputError(f"The items give {item} more than one text. Tell them apart by doc_id or turn.")
-    return once
+def read_texts(
+    frame: Any, collection: Collection, rubric: Rubric, show: Sequence[str] | None
+) -> tuple[pl.DataFrame, list[str]]:
+    """Each item that has something to read, once, with its texts; and the columns that are shown.
+
+    An answer's parts follow each other.
+    """
+    items, shown = add_texts(as_items(frame), collection, rubric, show)
+    readable = drop_empty(items.filter(~lacks_text(shown, items)), ["query", "system"])
+    lacking = listing(name for name in shown if items[name].has_nulls()) or "any"
+    if readable.is_empty():
+        raise InputError(f"{collection.name} has no {lacking} text for these items, so there is nothing to read.")
+    if missing := items.height - readable.height:
+        note(f"Left out of the queue, for want of {lacking} text: {count(missing, 'item')}.")
+    once = drop_repeats(readable, shown)
+    return in_order_of(once, once).drop({"guidelines", "criterion"} - {*shown}, strict=False), shown
 
 
-def checked_seed(seed: int) -> int:
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
-    return int(seed)
+def mark_drawn(items: pl.DataFrame) -> pl.DataFrame:
+    """Items that are about to be sampled, as the pool that the sample stands for.
+
+    Those that say how they were picked keep that, so a sample of chosen items stays chosen. A whole queue that mixes
+    chosen and drawn items is the pool.
+    """
+    marks = pl.concat([items, PICKING.to_frame()], how="diagonal")
+    is_mixed_pool = "drawn" in marks["picked"] and items.height in marks["pool_size"]
+    if marks["picked"].count() and not is_mixed_pool:
+        return items
+    return items.drop(PICKING, strict=False).with_columns(
+        picked=pl.lit("drawn"), pool_size=pl.lit(len(items), pl.Int64)
+    )
 
 
-def positive(number: int, name: str) -> int:
-    if isinstance(number, bool) or not isinstance(number, int | np.integer) or number < 1:
-        raise InputError(f"{name} must be a whole number, 1 or more, not {number!r}.")
-    return int(number)
+def shuffle(items: pl.DataFrame, seed: int, size: int | None = None) -> pl.DataFrame:
+    """The items in a random order that their order so far does not affect. `size` keeps so many answers or passages."""
+    answers = list_answers(items).sort(pl.all())
+    if size is not None and _check_whole(size, "sample", 1) > answers.height:
+        note(f"A sample of {size:,} was asked for, but there are only {count(answers.height, 'item')}.")
+    return in_order_of(answers[np.random.default_rng(seed).permutation(answers.height)[:size]], items)
+
+
+def list_answers(items: pl.DataFrame) -> pl.DataFrame:
+    return items.select(answer_key(items)).unique(maintain_order=True)
+
+
+def in_order_of(order: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
+    """The items whose answers or passages are in `order`, as they first come there."""
+    return join(list_answers(order), items).select(items.columns)
+
+
+def join(left: pl.DataFrame, right: pl.DataFrame, how: Any = "inner") -> pl.DataFrame:
+    """Join two frames on the judge, the item's key and the criterion, as far as both have them."""
+    on = [name for name in ("judge", *label_key(left)) if name in left.columns and name in right.columns]
+    return left.join(right, on=on, how=how, nulls_equal=True, maintain_order="left_right")
+
+
+def drop_empty(frame: pl.DataFrame, names: Sequence[str] = tuple(KEY)) -> pl.DataFrame:
+    """The frame without those of these columns that hold nothing."""
+    return frame.drop(column.name for column in frame if column.name in names and not column.count())
+
+
+def _check_whole(number: int, name: str, least: int) -> int:
+    if isinstance(number, bool) or not isinstance(number, int | np.integer) or number < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {number!r}.")
+    return number

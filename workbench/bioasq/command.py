@@ -6,8 +6,8 @@ import typer
 
 import workbench as wb
 from workbench.bioasq.submissions import scores, totals
-from workbench.cli.llm_options import REQUIRED, flag, with_flags
-from workbench.cli.options import ByQuery, Resamples, Seed
+from workbench.cli.llm_options import with_flags
+from workbench.cli.options import REQUIRED, ByQuery, Resamples, Seed, flag
 from workbench.cli.output import Format, print_table
 
 command = typer.Typer(help="BioASQ task b: score submissions, or write a baseline's.", no_args_is_help=True)

@@ -1,6 +1,8 @@
 from .answering import answer as answer
+from .benchmark import as_collection as as_collection
 from .benchmark import items as items
 from .benchmark import load as load
+from .benchmark import rejudge as rejudge
 from .bias import length_bias as length_bias
 from .bias import position_bias as position_bias
 from .board import leaderboard as leaderboard
@@ -8,4 +10,3 @@ from .formats.judgments import read_judgments as read_judgments
 from .formats.judgments import read_votes as read_votes
 from .judging import judge as judge
 from .scoring import scores as scores
-from .widget import rejudge as rejudge

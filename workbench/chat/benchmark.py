@@ -1,14 +1,19 @@
 """A chat benchmark's folder in a project: where it is, and what it holds."""
 
+import hashlib
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from workbench.chat.formats import judgments
 from workbench.chat.formats.fastchat import ERROR, Question, answer_files, answer_frame, question_frame, read_questions
+from workbench.collection.criteria import CRITERION, NO_CRITERION
+from workbench.collection.loading import Collection, collect_items
 from workbench.frames import Scale, item_key, judge_names
-from workbench.items import drop_outdated
+from workbench.items import PICKING, drop_outdated
 from workbench.messages import InputError, Unmet, count, listing, note
 from workbench.project import ANNOTATIONS, DATA, places_of, project_root
 from workbench.reading.files import data_files, other_encoding
@@ -16,6 +21,13 @@ from workbench.reading.formats.annotation_log import read_log
 from workbench.saving import StrPath
 
 QUESTIONS, ANSWERS, REFERENCES, JUDGMENTS = "question.jsonl", "model_answer", "reference_answer", "model_judgment"
+_NOT_IN_A_BENCHMARK = ("line", "time", "seconds", "adjudicated", "source", "system", "criterion", "relevant_from")
+_GUIDELINES = {
+    False: "Rate the last answer, from 1 (useless) to 10 (flawless). Any earlier turn is context.\n"
+    "0 is for an answer that is empty or in the wrong language.",
+    True: "Which of the last two answers is better? Any earlier turn is context.\n"
+    "The sides are shuffled from one dialogue to the next.",
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -70,17 +82,13 @@ def load(benchmark: StrPath = "sample", *, encoding: str | None = None) -> Bench
         folder = find_folder(benchmark)
         # The plain name belongs to the collection that such a folder lies in, as with the sample.
         name = f"{folder.parent.name}-chat" if folder.name == "chat" else folder.name
-        questions, answers = (
-            question_frame(read_questions(folder / QUESTIONS)),
-            answer_frame(answer_files(folder / ANSWERS)),
-        )
+        questions, answers, references = read_texts(folder / QUESTIONS)
         ratings, votes = judgments.read_both(data_files(folder / JUDGMENTS) if (folder / JUDGMENTS).is_dir() else [])
-        ratings = _with_logs(ratings, annotations(name, pairs=False), judgments.RATING_SCALE)
-        votes = _with_logs(votes, annotations(name, pairs=True), judgments.VOTE_SCALE)
-        references = answer_frame(answer_files(folder / REFERENCES))
+        ratings = _with_logs(ratings, name, judgments.RATING_SCALE)
+        votes = _with_logs(votes, f"{name}-pairs", judgments.VOTE_SCALE)
         ratings, votes = (
             judgments.with_categories(
-                _drop_outdated(one, questions, answers, references), folder / QUESTIONS, questions
+                drop_rewritten(one, questions, answers, references), folder / QUESTIONS, questions
             )
             for one in (ratings, votes)
         )
@@ -88,6 +96,12 @@ def load(benchmark: StrPath = "sample", *, encoding: str | None = None) -> Bench
         ratings = ratings.join(lengths, on=["query_id", "turn", "doc_id"], how="left", maintain_order="left")
         ratings = ratings.with_columns(pl.col("automatic").fill_null(False))
         return Benchmark(name, folder, questions, answers, references, ratings, judgments.aligned(votes))
+
+
+def read_texts(questions: Path) -> list[pl.DataFrame]:
+    """The questions in this file, and the answers and the references beside it."""
+    said = (answer_frame(answer_files(questions.with_name(name))) for name in (ANSWERS, REFERENCES))
+    return [question_frame(read_questions(questions)), *said]
 
 
 def items(benchmark: Benchmark | StrPath, *, pairs: bool = False) -> pl.DataFrame:
@@ -103,12 +117,86 @@ def items(benchmark: Benchmark | StrPath, *, pairs: bool = False) -> pl.DataFram
     bench = benchmark if isinstance(benchmark, Benchmark) else load(benchmark)
     keys = bench.answers.select("query_id", "turn", "system", doc_id="system")
     if pairs:
-        both = keys.join(keys, on=["query_id", "turn"], maintain_order="left_right").filter(
-            pl.col("system") < pl.col("system_right")
-        )
-        keys = both.select("query_id", "turn", system_a="system", system_b="system_right")
+        keys = _pair_up(bench)
         keys = judgments.aligned(pl.concat([bench.votes.select(keys.columns), keys])).unique(maintain_order=True)
     return with_dialogues(keys, bench.questions, bench.answers, bench.references)
+
+
+def as_collection(benchmark: Benchmark | StrPath, *, pairs: bool = False) -> Collection:
+    """The dialogues with their ratings, or with `pairs` their votes, for campaigns, explorers and `wb.judge`.
+
+    `wb.load` and the commands know it as `chat:NAME`, or `chat-pairs:NAME`. Each pair's sides are shuffled once.
+
+    >>> wb.chat.as_collection("sample").items.height
+    48
+    """
+    bench = benchmark if isinstance(benchmark, Benchmark) else load(benchmark)
+    if not pairs:
+        return collect_items(bench.name, items(bench), bench.ratings, judgments.RATING_SCALE, _GUIDELINES[pairs])
+    dialogues = with_dialogues(_shuffle_sides(_pair_up(bench)), bench.questions, bench.answers, bench.references)
+    votes = _shuffle_sides(bench.votes)
+    return collect_items(f"{bench.name}-pairs", dialogues, votes, judgments.VOTE_SCALE, _GUIDELINES[pairs])
+
+
+pairs_collection = partial(as_collection, pairs=True)
+
+
+def rejudge(
+    benchmark: Benchmark | StrPath,
+    items: pl.DataFrame | None = None,
+    *,
+    annotator: str,
+    pairs: bool = False,
+    sample: int | None = None,
+    seed: int = 0,
+    blind: bool = True,
+    renew: bool = False,
+    **options: Any,
+) -> Any:
+    """The widget of `wb.rejudge`, for dialogues. The next `wb.chat.load` has the annotator as one more judge.
+
+    Args:
+        items: rows of the benchmark's `ratings` or `votes`, graded in their order. By default every answer:
+            the most disputed first, with every third drawn at random.
+        pairs: vote on the judged pairs, or on all pairs if none is judged. Items that are pairs imply it.
+        sample: grade only so many of the queue, drawn at random with `seed`.
+        blind: hide the systems' names and the other judges until an item is graded.
+        renew: make the default queue anew. Otherwise it stays as this annotator first opened it.
+        options: others of `wb.rejudge`, such as `criteria` and `campaign`.
+
+    >>> wb.chat.rejudge("sample", annotator="me", sample=5).items.height
+    5
+    """
+    from workbench.annotation.queues import as_items
+    from workbench.widgets.rejudging import opening
+
+    if items is not None:
+        items = as_items(items)
+        if "turn" not in items.columns or (pairs and "system_a" not in items.columns):
+            raise InputError("The items must be rows of the benchmark's ratings, or for pairs, of its votes.")
+        pairs, items = "system_a" in items.columns, items.select(*item_key(items), *PICKING.keys() & items.columns)
+        items = _shuffle_sides(items) if pairs else items
+    collection = as_collection(benchmark, pairs=pairs)
+    return opening.rejudge(
+        collection, items, annotator=annotator, sample=sample, seed=seed, blind=blind, renew=renew, **options
+    )
+
+
+def _pair_up(bench: Benchmark) -> pl.DataFrame:
+    """Each two systems that have answered a turn."""
+    keys = bench.answers.select("query_id", "turn", system_a="system")
+    both = keys.join(keys.rename({"system_a": "system_b"}), on=["query_id", "turn"], maintain_order="left_right")
+    return both.filter(pl.col("system_a") < pl.col("system_b"))
+
+
+def _shuffle_sides(votes: pl.DataFrame) -> pl.DataFrame:
+    """Sides by a coin that depends on the question and the pair alone, so they are the same at each opening."""
+    turned = [
+        min(a, b, key=lambda system: hashlib.sha256(repr((query_id, *sorted((a, b)), system)).encode()).digest()) != a
+        for query_id, a, b in votes.select("query_id", "system_a", "system_b").iter_rows()
+    ]
+    # A hash goes by the sides that its judge saw. Those of a loaded benchmark have been checked.
+    return judgments.swapped(votes.drop("text_hash", strict=False), pl.lit(pl.Series(turned, dtype=pl.Boolean)))
 
 
 def with_dialogues(
@@ -152,11 +240,6 @@ def labels_at(name: StrPath) -> tuple[list[pl.DataFrame], list[Path]]:
     return [bench.ratings, bench.votes], [bench.path]
 
 
-def annotations(name: str, *, pairs: bool) -> Path:
-    """Where people's logs are. A log has one scale, so votes are kept apart from ratings."""
-    return project_root() / ANNOTATIONS / (f"{name}-pairs" if pairs else name)
-
-
 def find_folder(benchmark: StrPath | None) -> Path:
     """The one folder with a question.jsonl at or under a name or a path. With none given, the project's only one."""
     data = project_root() / DATA
@@ -188,21 +271,23 @@ def _holders(folder: Path) -> list[Path]:
     return []
 
 
-def _drop_outdated(labels: pl.DataFrame, *texts: pl.DataFrame) -> pl.DataFrame:
+def drop_rewritten(labels: pl.DataFrame, *texts: pl.DataFrame) -> pl.DataFrame:
+    """The labels whose dialogues still read as they did. `texts` are the questions, answers and references."""
     current = drop_outdated(labels, with_dialogues(labels.drop_nulls("text_hash").select(item_key(labels)), *texts))
     if outdated := labels.height - current.height:
         note(f"Left out {count(outdated, 'judgment')} of dialogues that have changed since. They need judging again.")
     return current
 
 
-def _with_logs(labels: pl.DataFrame, folder: Path, scale: Scale) -> pl.DataFrame:
+def _with_logs(labels: pl.DataFrame, name: str, scale: Scale) -> pl.DataFrame:
+    """A log has one scale, so the votes' logs have a folder of their own. Grades on criteria are not among these."""
     parts, key, models = [labels], item_key(labels), judge_names(labels)
-    for path in sorted(folder.glob("[!.]*.jsonl")):
-        if (log := read_log(path)).is_empty():
+    for path in sorted((project_root() / ANNOTATIONS / name).glob("[!.]*.jsonl")):
+        if (log := read_log(path).filter(CRITERION == NO_CRITERION)).is_empty():
             continue
         if item_key(log) != key or (log["scale"] != str(scale)).any():
             raise InputError(f"{path}: a log in this folder must grade {listing(key)} on the scale {scale}.")
         if taken := set(models) & set(log["judge"]):
             raise InputError(f"{path}: {listing(sorted(taken))} is also the name of a judge in {JUDGMENTS}.")
-        parts.append(log.select("judge", *key, "grade", "scale", reasoning="note"))
+        parts.append(log.rename({"note": "reasoning"}).drop(_NOT_IN_A_BENCHMARK, strict=False))
     return pl.concat(parts, how="diagonal")

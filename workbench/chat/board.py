@@ -9,7 +9,7 @@ import polars as pl
 from workbench.analysis.leaderboards import board, bradley_terry
 from workbench.analysis.leaderboards.matrix import board_columns, keyed
 from workbench.chat import scoring
-from workbench.chat.benchmark import JUDGMENTS, QUESTIONS, find_folder
+from workbench.chat.benchmark import JUDGMENTS, QUESTIONS, drop_rewritten, find_folder, read_texts
 from workbench.chat.formats.judgments import read_both, with_categories
 from workbench.frames import SCORES, conform
 from workbench.messages import InputError, choose, note
@@ -98,7 +98,7 @@ def leaderboard_of_files(
             raise InputError("These judgments lie in different benchmarks. If they are of one, give --questions.")
         questions = found.pop()
     if questions is not None:
-        labels = with_categories(labels, questions)
+        labels = drop_rewritten(with_categories(labels, questions), *read_texts(questions))
     elif "category" in groups or aggregation == "macro":
         raise InputError("The categories are in the questions. Give them with --questions.")
     elif not (paired or aggregation):

@@ -12,7 +12,8 @@ from workbench.chat.benchmark import find_folder
 from workbench.chat.board import leaderboard_of_files
 from workbench.cli import grading_options as grading
 from workbench.cli import options
-from workbench.cli.llm_options import PLANNING, REQUIRED, flag, with_flags
+from workbench.cli.llm_options import PLANNING, with_flags
+from workbench.cli.options import REQUIRED, flag, taking
 from workbench.cli.output import Format, print_table
 from workbench.messages import InputError
 
@@ -119,19 +120,11 @@ def leaderboard(
 
 
 @command.command()
-def rejudge(
-    annotator: grading.Annotator,
-    bench_name: Annotated[str | None, typer.Option(metavar="NAME", help=_BENCH)] = None,
-    pairs: Annotated[bool, typer.Option("--pairs", help="Choose between two answers, instead of rating one.")] = False,
-    sample: grading.Sample = None,
-    seed: options.Seed = 0,
-    renew: grading.Renew = False,
-    browser: grading.Browser = True,
-    port: grading.Port = 8866,
-) -> None:
+@taking(
+    benchmark=_SHARED["benchmark"],
+    pairs=flag(bool, False, "--pairs", "Choose between two answers, instead of rating one."),
+    **grading.SERVING,
+)
+def rejudge(benchmark: str | None, pairs: bool, **flags: Any) -> None:
     """Serve the rejudge widget on a benchmark's dialogues, and print its URL."""
-    folder = str(find_folder(bench_name))
-    chosen: dict[str, Any] = {"annotator": annotator, "pairs": pairs, "sample": sample, "seed": seed}
-    widget = chat.rejudge(folder, **chosen, renew=renew)
-    openers = {"load": "workbench.chat:load", "rejudge": "workbench.chat:rejudge"}
-    grading.serve_like(widget, folder, chosen, port=port, browser=browser, **openers)
+    grading.serve_widget(f"{'chat-pairs' if pairs else 'chat'}:{find_folder(benchmark)}", **flags)

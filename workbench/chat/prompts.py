@@ -4,8 +4,9 @@ from dataclasses import replace
 from itertools import product
 
 from workbench.chat.formats.fastchat import read_lines
+from workbench.collection.criteria import NO_CRITERION
 from workbench.frames import Criterion, Scale
-from workbench.judging.prompts import NO_CRITERION, Prompt, escape_braces
+from workbench.judging.prompts import Prompt, escape_braces
 from workbench.messages import InputError, listing
 from workbench.reading.validation import Record
 from workbench.saving import StrPath

@@ -1,35 +1,21 @@
 """What the commands that call an LLM share: the client's flags, and how a run ends."""
 
 import functools
-import inspect
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import polars as pl
 import typer
 
+from workbench.cli.options import flag, taking
 from workbench.cli.output import FormatName, print_table
 from workbench.llm.prices import dollars
 from workbench.messages import InputError, collect_notes, count, note
 from workbench.reading.detect import read_table
 
 INCOMPLETE, WAITING = 1, 3
-REQUIRED = inspect.Parameter.empty
-
-
-def flag(kind: Any, default: Any, usage: str, text: str, **more: Any) -> tuple[Any, Any]:
-    """A parameter's annotation and default. `usage` has its spellings and then its value, as in `--depth -d N`.
-
-    With no spelling, it is an argument.
-    """
-    names = [word for word in usage.split() if word.startswith("-")]
-    value = " ".join(usage.split()[len(names) :]) or None
-    return Annotated[
-        kind, (typer.Option if names else typer.Argument)(*names, metavar=value, help=text, **more)
-    ], default
-
 
 _CLIENT = {
     "base_url": flag(str, None, "--base_url --base-url URL", "Any OpenAI-compatible server. By default, from .env."),
@@ -64,13 +50,7 @@ def with_flags(**flags: tuple[Any, Any]) -> Callable[[Callable[..., pl.DataFrame
             elif lacking := set(rows["status"]) - {"answered", "cached"}:
                 raise typer.Exit(WAITING if "pending" in lacking else INCOMPLETE)
 
-        vars(command)["__signature__"] = inspect.Signature(
-            [
-                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
-                for name, (annotation, default) in (flags | _CLIENT | flags).items()
-            ]
-        )
-        return command
+        return taking(**flags | _CLIENT | flags)(command)
 
     return decorate
 

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from workbench.frames import Scale
 from workbench.messages import InputError
 from workbench.project import DATA, SETTINGS, find_settings, project_root
 from workbench.reading.detect import expand, open_table
+from workbench.reading.documents import read_toml
 from workbench.reading.duplicates import Rule
 from workbench.reading.grades import Scales
 from workbench.reading.label_table import PreferencesError, holds_preferences
@@ -22,6 +24,7 @@ from workbench.reading.runs import read_runs
 if TYPE_CHECKING:
     from workbench.collection.settings import Settings
 
+REQUIRED = inspect.Parameter.empty
 Qrels = Annotated[Path, typer.Argument(metavar="QRELS", help="A file or folder of labels, in any format.")]
 Runs = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Files or folders of runs.")]
 Column = Annotated[
@@ -55,6 +58,39 @@ def named_columns(flags: list[str] | None) -> dict[str, list[str]]:
             raise InputError(f"Write ROLE=NAME or COLUMN=VALUE, as in grade=final, and not {flag!r}.")
         found.setdefault(name.strip(), []).append(value)
     return found
+
+
+def flag(kind: Any, default: Any, usage: str, text: str, **more: Any) -> tuple[Any, Any]:
+    """A parameter's annotation and default. `usage` has its spellings and then its value, as in `--depth -d N`.
+
+    With no spelling, it is an argument.
+    """
+    names = [word for word in usage.split() if word.startswith("-")]
+    value = " ".join(usage.split()[len(names) :]) or None
+    return Annotated[
+        kind, (typer.Option if names else typer.Argument)(*names, metavar=value, help=text, **more)
+    ], default
+
+
+def taking(**flags: tuple[Any, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Make a command of a function, which gets these flags under the names that they have here."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        vars(command)["__signature__"] = inspect.Signature(
+            [
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
+                for name, (annotation, default) in flags.items()
+            ]
+        )
+        return command
+
+    return decorate
+
+
+def read_criteria(path: Path | None) -> Any:
+    """What `--criteria` names: TOML with a table for each criterion, under `criteria` or at the top."""
+    rubric = read_toml(path) if path else None
+    return rubric and rubric.get("criteria", rubric)
 
 
 def labels_from(

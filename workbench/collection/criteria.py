@@ -1,9 +1,35 @@
-"""A collection, one criterion at a time."""
+"""The rubric to grade a collection on, and a collection one criterion at a time."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import polars as pl
 
 from workbench.collection.loading import Collection, changed
-from workbench.frames import judge_names, judge_scales
+from workbench.frames import Criterion, Rubric, Scale, as_rubric, judge_names, judge_scales
+from workbench.messages import InputError
+
+# A rubric has a lone grade, with no criterion, under this name.
+NO_CRITERION = ""
+CRITERION = pl.coalesce("^criterion$", pl.lit(NO_CRITERION))
+
+
+def choose_rubric(
+    collection: Collection | None, criteria: Mapping[str, Any] | None, scale: Any, usual: Any = None
+) -> Rubric:
+    """The criteria or the one scale that is given; else the collection's criteria; else the `usual` scale, or its own.
+
+    On the collection's scale, the grades have its threshold.
+    """
+    if criteria and scale:
+        raise InputError("Each criterion has a scale of its own, so give either criteria or a scale.")
+    if rubric := as_rubric(collection.criteria if collection and criteria is None and not scale else criteria or {}):
+        return rubric
+    own = collection and collection.scale
+    chosen = Scale.parse(scale or usual or own or "0-3")
+    if collection and str(chosen) == str(own or chosen):
+        return {NO_CRITERION: Criterion(own or chosen, relevant_from=collection.relevant_from)}
+    return {NO_CRITERION: Criterion(chosen)}
 
 
 def split_by_criterion(collection: Collection) -> dict[str, Collection]:

@@ -27,6 +27,7 @@ from workbench.reading.table import Table
 from workbench.reading.texts import has_other_texts, holds_texts, item_rows, named_for, text_rows
 
 NO_ITEMS = pl.DataFrame(schema={"query_id": pl.String})
+FILES = {"file": str, "kind": str, "format": str, "rows": int, "detail": str}
 PEOPLE_FOLDERS = (ANNOTATIONS, "human")
 _BEIR = "query-id corpus-id score"
 
@@ -210,7 +211,7 @@ class Folder:
             (shown, *outcome, f"judges: {listing(judges[shown])}" if shown in judges else why)
             for shown, (*outcome, why) in self._outcomes.items()
         ]
-        return pl.DataFrame(rows, {"file": str, "kind": str, "format": str, "rows": int, "detail": str}, orient="row")
+        return pl.DataFrame(rows, FILES, orient="row")
 
 
 def _stack_items(found: Found) -> pl.DataFrame:

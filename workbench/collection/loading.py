@@ -8,10 +8,22 @@ from typing import Any
 
 import polars as pl
 
+from workbench.benchmarks import registered, resolve
 from workbench.collection.deferred import Deferred, DeferredField
-from workbench.collection.folder import NO_ITEMS, PEOPLE_FOLDERS, Folder
+from workbench.collection.folder import FILES, NO_ITEMS, PEOPLE_FOLDERS, Folder
 from workbench.collection.settings import FILE_NAME, read_settings
-from workbench.frames import PASSAGES, QUERIES, RUNS, Rubric, Scale, item_key, judge_names, judge_scales, label_key
+from workbench.frames import (
+    PASSAGES,
+    QUERIES,
+    RUNS,
+    Rubric,
+    Scale,
+    as_labels,
+    item_key,
+    judge_names,
+    judge_scales,
+    label_key,
+)
 from workbench.items import drop_outdated, with_item_key
 from workbench.markup import macros
 from workbench.messages import InputError, Unmet, choose, count, listing, note
@@ -19,7 +31,7 @@ from workbench.project import ANNOTATIONS, DATA, locate, project_root
 from workbench.reading.duplicates import Rule
 from workbench.reading.files import data_files, other_encoding
 from workbench.reading.formats.annotation_log import FORMAT as LOG
-from workbench.reading.labels import ScaleSpec, as_label_frame
+from workbench.reading.labels import ScaleSpec, as_label_frame, read_labels
 from workbench.reading.preferences import PREFERENCES
 from workbench.reading.table import NO_TEXT
 from workbench.saving import StrPath
@@ -176,9 +188,15 @@ def load(
     Returns a `Collection`. A file that cannot be used is left out with a warning that gives the
     reason. `scale`, `duplicates` and `encoding` take the place of those in the folder's `collection.toml`.
 
+    A benchmark's answers are a collection too, by a name such as `chat:sample`, `chat-pairs:sample` or `qa:sample`.
+
     >>> load("sample").reference
     'author-model'
     """
+    kind, _, benchmark = str(collection).partition(":")
+    if benchmark and kind in registered("ITEMS"):
+        with other_encoding(encoding):
+            return resolve(registered("ITEMS")[kind])(benchmark)
     folder = locate(collection)
     annotations = project_root() / ANNOTATIONS / folder.name
     paths = _find_files(folder, annotations)
@@ -264,22 +282,30 @@ def _note_stray_logs(collection: Collection, logged: pl.DataFrame, others: pl.Da
             note(f"{source}: none of its documents is labelled or retrieved here. Is it another collection's?")
 
 
-def bare_collection(
-    name: str, path: Path, labels: pl.DataFrame, scale: Scale, guidelines: str, annotations: Path
-) -> Collection:
-    """A collection of labels alone, for rejudging items that bring their own texts."""
+def collect_items(name: str, items: pl.DataFrame, labels: pl.DataFrame, scale: Scale, guidelines: str) -> Collection:
+    """A benchmark's items and labels as a collection. People's logs and saved judges are where any collection's are."""
+    path, annotations = project_root() / DATA / name, project_root() / ANNOTATIONS / name
+    logs = [log for log in sorted(annotations.glob("[!.]*.jsonl")) if log.stat().st_size]
+    if files := [*logs, *path.glob("llm/*.jsonl")]:
+        added = drop_outdated(read_labels(files), items)
+        labels = pl.concat([labels.filter(~pl.col("judge").is_in(judge_names(added))), added], how="diagonal_relaxed")
+    systems = items.select(*item_key(items), "^system$")
+    labels = as_labels(labels).drop("system", strict=False).join(systems, on=item_key(items), maintain_order="left")
+    judges = judge_names(labels)
+    people = [log.stem for log in logs if log.stem in judges]
     return Collection(
         name=name,
         path=path,
         labels=labels,
+        items=items,
         runs=RUNS.to_frame(),
         queries=QUERIES.to_frame(),
         passages=PASSAGES.to_frame(),
-        files=pl.DataFrame(schema={"file": pl.String}),
-        reference=None,
-        people=[],
+        files=pl.DataFrame(schema=FILES),
+        reference=read_settings(path).reference or _default_reference(labels, people, []),
+        people=people,
         scale=scale,
-        scales={},
+        scales=dict.fromkeys(judges, scale),
         description="",
         guidelines=guidelines,
         annotations=annotations,

@@ -8,9 +8,11 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
+from workbench.collection.criteria import NO_CRITERION
+from workbench.collection.texts import lacks_text
 from workbench.frames import Scale, item_key
 from workbench.items import PICKING
-from workbench.judging.prompts import NO_CRITERION, Prompt, lacks_text
+from workbench.judging.prompts import Prompt
 from workbench.llm.client import Client, Report
 from workbench.llm.request import Message, Request, Result
 from workbench.llm.verdicts import Verdict

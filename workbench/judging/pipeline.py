@@ -9,13 +9,14 @@ from typing import Any
 import polars as pl
 
 from workbench.analysis.pools.depth import pool
+from workbench.collection.criteria import CRITERION, choose_rubric
 from workbench.collection.loading import Collection, load
-from workbench.frames import LABELS, PAIR, Criterion, Rubric, Scale, as_rubric, conform, item_key, refuse_nulls
+from workbench.collection.texts import PASSAGE, add_texts, drop_repeats, text_columns
+from workbench.frames import LABELS, PAIR, Rubric, Scale, conform, item_key, refuse_nulls
 from workbench.items import drop_outdated, hash_texts, with_item_key
 from workbench.judging.grading import Grading
-from workbench.judging.prompts import NO_CRITERION, PASSAGE, built_in_name, make_prompt
+from workbench.judging.prompts import built_in_name, make_prompt
 from workbench.judging.saved import check_judge, save_labels
-from workbench.judging.texts import add_texts, text_columns
 from workbench.llm.client import Client
 from workbench.messages import InputError, count, note
 from workbench.reading.texts import read_items
@@ -106,7 +107,7 @@ def judge(
     if isinstance(examples, pl.DataFrame):
         examples = add_texts(examples, collection, rubric)[0]
     made = make_prompt(prompt, rubric, items.columns, shown, examples, result_regex)
-    items = _distinct(items.drop("text_hash", strict=False), made.slots)
+    items = drop_repeats(items.drop("text_hash", strict=False), made.slots)
     if isinstance(examples, pl.DataFrame) and without_examples(items, examples, made.shown).height < items.height:
         note(
             "Some of the items are among the examples, which give their grades away. Leave those out of any agreement."
@@ -149,24 +150,6 @@ def judge(
     return labels
 
 
-def choose_rubric(
-    collection: Collection | None, criteria: Mapping[str, Any] | None, scale: Any, usual: Any = None
-) -> Rubric:
-    """The criteria or the one scale that is given; else the collection's criteria; else the `usual` scale, or its own.
-
-    On the collection's scale, the grades have its threshold.
-    """
-    if criteria and scale:
-        raise InputError("Each criterion has a scale of its own, so give either criteria or a scale.")
-    if rubric := as_rubric(collection.criteria if collection and criteria is None and not scale else criteria or {}):
-        return rubric
-    own = collection and collection.scale
-    chosen = Scale.parse(scale or usual or own or "0-3")
-    if collection and str(chosen) == str(own or chosen):
-        return {NO_CRITERION: Criterion(own or chosen, relevant_from=collection.relevant_from)}
-    return {NO_CRITERION: Criterion(chosen)}
-
-
 def without_examples(items: pl.DataFrame, examples: pl.DataFrame, shown: Sequence[str]) -> pl.DataFrame:
     """The items that are not among the examples, by their ids or by their texts."""
     for key in (item_key(items), shown):
@@ -195,16 +178,6 @@ def _pool(frame: pl.DataFrame, depth: int) -> pl.DataFrame:
     return items
 
 
-def _distinct(items: pl.DataFrame, slots: Sequence[str]) -> pl.DataFrame:
-    """Each item once. It keeps its `system` only if it has one."""
-    key = item_key(items)
-    distinct = items.unique({*key, *slots}, keep="first", maintain_order=True)
-    if (twice := distinct.select(key).filter(pl.struct(key).is_duplicated())).height:
-        raise InputError(f"The item {', '.join(map(str, twice.row(0)))} comes with two different texts.")
-    has_several = "system" in items.columns and items.n_unique([*key, "system"]) > distinct.height
-    return distinct.drop("system") if has_several else distinct
-
-
 def _unlabelled(items: pl.DataFrame, labels: Any, rubric: Rubric) -> pl.DataFrame:
     """The items that lack a label, for the texts that they now have, on any criterion."""
     key = item_key(items)
@@ -213,8 +186,7 @@ def _unlabelled(items: pl.DataFrame, labels: Any, rubric: Rubric) -> pl.DataFram
         how="diagonal_relaxed",
     )
     labels = drop_outdated(labels.filter(pl.col("grade").is_not_nan()), items)
-    criterion = pl.coalesce("^criterion$", pl.lit(NO_CRITERION))
-    done = labels.filter(criterion.is_in(list(rubric))).group_by(key).agg(criterion.n_unique().alias("#"))
+    done = labels.filter(CRITERION.is_in(list(rubric))).group_by(key).agg(CRITERION.n_unique().alias("#"))
     rest = items.join(
         done.filter(pl.col("#") == len(rubric)), on=key, how="anti", nulls_equal=True, maintain_order="left"
     )

@@ -11,6 +11,8 @@ from typing import Any
 
 import polars as pl
 
+from workbench.collection.criteria import NO_CRITERION
+from workbench.collection.texts import PASSAGE, lacks_text
 from workbench.frames import Rubric, Scale, item_key
 from workbench.llm.request import Choice, Json, Message
 from workbench.llm.verdicts import Form, Verdict, compile_pattern, read_verdict, read_verdicts
@@ -62,8 +64,6 @@ BUILT_IN = {
     "en": (_ENGLISH, "Query: {1}\n\nPassage: {0}", _ITEM),
     "pt": (_PORTUGUESE, "Consulta: {1}\n\nTrecho: {0}", f"{_ITEM} Write your reasoning in Brazilian Portuguese."),
 }
-PASSAGE = ("passage", "query")
-NO_CRITERION = ""
 _ANSWERS = ("answer", "output", "response", "prediction")
 # A prompt may show the reply's form as `Score: {score}`. To fill that from the items would give away an answer.
 _NEVER_FILLED = ("grade", "score", "reasoning")
@@ -319,12 +319,3 @@ def _as_turns(examples: pl.DataFrame | StrPath | None, prompt: Prompt) -> list[M
         item = {slot: f"{{{slot}}}" for slot in prompt.slots} | row
         messages += [prompt.messages(item)[-1], {"role": "assistant", "content": answer}]
     return messages
-
-
-def lacks_text(shown: Sequence[str], items: pl.DataFrame) -> pl.Expr:
-    """Whether there is nothing to grade. A passage needs its query too, but an empty answer can be graded."""
-    if not set(shown) <= set(items.columns):
-        return pl.lit(True)
-    if set(PASSAGE) <= set(shown):
-        return pl.any_horizontal(~pl.col(PASSAGE).cast(pl.String).str.contains(r"\S").fill_null(False))
-    return pl.all_horizontal(pl.col(shown).is_null()) if shown else pl.lit(False)

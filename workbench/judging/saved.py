@@ -12,10 +12,10 @@ from typing import Any
 
 import polars as pl
 
+from workbench.collection.criteria import NO_CRITERION
 from workbench.collection.loading import Collection
 from workbench.frames import KEY_COLUMNS
 from workbench.judging.grading import Grading
-from workbench.judging.prompts import NO_CRITERION
 from workbench.judging.standin import PATH
 from workbench.llm.client import Client, Report
 from workbench.llm.request import Json, Request

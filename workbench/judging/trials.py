@@ -17,7 +17,9 @@ from workbench.analysis.leaderboards.judges import compare_leaderboards
 from workbench.analysis.leaderboards.scoring import scores
 from workbench.analysis.measures.choosing import as_measures
 from workbench.analysis.measures.evaluation import evaluate
+from workbench.collection.criteria import NO_CRITERION, choose_rubric
 from workbench.collection.loading import Collection, load
+from workbench.collection.texts import add_texts, lacks_text
 from workbench.frames import (
     RUNS,
     SPLITS,
@@ -33,11 +35,10 @@ from workbench.frames import (
 )
 from workbench.items import PICKING, with_item_key
 from workbench.judging.grading import Grading
-from workbench.judging.pipeline import choose_rubric, without_examples
-from workbench.judging.prompts import NO_CRITERION, is_text, lacks_text, make_prompt
+from workbench.judging.pipeline import without_examples
+from workbench.judging.prompts import is_text, make_prompt
 from workbench.judging.saved import identify
 from workbench.judging.splits import add_to_record, assign_topics, keep_split
-from workbench.judging.texts import add_texts
 from workbench.llm.cache import cache_path
 from workbench.llm.client import Client
 from workbench.llm.request import Json, add

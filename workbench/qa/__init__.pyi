@@ -1,3 +1,4 @@
+from .answers import as_collection as as_collection
 from .answers import items as items
 from .answers import judge as judge
 from .answers import labels as labels

@@ -5,14 +5,13 @@ from typing import Any
 
 import polars as pl
 
-from workbench.collection.loading import bare_collection
-from workbench.frames import LABELS, PAIR, Scale
+from workbench.collection.loading import Collection, collect_items
+from workbench.frames import PAIR, Scale
 from workbench.messages import InputError
-from workbench.project import ANNOTATIONS, places_of, project_root
+from workbench.project import places_of
 from workbench.qa.scoring import match_labels, matched
 from workbench.qa.squad import read_answers
 from workbench.reading.files import other_encoding
-from workbench.reading.labels import read_labels
 from workbench.saving import StrPath
 
 _SCALE = Scale((0, 1), ("Wrong", "Correct"))
@@ -54,12 +53,22 @@ def labels(answers: pl.DataFrame, *, f1_from: float = 0.5) -> pl.DataFrame:
     >>> wb.qa.labels(wb.qa.load("sample"))["judge"].unique(maintain_order=True).to_list()
     ['exact_match', 'f1>=0.5']
     """
-    found = match_labels(answers, f1_from)
-    logs = [log for log in sorted(_annotations(answers).glob("[!.]*.jsonl")) if log.stat().st_size]
-    if logs:
-        graded = read_labels(logs).select(*LABELS, "scale").join(found, on=PAIR, how="semi", maintain_order="left")
-        found = pl.concat([found, graded])
-    return found
+    return as_collection(answers, f1_from=f1_from).labels
+
+
+def as_collection(answers: pl.DataFrame | StrPath, *, f1_from: float = 0.5) -> Collection:
+    """The answers' `items` and `labels`, for campaigns and explorers. `wb.load` and the commands know it as `qa:NAME`.
+
+    >>> wb.qa.as_collection("sample").judges
+    ['exact_match', 'f1>=0.5']
+    """
+    answers = answers if isinstance(answers, pl.DataFrame) else load(answers)
+    names = set(answers.get_column("dataset", default=["answers"]))
+    if len(names) != 1:
+        raise InputError(f"People's labels are kept per dataset, and these answers are of {len(names)}.")
+    # After the disputed answers, a queue has those that exact match is most likely to misjudge.
+    rows = items(matched(answers).sort((pl.col("f1") - 0.5).abs(), maintain_order=True))
+    return collect_items(f"{names.pop()}-qa", rows, match_labels(answers, f1_from), _SCALE, _GUIDELINES)
 
 
 def side_by_side(answers: pl.DataFrame, labels: pl.DataFrame | None = None) -> pl.DataFrame:
@@ -111,25 +120,17 @@ def judge(answers: pl.DataFrame, *, model: str, name: str | None = None, **optio
 
 
 def rejudge(answers: pl.DataFrame, *, annotator: str, **options: Any) -> Any:
-    """The widget of `wb.rejudge`, first on answers whose F1 is nearest one half. `labels` then has the annotator too.
+    """The widget of `wb.rejudge`, on the answers. `labels` then has the annotator too.
+
+    Those on which exact match and F1 differ come first, and every third is drawn at random.
 
     `options` are those of `wb.rejudge`, such as `sample` and `blind`.
 
     >>> wb.qa.rejudge(wb.qa.load("sample"), annotator="me", sample=5).items.height
     5
     """
-    from workbench.widgets import rejudging
+    from workbench.widgets.rejudging import opening
 
-    rows = items(matched(answers).sort((pl.col("f1") - 0.5).abs(), maintain_order=True)).drop(
-        "system", "automatic_zero"
-    )
-    folder = _annotations(answers)
-    collection = bare_collection(folder.name, folder, labels(answers), _SCALE, _GUIDELINES, folder)
-    return rejudging.rejudge(collection, rows, annotator=annotator, show=rows.columns[2:], **options)
-
-
-def _annotations(answers: pl.DataFrame) -> Path:
-    names = answers["dataset"].unique().to_list() if "dataset" in answers.columns else ["answers"]
-    if len(names) != 1:
-        raise InputError(f"People's labels are kept per dataset, and these answers are of {len(names)}.")
-    return project_root() / ANNOTATIONS / f"{names[0]}-qa"
+    # No queue is kept, since each call may bring other answers.
+    options["renew"] = not options.get("campaign")
+    return opening.rejudge(as_collection(answers), annotator=annotator, **options)

@@ -3,4 +3,5 @@
 NAMES = {"qa": "workbench.qa"}
 PLOTS = {"english_gap": "workbench.qa.figures:english_gap", "language_matrix": "workbench.qa.figures:language_matrix"}
 COMMANDS = {"qa": ("Score short answers by MLQA's rules.", "workbench.qa.command:command")}
+ITEMS = {"qa": "workbench.qa.answers:as_collection"}
 COLLECTIONS = {"xquad": ("workbench.qa", "wb.qa.load")}

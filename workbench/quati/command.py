@@ -9,10 +9,12 @@ from typing import Any
 import polars as pl
 import typer
 
-from workbench.cli.llm_options import flag, is_worth_writing
+from workbench.cli.llm_options import is_worth_writing
+from workbench.cli.options import flag
+from workbench.collection.criteria import choose_rubric
+from workbench.collection.texts import PASSAGE
 from workbench.judging.grading import Grading
-from workbench.judging.pipeline import choose_rubric
-from workbench.judging.prompts import PASSAGE, is_text, make_prompt, number_examples, read_examples
+from workbench.judging.prompts import is_text, make_prompt, number_examples, read_examples
 from workbench.llm.client import Client, say
 from workbench.messages import InputError, note
 from workbench.quati import script

@@ -63,7 +63,9 @@ def item_rows(table: Table, only_texts: bool = False) -> pl.DataFrame:
     for role in ("query_id", "doc_id") if "doc_id" in found else ["query_id"]:
         table.refuse(key[role].is_null(), 0, f"the {role} is empty.")
     rows = rows.with_columns(read_kept(table))
-    if (again := ~is_first & rows.to_struct().is_first_distinct()).any():
+    # A passage may come again with another judge's grade, or in another system's run.
+    texts = key.with_columns(map(table.text, table.candidates("passage"))) if "doc_id" in found else rows
+    if (again := ~is_first & texts.to_struct().is_first_distinct()).any():
         raise ask(
             f"{table.at(table.lines.filter(again)[0])}: this id has other texts above. What tells them apart?",
             table.choices("part" if "system" in found else "system", names),

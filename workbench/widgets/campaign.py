@@ -1,19 +1,25 @@
 """A campaign's status, to keep an eye on while people grade."""
 
+import anywidget
 import ipywidgets as widgets
-import polars as pl
+import traitlets
 
-from workbench.annotation.campaigns import progress
-from workbench.annotation.campaigns.campaign import Campaign
+from workbench.annotation.campaign import Campaign
 from workbench.markup import macros
 from workbench.messages import InputError, collect_notes
+from workbench.widgets.rejudging.widget import read_static
 
 _HTML = macros("widgets/campaign.html.j2")
 
 
+class _Page(anywidget.AnyWidget):
+    _esm = read_static("link.js", "status.js")
+    value = traitlets.Unicode().tag(sync=True)
+
+
 class CampaignWidget(widgets.VBox):
     def __init__(self, campaign: Campaign) -> None:
-        self._campaign, self._page = campaign, widgets.HTML()
+        self._campaign, self._page = campaign, _Page()
         button = widgets.Button(description="Refresh", tooltip="Read the logs again")
         button.on_click(lambda _: self._refresh())
         super().__init__([self._page, button])
@@ -23,17 +29,13 @@ class CampaignWidget(widgets.VBox):
         return f"The status of the campaign {self._campaign.name}. Run the cell to see it."
 
     def _refresh(self) -> None:
+        campaign = self._campaign
         try:
             with collect_notes() as notes:
-                design, labels = self._campaign._design, self._campaign.labels()
-                people, pairs = progress.status(design, labels), progress.pair_agreement(labels)
+                frames = campaign.progress(), campaign.status(), campaign.agreement(campaign.population)
+            self._page.value = _HTML.status(campaign, *(frame.to_dicts() for frame in frames), notes)
         except InputError as error:
             self._page.value = _HTML.problem(str(error))
-            return
-        items = progress.by_item(design, labels)
-        counts = items.select(all=pl.len(), complete=pl.col("waiting").null_count(), disputed=(pl.col("gap") > 0).sum())
-        shared = pairs.filter(pl.col("n") > 0)
-        self._page.value = _HTML.status(self._campaign.name, counts.row(0), people.to_dicts(), shared.to_dicts(), notes)
 
 
 def explore_campaign(campaign: Campaign) -> CampaignWidget:

@@ -208,7 +208,7 @@ def test_the_commands_give_what_the_functions_do(project, cli):
     common = [llm, "data/sample/runs", "-m", "nDCG@10", "--adaptive", "--seed", 3, "--passages", passages]
     options = {"labels": wb.read_labels(llm), "runs": SAMPLE.runs, "seed": 3, "passages": SAMPLE.passages}
     assert cli("select", *common, "--budget", 30, "--output", "next.tsv").code == 0
-    chosen = wb.rejudge("sample", "next.tsv", annotator="me").items.select(PAIR)
+    chosen = wb.rejudge("sample", "next.tsv", annotator="me").items.select(*PAIR, "picked")
     assert chosen.equals(select(budget=30, **options))
     wb.write_qrels(FEW, "me.txt")
     common += ["--human", "me.txt"]

@@ -9,6 +9,7 @@ from workbench.analysis.correction.options import refuse_adaptive_options
 from workbench.analysis.correction.pool import Pool, correctable, gains, ideal_dcg
 from workbench.analysis.measures.names import Measure
 from workbench.frames import PAIR
+from workbench.items import mark_chosen
 from workbench.messages import InputError, count, note
 from workbench.reading.exchange import Labels, Runs, labels_frame, runs_frame
 from workbench.reading.formats.plan import VERSION
@@ -42,7 +43,8 @@ def select(
     for; `wb.estimate` needs them.
 
     With `adaptive=True`, it is instead the `query_id, doc_id` of the pairs to grade next, the most useful first: those
-    that would do most to decide the order, given the `human` labels so far. That also takes AP and RR.
+    that would do most to decide the order, given the `human` labels so far. They are marked as chosen.
+    That also takes AP and RR.
 
     Args:
         judge: the LLM, if `labels` has several judges.
@@ -56,7 +58,7 @@ def select(
     >>> wb.select(sample.runs, sample.labels, budget=100, judge="sim-llm-generous").height
     100
     >>> wb.select(sample.runs, sample.labels, "nDCG@10", budget=20, judge="sim-llm-generous", adaptive=True).columns
-    ['query_id', 'doc_id']
+    ['query_id', 'doc_id', 'picked']
     """
     runs, labels = runs_frame(runs), labels_frame(labels)
     check_options(0, 0.95, seed)
@@ -67,7 +69,7 @@ def select(
 
         human = None if human is None else labels_frame(human)
         judges = Judges.of(labels, human, judge=judge, person=person, predictors=predictors)
-        return next_pairs(runs, judges, measure, passages, Aim(top, baseline, system), budget, seed)
+        return mark_chosen(next_pairs(runs, judges, measure, passages, Aim(top, baseline, system), budget, seed))
     refuse_adaptive_options(human=human, person=person, predictors=predictors or None, passages=passages)
     refuse_adaptive_options(top=top, baseline=baseline, system=system)
     wanted, pool = correctable(measure), Pool.of(runs, labels, judge)

@@ -1,13 +1,14 @@
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 import typer
 
 import workbench as wb
-from workbench.cli.grading_options import Collection, Guidelines, Plan, Sample, Scale, Unjudged, text_of
-from workbench.cli.options import Seed
-from workbench.cli.output import Format, print_table
+from workbench.cli import grading_options as grading
+from workbench.cli.options import REQUIRED, flag, taking
+from workbench.cli.output import Format, FormatName, print_table
+from workbench.items import Population
 from workbench.messages import InputError, count
 
 command = typer.Typer(
@@ -16,68 +17,43 @@ command = typer.Typer(
     rich_markup_mode=None,
 )
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The campaign's name.")]
-Stratify = Annotated[
-    str | None,
-    typer.Option(metavar="topic|JUDGE", help="Give each topic, or each of a judge's grades, an equal share of N."),
-]
+_CAMPAIGN = {"collection": grading.COLLECTION, "name": flag(str, REQUIRED, "NAME", "The campaign's name.")}
+_TABLE = _CAMPAIGN | {"format": (Format, "table")}
+_DRAW = {
+    **_CAMPAIGN,
+    **grading.QUEUE,
+    "stratify": flag(
+        str, None, "--stratify topic|JUDGE", "Give each topic, or each of a judge's grades, an equal share."
+    ),
+}
 
 
 @command.command()
-def create(
-    collection: Collection,
-    name: Name,
-    annotators: Annotated[str, typer.Option(metavar="A,B,C", help="The names that the labels go by.")],
-    per_item: Annotated[
-        int | None,
-        typer.Option(metavar="K", min=1, help="People per item. By default all; with --overlap, 1."),
-    ] = None,
-    overlap: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="The share of items, from 0 to 1, that everyone grades.")
-    ] = None,
-    plan: Plan = None,
-    unjudged: Unjudged = None,
-    sample: Sample = None,
-    stratify: Stratify = None,
-    seed: Seed = 0,
-    known: Annotated[
-        str | None, typer.Option(metavar="JUDGE|FILE", help="Grades taken as right, for each person's accuracy.")
-    ] = None,
-    checks: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Mix in N items of known grade, for everyone.")
-    ] = None,
-    scale: Scale = None,
-    guidelines: Guidelines = None,
-) -> None:
-    """Freeze who grades what, beside the logs. By default the labelled items, or with none, the runs' top 10."""
-    campaign = wb.create_campaign(
-        collection,
-        name,
-        plan,
-        annotators=annotators,
-        per_item=per_item,
-        overlap=overlap,
-        unjudged=unjudged,
-        sample=sample,
-        stratify=stratify,
-        seed=seed,
-        known=known,
-        checks=checks,
-        scale=scale,
-        guidelines=text_of(guidelines),
-    )
-    grading = shlex.join(["workbench", "rejudge", collection, "--annotator", "WHO", "--campaign", name])
-    typer.echo(f"{campaign}\nCommit {campaign.path}. Each annotator then runs: {grading}", err=True)
+@taking(
+    annotators=flag(str, REQUIRED, "--annotators A,B,C", "The names that the labels go by."),
+    per_item=flag(int, None, "--per-item K", "People per item. By default all; with --overlap, 1.", min=1),
+    overlap=flag(float, None, "--overlap SHARE", "The share of items, from 0 to 1, that everyone grades."),
+    **_DRAW,
+    seed=grading.SEED,
+    known=flag(str, None, "--known JUDGE|FILE", "Grades taken as right, for each person's accuracy."),
+    checks=flag(int, None, "--checks N", "Mix in N items of known grade, for everyone.", min=1),
+    **grading.RUBRIC,
+    reuse=flag(bool, False, "--reuse", "Also count the grades that the annotators have given so far."),
+)
+def create(collection: str, name: str, **flags: Any) -> None:
+    """Freeze who grades what, beside the logs. By default all items, or with none, the runs' top 10."""
+    campaign = wb.create_campaign(collection, name, **grading.as_arguments(flags))
+    next_step = shlex.join(["workbench", "rejudge", collection, "--annotator", "WHO", "--campaign", name])
+    typer.echo(f"{campaign}\nCommit {campaign.path}. Each annotator then runs: {next_step}", err=True)
 
 
 @command.command()
-def items(
-    collection: Collection,
-    name: Name,
-    disputed: Annotated[bool, typer.Option("--disputed", help="List the items whose grades differ.")] = False,
-    gap: Annotated[float | None, typer.Option(help="With --disputed: by at least this much.")] = None,
-    format: Format = "table",
-) -> None:
+@taking(
+    **_TABLE,
+    disputed=flag(bool, False, "--disputed", "List the items whose grades differ."),
+    gap=flag(float, None, "--gap N", "With --disputed: by at least this much."),
+)
+def items(collection: str, name: str, disputed: bool, gap: float | None, format: FormatName) -> None:
     """List each annotator's items, in grading order."""
     if gap is not None and not disputed:
         raise InputError("--gap goes with --disputed.")
@@ -86,65 +62,55 @@ def items(
 
 
 @command.command()
-def status(
-    collection: Collection,
-    name: Name,
-    agreement: Annotated[bool, typer.Option("--agreement", help="Show each pair's agreement instead.")] = False,
-    format: Format = "table",
-) -> None:
+@taking(
+    **_TABLE,
+    agreement=flag(bool, False, "--agreement", "Show each pair's agreement instead."),
+    population=flag(Population, "pool", "--population", "Whether that is for the pool, or for the graded items alone."),
+)
+def status(collection: str, name: str, agreement: bool, population: Population, format: FormatName) -> None:
     """Show each annotator's progress, pace, and accuracy on known grades."""
     campaign = wb.open_campaign(collection, name)
-    table = campaign.agreement() if agreement else campaign.status()
+    table = campaign.agreement(population) if agreement else campaign.status()
     unused = [] if agreement or table["known"].sum() else ["known", "accuracy"]
-    print_table(table, format, [column for column in table.columns if column not in unused])
+    print_table(table, format, table.drop(unused).columns)
 
 
 @command.command()
-def add_items(
-    collection: Collection,
-    name: Name,
-    plan: Plan = None,
-    unjudged: Unjudged = None,
-    sample: Sample = None,
-    stratify: Stratify = None,
-) -> None:
+@taking(**_DRAW)
+def add_items(collection: str, name: str, **flags: Any) -> None:
     """Add items, after those that are there."""
     campaign = wb.open_campaign(collection, name)
-    added = campaign.add_items(plan, unjudged=unjudged, sample=sample, stratify=stratify)
-    typer.echo(f"Added {count(added, 'item')}. Commit {campaign.path}.", err=True)
+    typer.echo(f"Added {count(campaign.add_items(**flags), 'item')}. Commit {campaign.path}.", err=True)
 
 
 @command.command()
-def add_annotators(
-    collection: Collection, name: Name, annotators: Annotated[str, typer.Argument(metavar="A,B")]
-) -> None:
+@taking(**_CAMPAIGN, annotators=flag(str, REQUIRED, "A,B", "The names that their labels go by."))
+def add_annotators(collection: str, name: str, annotators: str) -> None:
     """Add people, who get the items that everyone grades."""
     campaign = wb.open_campaign(collection, name)
     typer.echo(f"Each has {count(campaign.add_annotators(annotators), 'item')}. Commit {campaign.path}.", err=True)
 
 
 @command.command()
-def hand_over(
-    collection: Collection,
-    name: Name,
-    giver: Annotated[str, typer.Option("--from", metavar="WHO", help="Whose unfinished items.")],
-    to: Annotated[str, typer.Option(metavar="WHO", help="Another annotator, or a new name.")],
-) -> None:
+@taking(
+    **_CAMPAIGN,
+    giver=flag(str, REQUIRED, "--from WHO", "Whose unfinished items."),
+    to=flag(str, REQUIRED, "--to WHO", "Another annotator, or a new name."),
+)
+def hand_over(collection: str, name: str, giver: str, to: str) -> None:
     """Give one person's unfinished items to another."""
     campaign = wb.open_campaign(collection, name)
     typer.echo(f"Moved {count(campaign.hand_over(giver, to=to), 'item')} to {to}. Commit {campaign.path}.", err=True)
 
 
 @command.command()
-def release(
-    collection: Collection,
-    name: Name,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="A new or empty folder.")],
-    adjudicator: Annotated[str | None, typer.Option(metavar="WHO", help="Whose grades settle disputes.")] = None,
-    labelled_by: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Who the annotators are, for the data card.")
-    ] = None,
-) -> None:
+@taking(
+    **_CAMPAIGN,
+    output=flag(Path, REQUIRED, "--output -o DIR", "A new or empty folder, or an earlier release of this campaign."),
+    adjudicator=flag(str, None, "--adjudicator WHO", "Whose grades settle disputes."),
+    labelled_by=flag(str, None, "--labelled-by TEXT", "Who the annotators are, for the data card."),
+)
+def release(collection: str, name: str, **flags: Any) -> None:
     """Write the final qrels, each person's labels, what is still open, and a data card."""
-    folder = wb.open_campaign(collection, name).release(output, adjudicator=adjudicator, labelled_by=labelled_by)
+    folder = wb.open_campaign(collection, name).release(**flags)
     typer.echo(f"Wrote {folder}. Its data card is {folder / 'README.md'}.", err=True)

@@ -1,13 +1,13 @@
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 import polars as pl
 import typer
 
 from workbench import benchmarks
 from workbench.annotation.export import FormatName, exported, with_file_beneath
-from workbench.cli.options import Column, Duplicates, ScaleOption, labels_from
+from workbench.cli.options import REQUIRED, Column, Duplicates, ScaleOption, flag, labels_from, taking
 from workbench.cli.output import spare
 from workbench.collection.loading import load
 from workbench.frames import judge_names
@@ -16,30 +16,22 @@ from workbench.reading.duplicates import Rule
 from workbench.saving import write_text
 
 
-def command(
-    sources: Annotated[
-        list[str], typer.Argument(metavar="LABELS...", help="Files or folders of labels, or one collection.")
-    ],
-    judge: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Whose labels. Repeatable: with --over, the first named wins."),
-    ] = None,
-    over: Annotated[
-        str | None, typer.Option(metavar="JUDGE", help="Lay them over this judge's, or those in this file.")
-    ] = None,
-    output: Annotated[Path | None, typer.Option(metavar="FILE", help="By default, stdout.")] = None,
-    format: Annotated[
-        FormatName | None, typer.Option(help="By default tsv or csv if FILE ends so, else qrels.")
-    ] = None,
-    scale: ScaleOption = None,
-    column: Column = None,
-    duplicates: Duplicates = "error",
-) -> None:
+@taking(
+    sources=flag(list[str], REQUIRED, "LABELS...", "Files or folders of labels, or one collection."),
+    judge=flag(list[str], None, "--judge NAME", "Whose labels. Repeatable: with --over, the first named wins."),
+    over=flag(str, None, "--over JUDGE", "Lay them over this judge's, or those in this file."),
+    output=flag(Path, None, "--output FILE", "By default, stdout."),
+    format=flag(FormatName, None, "--format", "By default tsv or csv if FILE ends so, else qrels."),
+    scale=(ScaleOption, None),
+    column=(Column, None),
+    duplicates=(Duplicates, "error"),
+)
+def command(judge: list[str] | None, over: str | None, output: Path | None, format: FormatName, **reading: Any) -> None:
     """Write labels as TREC qrels, TSV or CSV, alone or laid over another judge's with each label's origin kept."""
-    labels, inputs = _read(sources, judge or [], column, scale, duplicates)
+    labels, inputs = _read(judges=judge or [], **reading)
     if over is not None and over not in judge_names(labels) and Path(over).is_file():
         inputs.append(Path(over))
-        labels, over = with_file_beneath(labels, Path(over), scale, duplicates)
+        labels, over = with_file_beneath(labels, Path(over), reading["scale"], reading["duplicates"])
     if output is not None:
         spare(output, inputs)
     text, size = exported(labels, judge or [], over, format, output)

@@ -6,12 +6,12 @@ import polars as pl
 
 import workbench as wb
 from workbench import benchmarks
-from workbench.cli.llm_options import PLANNING, flag, is_worth_writing, with_flags
+from workbench.cli.llm_options import PLANNING, is_worth_writing, with_flags
+from workbench.cli.options import flag, read_criteria
 from workbench.judging.prompts import is_text
 from workbench.llm.client import say
 from workbench.llm.prices import dollars
 from workbench.messages import InputError, count
-from workbench.reading.documents import read_toml
 from workbench.reading.spreadsheet import sheet_text
 from workbench.saving import check_output, write_text
 
@@ -51,10 +51,7 @@ def judge(pairs: str | None, output: Path | None, criteria: Path | None, **optio
     prompt, is_table = options.pop("prompt") or "en", Path(pairs).expanduser().is_file()
     if output:
         check_output(output, [pairs, criteria, options["examples"], None if is_text(prompt) else prompt])
-    rubric = read_toml(criteria) if criteria else None
-    labels = wb.judge(
-        pairs, prompt=prompt, criteria=rubric and rubric.get("criteria", rubric), save=not is_table, **options
-    )
+    labels = wb.judge(pairs, prompt=prompt, criteria=read_criteria(criteria), save=not is_table, **options)
     if options["dry_run"]:
         return labels
     if (output or is_table) and is_worth_writing(labels, output):

@@ -8,6 +8,7 @@ import polars as pl
 
 from workbench import plot
 from workbench.analysis.agreement.grades import confusion, paired_grades
+from workbench.collection.criteria import CRITERION
 from workbench.collection.loading import Collection, with_texts
 from workbench.frames import item_key, judge_names
 from workbench.items import mark_chosen
@@ -108,8 +109,10 @@ class ConfusionView(CollectionView):
         if not annotator:
             raise InputError("Type your name first. Your grades go by it.")
         if not self._grading:  # A double click asks twice.
-            items = mark_chosen(self._items().drop("grade_a", "grade_b"))
-            self.children = [self._screen, rejudge(self._whole, items, annotator=annotator)]
+            items, view = mark_chosen(self._items().drop("grade_a", "grade_b")), self._collection
+            labels = self._whole.labels.filter(self.chosen["criterion"] == CRITERION)
+            card = rejudge(self._whole, items, annotator=annotator, criteria=view.criteria, labels=labels)
+            self.children = [self._screen, card]
             self.chosen["annotator"] = annotator
 
     def _draw(self) -> dict[str, str]:

@@ -8,10 +8,12 @@ import polars as pl
 from workbench.analysis.adaptive.aims import Aim
 from workbench.analysis.adaptive.judges import Judges
 from workbench.analysis.adaptive.rounds import Study
-from workbench.annotation import scales
-from workbench.annotation.ledger import open_ledger
+from workbench.annotation.log import open_log
+from workbench.annotation.rubric import load_for, offer_rubric
+from workbench.collection.criteria import CRITERION, NO_CRITERION
 from workbench.collection.loading import Collection, passages_for
 from workbench.frames import PAIR, Scale, only_judges
+from workbench.items import mark_chosen
 from workbench.messages import InputError, count, listing, note
 from workbench.resampling import check_options
 from workbench.saving import StrPath
@@ -55,19 +57,19 @@ def rejudge_live(
     Live judging into human_annotations/sample/me.jsonl. Run the cell to grade.
     """
     check_options(0, 0.95, seed)
-    collection = scales.load_for(collection, scale)
+    collection = load_for(collection, scale)
     collection.require(runs=2)
     judge, predictors = _llms(collection, judge, predictors, [annotator, human])
 
-    ledger = open_ledger(collection, annotator)
-    others = collection.labels.filter(pl.col("judge") != ledger.annotator)
-    ledger.scale = scales.offered_scale(scale, [ledger], collection, others)
-    own, grades = ledger.labels(PAIR), ledger.scale
+    log, is_plain = open_log(collection, annotator), CRITERION == NO_CRITERION
+    others = collection.labels.filter(is_plain, pl.col("judge") != log.annotator)
+    grades = offer_rubric(collection, {}, scale, [log], others)[NO_CRITERION].scale
+    own = pl.concat([others.select(PAIR).clear(), log.labels().filter(is_plain)], how="diagonal")
     earlier = _earlier_labels(collection, human, grades)
 
     def with_earlier(labels: pl.DataFrame) -> pl.DataFrame:
-        both = pl.concat([earlier, labels.select(*PAIR, "grade")]).unique(PAIR, keep="last", maintain_order=True)
-        return both.with_columns(judge=pl.lit(annotator))
+        both = pl.concat([earlier, labels], how="diagonal").unique(PAIR, keep="last", maintain_order=True)
+        return both.select(earlier.columns).with_columns(judge=pl.lit(annotator))
 
     judges = Judges.of(
         collection.labels, with_earlier(own), judge=judge, person=None, predictors=predictors, scale=grades
@@ -93,11 +95,13 @@ def rejudge_live(
     queue = pl.concat([done, _with_texts(refitter.more(_FIRST_ITEMS), collection)])
     if queue.is_empty():
         raise InputError(f"{human} has graded every pair, so there is nothing left to grade.")
-    card = rejudge(collection, queue, annotator=annotator, scale=grades, guidelines=guidelines, blind=blind)
-    card._setup = card._setup | {"title": f"{collection.name} · live, from {judge}"}
-    card._follow(lambda: _with_texts(refitter.more(), collection), refitter.changed)
+    card = rejudge(
+        collection, mark_chosen(queue), annotator=annotator, scale=grades, guidelines=guidelines, blind=blind
+    )
+    title = f"{collection.name} · live, from {judge}"
+    card.follow(lambda: mark_chosen(_with_texts(refitter.more(), collection)), refitter.changed, title)
     widget = LiveWidget(card, refitter, leaderboard=leaderboard)
-    refitter.start(lambda: with_earlier(card._own_labels()), widget._show)
+    refitter.start(lambda: with_earlier(card.labels()), widget.show_standings)
     return widget
 
 

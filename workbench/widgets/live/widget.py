@@ -53,11 +53,11 @@ class LiveWidget(ipywidgets.Box):
             child.close()
         super().close()
 
-    def _fill_page(self, notes: list[str]) -> None:
-        self._card._fill_page(notes)
+    def fill_page(self, notes: list[str]) -> None:
+        self._card.fill_page(notes)
         self.add_class("wbl-alone")
 
-    def _show(self) -> None:
+    def show_standings(self) -> None:
         self._panel.standings = _describe(self._refitter)
 
 

@@ -1,4 +1,4 @@
-"""Which key gives which grade."""
+"""How a grade is shown, and which key gives it."""
 
 from typing import Any
 
@@ -15,15 +15,14 @@ def grade_keys(scale: Scale) -> list[dict[str, Any]]:
     [['1', 'a'], ['2', 'b'], ['3', 't']]
     """
     keys = _by_value(scale) if scale.ordered else _by_place(scale)
-    return [
-        {
-            "grade": grade,
-            "number": f"{grade:g}" if scale.ordered or not scale.names else "",
-            "name": scale.name(grade) if scale.names else "",
-            "keys": own,
-        }
-        for grade, own in zip(scale.values, keys, strict=True)
-    ]
+    return [describe_grade(grade, scale) | {"keys": own} for grade, own in zip(scale.values, keys, strict=True)]
+
+
+def describe_grade(grade: float, scale: Scale | None) -> dict[str, Any]:
+    """A grade's number and its name. On a scale with no order, the number is only a code, and is not shown."""
+    if not (scale and scale.names and grade in scale.values):
+        return {"grade": grade, "number": f"{grade:g}", "name": ""}
+    return {"grade": grade, "number": f"{grade:g}" if scale.ordered else "", "name": scale.name(grade)}
 
 
 def _by_value(scale: Scale) -> list[list[str]]:

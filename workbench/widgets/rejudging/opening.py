@@ -2,20 +2,22 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from typing import Any
 
+import ipywidgets
 import polars as pl
 
-from workbench.annotation import queues, scales
-from workbench.annotation.campaigns.campaign import Campaign
-from workbench.annotation.campaigns.design import ASSIGNMENT
-from workbench.annotation.campaigns.opening import open_campaign
-from workbench.annotation.campaigns.releasing import check_adjudicator
-from workbench.annotation.deck import Deck, with_texts
-from workbench.annotation.kept_queues import kept
-from workbench.annotation.ledger import Ledger, open_ledger
+from workbench.annotation import queues
+from workbench.annotation.campaign import Campaign, open_campaign
+from workbench.annotation.gradebook import Gradebook, Queue
+from workbench.annotation.log import open_log
+from workbench.annotation.rubric import load_for, offer_guidelines, offer_rubric
+from workbench.benchmarks import resolve
 from workbench.collection.loading import Collection
-from workbench.frames import LABELS, Scale, as_labels
-from workbench.messages import InputError, choose, collect_notes, count, listing, note
+from workbench.frames import Scale, as_labels
+from workbench.items import PICKING, drop_outdated, mark_chosen, mix_in_random
+from workbench.messages import InputError, collect_notes, listing
+from workbench.reading.files import other_encoding
 from workbench.saving import StrPath
 from workbench.widgets.rejudging.widget import RejudgeWidget
 
@@ -29,6 +31,7 @@ def rejudge(
     unjudged: int | None = None,
     sample: int | None = None,
     seed: int = 0,
+    criteria: Mapping[str, Any] | None = None,
     scale: Scale | str | None = None,
     guidelines: str | None = None,
     show: Sequence[str] | None = None,
@@ -46,21 +49,23 @@ def rejudge(
 
     Args:
         collection: a loaded collection, its name, or its folder.
-        items: a frame of items or a plan file, graded in its own order. By default, every labelled item,
-            the most disputed first.
+        items: a frame of items or a plan file, graded in its own order. By default, all that the collection has:
+            the most disputed first, with every third drawn at random.
         annotator: the name that the labels go by, as a judge.
         cell: queue one cell of a confusion matrix, as in `{"nist": 0, "gpt-4o": 3}`.
         unjudged: queue the documents that nobody else has judged, in the runs' top so many.
         sample: grade only so many of the queue, drawn at random with `seed`.
-        scale: the grades on offer. By default, the collection's.
+        criteria: the rubric, as in `{"grounded": {"scale": "0=no,1=yes", "guidelines": "..."}}`. By default, the
+            collection's. An item's card has a row for each.
+        scale: the grades on offer, where there are no criteria. By default, the collection's.
         guidelines: shown beside each item, as plain text. By default, the collection's.
-        show: the columns of `items` to read, in order. By default, the query and the passage.
+        show: the columns of `items` to read, in order. By default, those that `wb.judge` reads.
         labels: the other judges' labels. By default, the collection's.
         blind: keep an item's other grades and reasoning hidden until it is graded.
         adjudicate: show all grades first, and record a final one.
         kappa: start with the running kappa against each judge on show.
         renew: make the queue anew from today's labels. Every grade is kept.
-        campaign: a campaign or its name, which settles the items, the scale and the guidelines. With `adjudicate`,
+        campaign: a campaign or its name, which settles the items, the rubric and the guidelines. With `adjudicate`,
             the items are those on which its annotators differ.
         gap: adjudicate only a campaign's items whose grades are this far apart, or further.
 
@@ -69,50 +74,54 @@ def rejudge(
     """
     if not isinstance(collection, Collection | str | os.PathLike):
         raise InputError("Name the collection first, then the items: wb.rejudge(collection, items, annotator=...).")
-    collection = scales.load_for(collection, scale)
+    collection = load_for(collection, scale)
     if gap is not None and not (campaign and adjudicate):
         raise InputError("A gap chooses among a campaign's disputes, so it goes with a campaign and adjudication.")
     if campaign is not None:
         frozen: dict[str, object] = {"the plan": items, "cell": cell, "unjudged": unjudged, "sample": sample}
-        frozen |= {"scale": scale, "guidelines": guidelines, "show": show, "labels": labels, "renew": renew or None}
+        frozen |= {
+            "criteria": criteria,
+            "scale": scale,
+            "guidelines": guidelines,
+            "show": show,
+            "labels": labels,
+            "renew": renew or None,
+        }
         if given := [name for name, value in frozen.items() if value is not None]:
-            raise InputError(f"A campaign's items, scale and guidelines are frozen. Leave out {listing(given)}.")
+            raise InputError(f"A campaign's items, rubric and guidelines are frozen. Leave out {listing(given)}.")
         if not (blind or adjudicate):
             raise InputError("A campaign's annotators grade blind. Only its adjudicator sees their grades.")
         campaign = campaign if isinstance(campaign, Campaign) else open_campaign(collection, campaign)
         return _in_campaign(campaign, annotator, adjudicate=adjudicate, gap=gap, kappa=kappa)
 
-    ledger, notes = _open_log(collection, annotator)
-    every = as_labels(collection.labels if labels is None else labels)
-    # The annotator's own labels do not shape the queue.
-    others = every.filter(pl.col("judge") != ledger.annotator)
-    ledger.scale = scales.offered_scale(scale, [ledger], collection, others)
-
-    queue, title = queues.chosen(collection, items, every, others, cell, unjudged)
+    log, every = open_log(collection, annotator), as_labels(collection.labels if labels is None else labels)
+    others = every.filter(pl.col("judge") != log.annotator)
+    rubric = offer_rubric(collection, criteria, scale, [log], every if others.is_empty() else others)
+    keys, title = queues.list_items(collection, items, cell, unjudged, every, [log.annotator], seed)
+    is_default = title == queues.EVERYTHING
     if items is None and labels is None:
-        queue = kept(queue, ledger, _kind(cell, unjudged, adjudicate), renew=renew)
-    queue, fields = with_texts(queues.as_items(queue), collection, [show] if isinstance(show, str) else show)
-    queue = queues.each_once(queue, fields)
+        grades = ", ".join(f"{judge}={grade:g}" for judge, grade in sorted((cell or {}).items()))
+        kind = "most disputed first" if is_default else f"cell {grades}" if cell else title
+        keys = queues.keep(keys, log, kind + ", to adjudicate" * adjudicate, renew=renew)
+    queue, shown = queues.read_texts(keys, collection, rubric, show)
     if sample is not None:
-        queue, title = queues.sampled(queue, sample, seed), f"random sample{f' of {title}' if title else ''}"
-
-    if guidelines is None:
-        guidelines = scales.guidelines_for(collection, ledger.scale)
-    shown_on = scales.own_scales(collection, others) | {ledger.annotator: ledger.scale}
-    deck = Deck(queue, fields, others, shown_on, collection.queries)
-    if adjudicate:
-        _warn_of_replacing(ledger, deck)
+        pool = queues.mark_drawn(queue.drop(PICKING, strict=False) if is_default else queue)
+        queue, title = queues.shuffle(pool, seed, sample), f"random sample of {title}"
+    elif is_default and "picked" in queue.columns:
+        title = "random order" if "drawn" in queue["picked"] else "most disputed first"
+        queue = queue.with_columns(pool_size=pl.lit(queue.height, pl.Int64))
+    elif is_default:
+        queue, title = mix_in_random(queue, seed), "most disputed first, every third at random"
+    has_own_texts = bool(collection.items.height or set(shown) & set(keys.columns))
     return RejudgeWidget(
-        queue,
-        deck,
-        ledger,
-        others,
+        Gradebook(log, Queue(queue, shown, rubric, has_own_texts=has_own_texts)),
+        collection,
+        drop_outdated(others, queue),
         blind=blind and not adjudicate,
         adjudicate=adjudicate,
-        notes=notes,
         kappa=kappa,
-        title=f"{collection.name} · {title or 'most disputed first'}",
-        guidelines=guidelines.strip(),
+        title=title,
+        guidelines=offer_guidelines(collection, rubric, guidelines),
     )
 
 
@@ -120,64 +129,47 @@ def _in_campaign(
     campaign: Campaign, annotator: str, *, adjudicate: bool, gap: float | None, kappa: bool
 ) -> RejudgeWidget:
     """An annotator never sees another's grade, so that their agreement is between independent judgments."""
-    collection, design = campaign._collection, campaign._design
-    ledger, notes = _open_log(collection, annotator)
-    ledger.require_scale(design.scale)
-    name, ledger.scale = ledger.annotator, design.scale
+    design, log = campaign.design, campaign.open_log(annotator, adjudicate=adjudicate)
     if adjudicate:
-        check_adjudicator(design, name)
         others, disputes = campaign.labels(), campaign.disputed(gap)
-        queue = design.items.join(disputes, on=design.key, how="semi", nulls_equal=True, maintain_order="left")
-        nothing = (
-            f"No item's grades differ{f' by {gap:g} or more' if gap else ''} so far. There is nothing to adjudicate."
-        )
+        items = mark_chosen(queues.join(design.items, disputes, "semi"))
+        nothing = f"No item's grades differ{f' by {gap:g} or more' if gap else ''} so far: nothing to adjudicate."
     else:
-        others = pl.DataFrame(schema=LABELS)
-        queue = design.items.filter(pl.col("annotators").list.contains(choose(name, design.annotators, "annotator")))
-        nothing = f"{name} has no items in {campaign.name}. Add items, or hand some over."
-    if queue.is_empty():
+        others = campaign.collection.labels.clear()
+        items = design.items.filter(pl.col("annotators").list.contains(log.annotator))
+        nothing = f"{annotator} has no items in {campaign.name}. Add items, or hand some over."
+    if items.is_empty():
         raise InputError(nothing)
-    queue, fields = with_texts(queue.drop(list(ASSIGNMENT)), collection, design.show)
-    deck = Deck(queue, fields, others, dict.fromkeys([*design.annotators, name], design.scale), collection.queries)
+    items, shown = queues.read_texts(campaign.with_texts(items), campaign.collection, design.rubric, design.show)
+    queue = Queue(items, shown, design.rubric, has_own_texts=campaign.has_own_texts)
     if adjudicate:
-        _warn_of_replacing(ledger, deck)
+        queue.ask_for(disputes)
     return RejudgeWidget(
-        queue,
-        deck,
-        ledger,
+        Gradebook(log, queue, design),
+        campaign.collection,
         others,
         blind=not adjudicate,
         adjudicate=adjudicate,
-        notes=notes,
         kappa=kappa and adjudicate,
         independent=not adjudicate,
-        title=f"{collection.name} · campaign {campaign.name}",
+        title=f"campaign {campaign.name}",
         guidelines=design.guidelines,
     )
 
 
-def _open_log(collection: Collection, annotator: str) -> tuple[Ledger, list[str]]:
-    """The annotator's ledger, and the notes on their log, which the widget shows too."""
-    with collect_notes() as notes:
-        ledger = open_ledger(collection, annotator)
-    for text in notes:
-        note(text)
-    return ledger, notes
+def fill_page(folder: str, opener: str, collection: str, options: dict[str, Any], encoding: str | None) -> Any:
+    """What the kernel behind the served page runs. `opener` is the dotted name of the function that makes the widget.
 
-
-def _kind(cell: Mapping[str, float] | None, depth: int | None, adjudicate: bool) -> str:
-    """What a kept queue goes by."""
-    if cell is not None:
-        kind = "cell " + ", ".join(f"{judge}={grade:g}" for judge, grade in sorted(cell.items()))
-    else:
-        kind = "most disputed first" if depth is None else f"unjudged at depth {depth}"
-    return f"{kind}, to adjudicate" if adjudicate else kind
-
-
-def _warn_of_replacing(ledger: Ledger, deck: Deck) -> None:
-    own = [key for key, record in ledger.last.items() if record["grade"] is not None and not record.get("adjudicated")]
-    if shared := sum(key in deck.places for key in own):
-        note(
-            f"{ledger.annotator} has already graded {count(shared, 'item')} of these, and final grades will "
-            "take their place. To keep both, adjudicate under another name."
-        )
+    The page shows no warnings or errors, so this returns the widget with its notes inside, or why there is none.
+    """
+    os.chdir(folder)
+    try:
+        with other_encoding(encoding):
+            with collect_notes():
+                loaded = load_for(collection, options.get("scale"))
+            with collect_notes() as notes:
+                widget = resolve(opener)(loaded, **options)
+    except InputError as error:
+        return ipywidgets.Label(str(error))
+    widget.fill_page(notes)
+    return widget

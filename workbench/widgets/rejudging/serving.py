@@ -21,9 +21,7 @@ from voila.tornado.handler import TornadoVoilaHandler
 from workbench.reading.asking import options as reading_options
 
 _PAGE = Path(__file__).parent / "page"
-_CELL = (
-    "from workbench.widgets.rejudging.alone import show\nshow({folder!r}, {collection!r}, {options!r}, **{keywords!r})"
-)
+_CELL = "from workbench.widgets.rejudging.opening import fill_page\nfill_page{!r}"
 # A page ends its kernel as it leaves. This is for a browser that crashed, or left before the page could say so.
 _ABANDONED_SECONDS = 120
 
@@ -63,13 +61,9 @@ class _App(Voila):
         return [("/login", _OldAddress), *handlers]
 
 
-def serve(collection: str, options: dict[str, Any], *, port: int, browser: bool, **openers: str) -> None:
-    """Serve `rejudge(collection, **options)` on 127.0.0.1 behind a token, until interrupted.
-
-    `openers` are `load` and `rejudge` of `alone.show`.
-    """
-    keywords = {**openers, "encoding": reading_options.get().encoding}
-    cell = _CELL.format(folder=os.fspath(Path.cwd()), collection=collection, options=options, keywords=keywords)
+def serve(opener: str, collection: str, options: dict[str, Any], *, port: int, browser: bool) -> None:
+    """Serve the widget `opener(collection, **options)` on 127.0.0.1 behind a token, until interrupted."""
+    cell = _CELL.format((os.fspath(Path.cwd()), opener, collection, options, reading_options.get().encoding))
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell)])
     notebook.metadata.title = f"Rejudge {Path(collection).name}"
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}

@@ -3,6 +3,8 @@
 The browser moves on at once, from cards fetched ahead, and names the item in each message. So a grade lands
 on the item that was on screen however slow the kernel is. Writes are numbered within a stream. They are taken
 in order and only once, and the first that fails ends its stream, so that none behind it is taken.
+
+A place in the queue is one label to give. With criteria or parts, a card has several.
 """
 
 import os
@@ -17,93 +19,111 @@ import polars as pl
 import traitlets
 
 from workbench.analysis.agreement.pairs import agreement
-from workbench.annotation.deck import Deck, describe_field
-from workbench.annotation.ledger import Ledger
-from workbench.messages import InputError, collect_notes
-from workbench.reading.formats.annotation_log import Key, Record
-from workbench.widgets.rejudging.keys import grade_keys
+from workbench.annotation.gradebook import Gradebook
+from workbench.annotation.queues import drop_empty, join
+from workbench.annotation.rubric import with_names
+from workbench.collection.criteria import CRITERION
+from workbench.collection.loading import Collection
+from workbench.collection.texts import PASSAGE, as_plain
+from workbench.frames import Scale
+from workbench.items import drop_outdated
+from workbench.messages import InputError, collect_notes, count, note
+from workbench.reading.formats.annotation_log import KEY, Key, Record, by_time, full_key
+from workbench.widgets.rejudging.keys import describe_grade, grade_keys
 
 Message = dict[str, Any]
 
-_STATIC = Path(__file__).parent / "static"
-# anywidget loads one module, so the scripts are joined, each after those that it uses.
-_SCRIPTS = ("marks.js", "link.js", "session.js", "view.js", "keyboard.js", "main.js")
+_TOPIC = ("description", "narrative")
+
+
+def read_static(*names: str) -> str:
+    """anywidget loads one module, so scripts are joined, each after those that it uses."""
+    return "\n".join((Path(__file__).parent / "static" / name).read_text(encoding="utf-8") for name in names)
 
 
 class RejudgeWidget(anywidget.AnyWidget):
     """What `wb.rejudge` returns. `path` is the log, and `items` the queue, in order."""
 
-    _esm = "\n".join((_STATIC / name).read_text(encoding="utf-8") for name in _SCRIPTS)
-    _css = (_STATIC / "widget.css").read_text(encoding="utf-8")
+    _esm = read_static("marks.js", "link.js", "session.js", "view.js", "keyboard.js", "main.js")
+    _css = read_static("widget.css")
     _setup = traitlets.Dict().tag(sync=True)
 
-    def __init__(
-        self,
-        items: pl.DataFrame,
-        deck: Deck,
-        ledger: Ledger,
-        others: pl.DataFrame,
-        *,
-        blind: bool,
-        adjudicate: bool,
-        notes: list[str],
-        **shown: Any,
-    ) -> None:
-        self.items, self.path = items, ledger.path
-        self._deck, self._ledger, self._others = deck, ledger, others
-        self._blind, self._adjudicate = blind, adjudicate
+    def __init__(self, book: Gradebook, collection: Collection, others: pl.DataFrame, title: str, **setup: Any) -> None:
+        """`setup` has `blind`, `adjudicate`, and whatever else the browser is to know."""
+        self.path, self._ledger, self._deck = book.log.path, book, book.queue
+        self._collection, self._others = collection, others
+        self._blind, self._adjudicate = setup["blind"], setup["adjudicate"]
         self._streams: dict[str, int] = {}
         self._failures: dict[str, str] = {}
         self._untold: dict[str, set[Key]] = {}
         self._more: Callable[[], pl.DataFrame] | None = None
         self._changed: Callable[[], None] | None = None
         # A kernel may take widget messages on more than one thread.
-        self._turn = threading.Lock()
-        setup = {
-            "annotator": ledger.annotator,
-            "file": "/".join(ledger.path.parts[-3:]),
-            "total": items.height,
-            "fields": [describe_field(name) for name in deck.fields],
-            "scale": str(ledger.scale),
-            "grades": grade_keys(ledger.scale),
-            "blind": blind,
-            "adjudicate": adjudicate,
-            "notes": self._about_log(notes),
+        self._turn = threading.RLock()
+        self._find_verdicts()
+        starts = self._deck.labels["start"].unique(maintain_order=True).to_list()
+        setup |= {
+            "title": f"{collection.name} · {title}",
+            "annotator": book.log.annotator,
+            "file": "/".join(self.path.parts[-3:]),
+            "total": len(self._deck.keys),
+            "starts": starts if len(starts) < len(self._deck.keys) else None,
+            "fields": self._deck.shown,
+            "criteria": {
+                name: {"scale": str(one.scale), "guidelines": one.guidelines, "grades": grade_keys(one.scale)}
+                for name, one in self._deck.rubric.items()
+            },
+            "notes": list(map(self._shorten, book.log.notes)),
         }
-        super().__init__(_setup=setup | shown)
+        super().__init__(_setup=setup)
         self.on_msg(self._receive)
+        earlier = (book.state(self._deck.keys[place]) for place in self._places(book.log.histories) if self._adjudicate)
+        if replaced := sum(state.get("grade") is not None and not self._is_done(state) for state in earlier):
+            note(
+                f"{book.log.annotator} has already given {count(replaced, 'grade')} of these, and final grades will "
+                "take their place. To keep both, adjudicate under another name."
+            )
+
+    @property
+    def items(self) -> pl.DataFrame:
+        return self._deck.items
 
     def __repr__(self) -> str:
         return f"Rejudging {self.items.height:,} items into {self._setup['file']}. Run the cell to grade them."
 
-    def _follow(self, more: Callable[[], pl.DataFrame], changed: Callable[[], None]) -> None:
-        """Let the queue grow. `more` gives new items, with the columns of `items`, when the browser nears the end.
+    def follow(self, more: Callable[[], pl.DataFrame], changed: Callable[[], None], title: str) -> None:
+        """Let the queue grow. `more` gives new items, with their texts and picking, when the browser nears the end.
 
         `changed` is told when the log changes. Both run while the browser waits, so they must return at once.
         """
         self._more, self._changed = more, changed
-        self._setup = self._setup | {"grows": True}
+        self._setup = self._setup | {"grows": True, "title": title}
 
-    def _own_labels(self) -> pl.DataFrame:
-        """The annotator's standing grades, in the order of the log. Any thread may ask."""
+    def labels(self) -> pl.DataFrame:
+        """The annotator's standing grades on the queue's criteria, in the order of the log. Any thread may ask."""
         with self._turn:
-            return self._ledger.labels(self._deck.key)
+            labels = self._ledger.log.labels(self._ledger.counts).filter(CRITERION.is_in(list(self._deck.rubric)))
+        return drop_outdated(drop_outdated(labels, self._collection.items), self.items)
 
-    def _fill_page(self, notes: list[str]) -> None:
+    def fill_page(self, notes: list[str]) -> None:
         """Be the whole page: take every key, and show the notes that a notebook would have printed."""
-        self._setup = self._setup | {
-            "alone": True,
-            "notes": [n.replace(str(self.path), self.path.name) for n in notes],
-        }
+        self._setup = self._setup | {"alone": True, "notes": [self._shorten(text) for text in notes]}
+
+    def _shorten(self, text: str) -> str:
+        return text.replace(str(self.path), self.path.name)
+
+    def _find_verdicts(self) -> None:
+        """For each place, a list of the other judges' labels."""
+        verdicts = self._others.select(verdict=pl.struct("^(judge|grade|scale|reasoning|note)$"))
+        lists = full_key(self._others).hstack(verdicts).group_by(*KEY).agg("verdict")
+        self._verdicts = join(self._deck.labels, lists, "left").select("verdict")
 
     def _receive(self, _: object, message: Message, __: object) -> None:
         if isinstance(message, dict) and "view" in message:
             with self._turn, collect_notes() as notes:
                 reply = self._answer(message)
-            self.send(reply | {"view": message["view"], "notes": self._about_log(notes)})
-
-    def _about_log(self, notes: list[str]) -> list[str]:
-        return [text.replace(str(self.path), self.path.name) for text in notes if str(self.path) in text]
+            about_log = [self._shorten(text) for text in notes if str(self.path) in text]
+            self.send(reply | {"view": message["view"], "notes": about_log})
 
     def _answer(self, message: Message) -> Message:
         if message["type"] == "write":
@@ -117,30 +137,26 @@ class RejudgeWidget(anywidget.AnyWidget):
         else:
             reply = self._open(message["view"])
         untold, self._untold[message["view"]] = self._untold.get(message["view"], set()), set()
-        return reply | {"states": [self._state(place) for place in self._places(untold)], "total": self.items.height}
+        # One grade may finish a card, and so bring out the other judges' grades on all its rows.
+        places = {row for place in self._places(untold) for row in self._deck.card(place)}
+        return reply | {"states": list(map(self._state, places)), "total": len(self._deck.keys)}
 
     def _grow(self, known: int) -> Message:
         """Add items, unless the queue has grown since the browser last heard of it."""
-        if self._more and known == self.items.height:
-            items = self._more()
-            self._deck.extend(items)
-            self.items = self.items.vstack(items)
+        if self._more and known == len(self._deck.keys):
+            self._deck.extend(self._more())
+            self._find_verdicts()
         return {"type": "grown"}
 
     def _open(self, view: str) -> Message:
         self._untold.setdefault(view, set())
         try:
             self._refresh()
-            problem = _foreseen_problem(self.path)
+            problem = _foresee_problem(self.path)
         except (OSError, InputError) as error:
             problem = _reason(error)
-        done = [key for key, record in self._ledger.last.items() if self._counts(record)]
-        return {
-            "type": "opened",
-            "problem": problem,
-            "done": self._places(done),
-            "undoable": self._undoable(),
-        }
+        done = [place for place in self._places(self._ledger.log.histories) if self._is_done(self._standing(place))]
+        return {"type": "opened", "problem": problem, "done": done, "undoable": self._undoable()}
 
     def _write(self, message: Message) -> Message:
         stream, number, clash = message["stream"], message["number"], None
@@ -161,10 +177,10 @@ class RejudgeWidget(anywidget.AnyWidget):
 
     def _unseen_grade(self, message: Message) -> Message | None:
         """The grade that this one replaces, if another tab gave it after this one had turned to the item."""
-        record = self._ledger.last.get(self._deck.keys[message["place"]], {})
-        if "seen" not in message or not self._counts(record) or record["grade"] == message["seen"]:
+        state = self._standing(message["place"])
+        if "seen" not in message or not self._is_done(state) or state["grade"] == message["seen"]:
             return None
-        return {"place": message["place"], "earlier": record["grade"], "grade": message["grade"]}
+        return {"place": message["place"], "earlier": state["grade"], "grade": message["grade"]}
 
     def _apply(self, message: Message) -> None:
         key = self._deck.keys[message["place"]]
@@ -175,14 +191,14 @@ class RejudgeWidget(anywidget.AnyWidget):
         else:
             self._ledger.grade(
                 key,
-                float(message["grade"]),
-                blind=self._blind and not self._ledger.was_graded(key),
+                message["grade"],
+                blind=self._blind and not self._ledger.may_have_seen_others(key),
                 adjudicated=self._adjudicate,
                 seconds=round(message["seconds"], 3),
             )
 
     def _refresh(self) -> None:
-        changed = self._ledger.refresh()
+        changed = self._ledger.log.refresh()
         for untold in self._untold.values():
             untold |= changed
         if changed and self._changed:
@@ -191,53 +207,73 @@ class RejudgeWidget(anywidget.AnyWidget):
     def _places(self, keys: Iterable[Key]) -> list[int]:
         return [self._deck.places[key] for key in keys if key in self._deck.places]
 
-    def _counts(self, record: Record) -> bool:
-        """Whether a line finishes its item. In adjudication, only a final grade does."""
-        return record.get("grade") is not None and (not self._adjudicate or bool(record.get("adjudicated")))
+    def _standing(self, place: int) -> Record:
+        return self._ledger.state(self._deck.keys[place])
+
+    def _is_done(self, state: Record) -> bool:
+        """In adjudication, only a final grade finishes a label."""
+        return state.get("grade") is not None and (not self._adjudicate or bool(state.get("adjudicated")))
 
     def _undoable(self) -> list[int]:
-        return self._places(key for key, record in self._ledger.undoable() if self._counts(record))
+        places = self._places(self._ledger.log.histories)
+        lines = [(line, place) for place in places for line in self._ledger.undoable(self._deck.keys[place])]
+        return [place for line, place in sorted(lines, key=lambda pair: by_time(pair[0])) if self._is_done(line)]
 
     def _card(self, place: int) -> Message:
-        return {"texts": self._deck.texts(place), "topic": self._deck.topic(place)} | self._state(place)
+        """A row of a card. A text that is the same as in the first row is not sent again, and True stands for it."""
+        start, item = self._deck.card(place)[0], self._deck.item(place)
+        sent = self._deck.item(start).items() if start < place else ()
+        return self._state(place) | {
+            "texts": [(name, item[name]) in sent or as_plain(item[name]) for name in self._deck.shown],
+            "topic": [(name.capitalize(), item[name]) for name in _TOPIC if item.get(name)],
+            "part": item.get("part"),
+            "criterion": self._deck.keys[place][-1] or "",
+        }
 
     def _state(self, place: int) -> Message:
-        """What may change about an item. While it is blind, the browser is not even sent the other grades."""
-        key = self._deck.keys[place]
-        record = self._ledger.last.get(key, {})
-        grade, done = record.get("grade"), self._counts(record)
-        others = self._deck.others(place) if done or not self._blind else None
-        if others is not None and grade is not None and not done:
-            others.append(self._deck.verdict(self._ledger.annotator, grade))
+        """What may change about a label. While its card is blind, the browser is not even sent the other grades."""
+        key, state = self._deck.keys[place], self._standing(place)
+        is_done, others = self._is_done(state), None
+        if not self._blind or all(self._is_done(self._standing(row)) for row in self._deck.card(place)):
+            own = [state] if state.get("grade") is not None and not is_done else []
+            others = [self._describe(key, label) for label in (self._verdicts.row(place)[0] or []) + own]
+        query_id, doc_id, turn, *systems = key[:5]
+        # An answer's id names the system that wrote it.
+        if others is None:
+            is_passage = {*self._deck.shown} == {*PASSAGE} and "system" not in self.items.columns and not any(systems)
+            doc_id, systems = doc_id if is_passage else None, []
         return {
             "place": place,
-            "ids": self._deck.ids(place, blind=others is None),
-            "grade": grade if done else None,
-            "note": record.get("note"),
+            "ids": [part for part in (query_id, doc_id, turn and f"turn {turn}", *systems) if part],
+            "grade": state["grade"] if is_done else None,
+            "note": state.get("note"),
             "others": others,
         }
 
+    def _describe(self, key: Key, label: Record) -> Message:
+        """A judge's grade, with its name on that judge's scale and any reasoning."""
+        judge, scale = label["judge"], label.get("scale")
+        declared = self._collection.scales.get(judge), self._deck.criterion(key).scale
+        words = describe_grade(label["grade"], scale and with_names(Scale.parse(scale), *declared))
+        return words | {"judge": judge, "scale": scale, "said": label.get("reasoning") or label.get("note")}
+
     def _kappa(self) -> list[Message]:
-        """The annotator's agreement with each other judge, on all the items that both have graded."""
-        name, key = self._ledger.annotator, self._deck.key
-        own = self._ledger.labels(key)
-        if not set(key) <= set(self._others.columns):
-            return []
-        shared = self._others.cast({column: own.schema[column] for column in key}).join(own, on=key, how="semi")
-        if shared.is_empty():
-            return []
+        """The annotator's agreement with each other judge, for the pool, or the reason why there is no such figure."""
+        labels = pl.concat([self.labels(), self._others], how="diagonal_relaxed")
         try:
-            table = agreement(pl.concat([own, shared], how="diagonal_relaxed"), against=name, resamples=0)
+            table = agreement(labels, against=self._ledger.log.annotator, resamples=0)
         except InputError:
             return []
-        return table.select("n", "kappa", judge="judge_b").to_dicts()
+        reason = pl.when(pl.col("kappa").is_null()).then("note")
+        rows = table.filter(pl.col("n") > 0).select("n", "kappa", "^criterion$", reason, judge="judge_b")
+        return drop_empty(rows, ["note"]).to_dicts()
 
 
 def _reason(error: Exception) -> str:
     return getattr(error, "strerror", None) or str(error)
 
 
-def _foreseen_problem(path: Path) -> str | None:
+def _foresee_problem(path: Path) -> str | None:
     """Why a write is likely to fail, so that it is said before the first grade."""
     nearest = next(entry for entry in (path, *path.parents) if entry.exists())
     if nearest != path and not nearest.is_dir():

@@ -9,7 +9,7 @@ function keyName({ key, code }) {
 
 // A key that may be the start of a longer grade, as 1 is of 10, waits for the rest or for Enter.
 function typeGrade(view, event, key) {
-  const { grades } = view.session.setup;
+  const { grades } = view.session.criterion;
   const numbers = grades.map(({ number }) => number);
   const typed = view.typed + key.replace(",", ".");
   const goesOn = numbers.some((number) => number !== typed && number.startsWith(typed));
@@ -29,7 +29,7 @@ function typeGrade(view, event, key) {
     return cancels;
   } else if (event.repeat) {
     return true;
-  } else if (view.typesGrades || goesOn) {
+  } else if (isTyped(view.session.criterion) || goesOn) {
     view.typed = typed;
   } else if (!view.typed) {
     return false;
@@ -66,16 +66,17 @@ function handleKey(view, event) {
   if (onControl && [" ", "Enter"].includes(key) && !view.typed) return false;
   if (typeGrade(view, event, key)) return true;
 
+  const hasRows = session.placesOf(session.place).length > 1;
   const moves = {
     ArrowLeft: () => session.back(),
     Backspace: () => session.back(),
     ArrowRight: () => session.skip(),
     s: () => session.skip(),
-    ArrowDown: () => view.scroll(2),
-    ArrowUp: () => view.scroll(-2),
+    ArrowDown: () => (hasRows ? session.moveTo(session.place + 1) : view.scroll(2)),
+    ArrowUp: () => (hasRows ? session.moveTo(session.place - 1) : view.scroll(-2)),
     " ": () => view.scroll(event.shiftKey ? -8 : 8),
   };
-  const grade = session.setup.grades.find(({ keys }) => keys.includes(key))?.grade;
+  const grade = session.criterion.grades.find(({ keys }) => keys.includes(key))?.grade;
   // These act once however long the key is held, so that a resting finger grades nothing.
   const acts = {
     u: () => session.undo(),

@@ -17,10 +17,11 @@ function render({ model, el }) {
   };
   (alone ? window : view.root).addEventListener("keydown", onKey, { signal });
   const onLeaving = (event) => {
-    view.keepNote();
-    if (session.pending.length && session.ready) event.preventDefault();
+    const isUnsaved = !view.keepNote() || view.hasDrafts || session.pending.length > 0 || session.refused.length > 0;
+    if (isUnsaved && session.link.state !== "lost") event.preventDefault();
   };
-  window.addEventListener("beforeunload", onLeaving, { signal, capture: true });
+  // The served page stops beforeunload, which would end its kernel, and sends an event of its own.
+  window.addEventListener(alone ? "wbr-leaving" : "beforeunload", onLeaving, { signal, capture: true });
 
   view.draw();
   session.start();

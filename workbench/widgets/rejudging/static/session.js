@@ -1,4 +1,5 @@
 // Where the annotator is in the queue, and which of their writes the kernel has confirmed. No DOM.
+// A place is one grade to give. With criteria or parts, an item's card has a row for each of several places.
 
 const CARDS_AHEAD = 256;
 const CARDS_PER_FETCH = 32;
@@ -48,8 +49,50 @@ class Session {
     return this.link.state !== "live" && this.pending.length ? this.pending[0].place : this.#cursor;
   }
 
+  // The current row, once its whole card has come.
   get card() {
-    return this.cards.get(this.place);
+    return this.placesOf(this.place).every((place) => this.cards.has(place)) ? this.cards.get(this.place) : undefined;
+  }
+
+  get criterion() {
+    return this.setup.criteria[this.card?.criterion] ?? Object.values(this.setup.criteria)[0];
+  }
+
+  get itemCount() {
+    return this.setup.starts?.length ?? this.total;
+  }
+
+  get itemsDone() {
+    const { starts } = this.setup;
+    if (!starts) return this.done.size;
+    const isDone = (place) => this.done.has(place);
+    return [...this.done].filter((place) => starts[this.itemOf(place)] === place && this.placesOf(place).every(isDone)).length;
+  }
+
+  // The number of the item that a place belongs to, from 0.
+  itemOf(place) {
+    const { starts } = this.setup;
+    if (!starts) return place;
+    let [low, high] = [0, starts.length];
+    while (high - low > 1) {
+      const middle = (low + high) >> 1;
+      [low, high] = starts[middle] <= place ? [middle, high] : [low, middle];
+    }
+    return low;
+  }
+
+  // The places that are on one card with this one.
+  placesOf(place) {
+    const { starts } = this.setup;
+    if (!starts || place >= this.total) return [place];
+    const item = this.itemOf(place);
+    return Array.from({ length: (starts[item + 1] ?? this.total) - starts[item] }, (_, row) => starts[item] + row);
+  }
+
+  // The grade that a place has, or will have once the kernel has confirmed it.
+  gradeAt(place) {
+    const write = this.pending.findLast((one) => one.place === place && one.action !== "note");
+    return write ? write.grade : this.cards.get(place)?.grade;
   }
 
   get atEnd() {
@@ -68,9 +111,11 @@ class Session {
     if (!this.ready || !this.card) return;
     const place = this.#cursor;
     const seconds = (performance.now() - this.#shownAt) / 1000;
+    const isCorrection = this.done.has(place);
+    this.#shownAt = performance.now();
     this.#undoable.push(place);
     this.#write({ action: "grade", place, grade, seconds, seen: this.#seen });
-    if (!this.problem) this.#advance();
+    if (!this.problem) this.#advance(isCorrection);
     this.changed();
   }
 
@@ -93,11 +138,18 @@ class Session {
     if (this.ready) this.#goTo(this.#trail.pop() ?? Math.max(0, this.#cursor - 1));
   }
 
+  // To another row of the same card.
+  moveTo(place) {
+    if (this.ready && place !== this.#cursor && this.placesOf(this.#cursor).includes(place)) this.#goTo(place);
+  }
+
   // From a graded item, one step on. From any other, to the next that needs a grade. From the end, round again.
   skip() {
     if (!this.ready) return;
     const from = this.#cursor;
-    const to = this.done.has(from) ? from + 1 : this.#nextOpen(this.atEnd ? -1 : from);
+    const rows = this.placesOf(from);
+    const isDone = rows.every((place) => this.done.has(place));
+    const to = isDone ? rows.at(-1) + 1 : this.#nextOpen(this.atEnd ? -1 : rows.at(-1));
     if (to !== from) this.#trail.push(from);
     this.#goTo(to);
   }
@@ -108,9 +160,13 @@ class Session {
     this.changed();
   }
 
-  #advance() {
+  // Down the card, then back to any row that was passed over, then on. A correction goes down one row, graded or not.
+  #advance(isCorrection) {
+    const rows = this.placesOf(this.#cursor);
+    const [next, passed] = [this.#nextOpen(this.#cursor), this.#nextOpen(rows[0] - 1)];
+    const below = isCorrection ? this.#cursor + 1 : next;
     this.#trail.push(this.#cursor);
-    this.#goTo(this.#nextOpen(this.#cursor));
+    this.#goTo([below, passed].find((place) => rows.includes(place)) ?? next);
   }
 
   #nextOpen(after) {
@@ -128,18 +184,19 @@ class Session {
   }
 
   #goTo(place) {
+    if (!this.placesOf(place).includes(this.#cursor)) this.#shownAt = performance.now();
     this.#cursor = place;
     const unsettled = this.pending.some((write) => write.place === place && write.action !== "note");
     if (unsettled) this.#seen = undefined;
     else this.#seen = this.done.has(place) ? this.cards.get(place)?.grade : null;
-    this.#shownAt = performance.now();
     this.#fetchAround();
     this.changed();
   }
 
   #fetchAround() {
     const lacking = (place) => place >= 0 && place < this.total && !this.cards.has(place) && !this.#asked.has(place);
-    const near = [0, 1, -1, 2, -2].map((step) => this.#cursor + step).filter(lacking);
+    const around = [0, 1, -1, 2, -2].map((step) => this.#cursor + step).filter((place) => place >= 0);
+    const near = around.flatMap((place) => this.placesOf(place)).filter(lacking);
     const ahead = this.#openPlaces(this.#cursor, CARDS_AHEAD);
     if (this.setup.grows && ahead.length < GROW_BELOW) this.link.send({ type: "more", total: this.total });
     const far = ahead.filter(lacking);

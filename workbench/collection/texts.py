@@ -1,4 +1,4 @@
-"""What a judge reads of an item: its own texts, and never who made it or how others graded it."""
+"""What a judge, person or LLM, reads of an item: its own texts, and never who made it or how others graded it."""
 
 import re
 from collections.abc import Collection as Names
@@ -12,6 +12,7 @@ from workbench.frames import KEY_COLUMNS, PAIR, item_key
 from workbench.items import with_item_key
 from workbench.messages import InputError, choose, listing
 
+PASSAGE = ("passage", "query")
 # These patterns are for a column's name in lower case, with `_` between its words.
 _GRADES = r"(^|_)(grade|score|rating|label|verdict|winner|judge|annotator|rater)s?(_|\d|$)"
 _NOT_TEXT = (
@@ -54,6 +55,13 @@ def text_columns(items: pl.DataFrame, criteria: Names[str] = ()) -> list[str]:
     ]
 
 
+def as_plain(text: object) -> str | list[str] | None:
+    """A cell as JSON and TOML can hold it: a text or a list of texts."""
+    if isinstance(text, list):
+        return ["" if one is None else str(one) for one in text]
+    return None if text is None else str(text)
+
+
 def _plain(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", name).lower()
 
@@ -61,15 +69,19 @@ def _plain(name: str) -> str:
 def add_texts(
     frame: pl.DataFrame, collection: Collection | None, criteria: Names[str] = (), show: Sequence[str] | None = None
 ) -> tuple[pl.DataFrame, list[str]]:
-    """Items or labels with all that the collection has for a prompt, and the columns that are their texts."""
+    """Items or labels with all that the collection has of them, and the columns that are their texts."""
     # Neither the column that `wb.split_topics` adds nor the reference grade of a trial belongs to the item.
     if "part" not in item_key(frame):
         frame = frame.drop("part", strict=False)
     items = own = with_item_key(frame).drop(cs.float() & cs.matches("^reference$"))
+    if "plan_version" in frame.columns:
+        items = own = items.drop("measure", "inputs", strict=False)
     if collection is not None:
-        items = own = _look_up(collection, items)
-        if "grade" in frame.columns:
-            own = items.drop(set(frame.columns) - {"query", "passage", *collection.items.columns}, strict=False)
+        items = own = look_up(collection, items)
+        # Beside a grade or a passage, a column with an unusual name may give a judge's verdict away.
+        if "grade" in frame.columns or ("passage" in items.columns and not any(criteria)):
+            unusual = {name for name in frame.columns if not re.search(_TEXT, _plain(name))}
+            own = items.drop(unusual - {*collection.items.columns}, strict=False)
         items = with_texts(collection, items, collection.queries.columns[1:])
         if collection.guidelines and "guidelines" not in items.columns:
             items = items.with_columns(guidelines=pl.lit(collection.guidelines.strip()))
@@ -86,14 +98,14 @@ def add_texts(
     return items, shown
 
 
-def _look_up(collection: Collection, keys: pl.DataFrame) -> pl.DataFrame:
+def look_up(collection: Collection, keys: pl.DataFrame) -> pl.DataFrame:
     """Add the texts that the collection has for these items.
 
     Two answers or passages side by side get each text that they do not share as `NAME_a` and `NAME_b`.
     """
     items = with_texts(collection, keys)
     added = items.columns[keys.width :]
-    if "system_a" in keys.columns:
+    if "system_a" in keys.columns and "system_a" not in collection.items.columns:
         for side in "ab":
             texts = with_texts(collection, keys.select("^(query_id|turn)$", doc_id=f"system_{side}"))
             sided = [name for name in text_columns(texts) if name in added and items[name].has_nulls()]
@@ -108,12 +120,33 @@ def _look_up(collection: Collection, keys: pl.DataFrame) -> pl.DataFrame:
         # An answer that the collection lacks must not be graded on its question alone.
         is_known = pl.struct(PAIR).is_in(collection.items.select(pl.struct(PAIR)).to_series().implode())
         items = items.with_columns(pl.when(is_known | pl.col("passage").is_not_null()).then(name) for name in added)
-    # A collection's queries may be its items' questions over again.
+    # A collection's queries may be its items' questions over again. An answer with its own question needs no other.
     is_repeated = any(
         items[name].equals(items["query"]) for name in items.columns if name not in ("query", *KEY_COLUMNS)
-    )
+    ) or ("question" in keys.columns and not items["passage"].count())
     return items.drop(
         name
         for name in items.columns[keys.width :]
         if (items.height and not items[name].count()) or (name == "query" and is_repeated)
     )
+
+
+def drop_repeats(items: pl.DataFrame, texts: Sequence[str]) -> pl.DataFrame:
+    """Each item once. It keeps its `system` only if it has one."""
+    key = item_key(items)
+    distinct = items.unique({*key, *texts}, keep="first", maintain_order=True)
+    if (twice := distinct.select(key).filter(pl.struct(key).is_duplicated())).height:
+        raise InputError(
+            f"The item {', '.join(map(str, twice.row(0)))} comes with two different texts. Give each a system or part."
+        )
+    has_several = "system" in items.columns and items.n_unique([*key, "system"]) > distinct.height
+    return distinct.drop("system") if has_several else distinct
+
+
+def lacks_text(shown: Sequence[str], items: pl.DataFrame) -> pl.Expr:
+    """Whether there is nothing to grade. A passage needs its query too, but an empty answer can be graded."""
+    if not set(shown) <= set(items.columns):
+        return pl.lit(True)
+    if set(PASSAGE) <= set(shown):
+        return pl.any_horizontal(~pl.col(PASSAGE).cast(pl.String).str.contains(r"\S").fill_null(False))
+    return pl.all_horizontal(pl.col(shown).is_null()) if shown else pl.lit(False)

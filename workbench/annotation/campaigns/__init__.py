@@ -1,1 +1,0 @@
-"""Campaigns: several people grade a frozen set of items, someone settles their differences, and it is released."""
