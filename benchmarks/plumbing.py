@@ -45,11 +45,11 @@ def join(parts: list[pl.DataFrame], pairs: pl.DataFrame) -> int:
 def main(scratch: Path) -> None:
     qrels = str(made(scratch, "judges", judges=1, topics=5000, judged=20) / "judge00.txt")
     run = str(made(scratch, "runs", runs=1, topics=5000, depth=1000) / "run000.txt")
-    blocks, whole = (
+    batches, whole = (
         program(f"scores = wb.evaluate({runs}, wb.read_labels({qrels!r}))", "scores['value'].mean()")
         for runs in (repr(run), f"wb.read_runs({run!r})")
     )
-    compare("scoring 5 million lines in blocks", blocks, "reading them whole", whole, 3)
+    compare("scoring 5 million lines in batches", batches, "reading them whole", whole, 3)
     ours = program("from workbench.resampling import student_quantile", "student_quantile(42, 0.95)")
     scipy = program("from scipy.special import stdtrit", "float(stdtrit(42, 0.975))")
     compare("a process that needs a t quantile", ours, "SciPy", scipy)
@@ -57,7 +57,7 @@ def main(scratch: Path) -> None:
     rows, pairs = wb.read_runs(run)[PAIR], wb.read_labels(qrels)[PAIR]
     for work, size in {
         "finding the labelled rows among 5 million": rows.height,
-        "the same in blocks, as runs are read": BATCH_ROWS,
+        "the same in batches, as runs are read": BATCH_ROWS,
     }.items():
         parts = list(rows.iter_slices(size))
         race(work, partial(look_up, parts, pairs), "polars' `join`", partial(join, parts, pairs))

@@ -2,8 +2,8 @@
 
 Run: uv run --group benchmarks python -m benchmarks.speed [PART...]
 
-The parts are files, loaded, kappa, widget, import and scale; by default all. `kappa` and `widget` need the folder of
-real collections in WORKBENCH_MIRROR. Memory is each process's peak, so this needs Linux.
+The parts are files, loaded, collection, kappa, widget, import and scale; by default all. `kappa` and `widget` need the
+folder of real collections in WORKBENCH_MIRROR. Memory is each process's peak, so this needs Linux.
 """
 
 import json
@@ -117,6 +117,16 @@ def loaded(scratch: Path) -> None:
     compare(work, job("ours_loaded", *inputs), "pytrec_eval", job("pytrec_loaded", *inputs), 3)
 
 
+def collection(scratch: Path) -> None:
+    """The size of TREC DL 2019: 37 runs of 200 topics, and four judges of 43."""
+    (folder := scratch / "collection").mkdir()
+    (folder / "runs").symlink_to(made(scratch, "runs", runs=37, topics=200, depth=1000))
+    (folder / "llm").symlink_to(made(scratch, "judges", judges=4, topics=43))
+    first = f"import workbench as wb; data = wb.load({str(folder)!r}); wb.agreement(data.labels, against='judge00')"
+    work = "`wb.load` with 37 runs × 200 topics × 1,000 documents, and `agreement`"
+    compare(work, ["-c", first], "reading the runs too", ["-c", f"{first}; data.runs"])
+
+
 def kappa(_: Path) -> None:
     folder, work = Path(os.environ["WORKBENCH_MIRROR"]) / "llmjudge", "κ for 561 pairs of judges, 1,000 resamples"
     compare(work, job("ours_kappa", folder), "scikit-learn", job("sklearn_kappa", folder), 1)
@@ -160,7 +170,15 @@ def scale(scratch: Path) -> None:
         print(f"| {work} | {a} | a tenth of it | {b} | {growth:.1f}× the time |", flush=True)
 
 
-PARTS = {"files": files, "loaded": loaded, "kappa": kappa, "widget": widget, "import": imports, "scale": scale}
+PARTS = {
+    "files": files,
+    "loaded": loaded,
+    "collection": collection,
+    "kappa": kappa,
+    "widget": widget,
+    "import": imports,
+    "scale": scale,
+}
 
 if __name__ == "__main__":
     print("| work | workbench | against | its figures | ratio |\n| --- | ---: | --- | ---: | ---: |")

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import workbench as wb
+from workbench.messages import collect_notes
 
 TOPICS = {"1": {"elm": 2, "fir": 0}, "2": {"oak": 1, "ash": 0}}
 ROWS = [(topic, doc, grade) for topic, docs in TOPICS.items() for doc, grade in docs.items()]
@@ -173,3 +174,10 @@ def test_labels_of_rows_with_a_lone_id_are_read_back_from_their_export(write, cl
     file = write("ann.csv", "id,grade", "-1,2", "@b,0")
     exported = write("again.csv", cli("export", file, "--format", "csv").out)
     assert wb.read_labels(exported).rows() == [("ann", "-1", None, 2), ("ann", "@b", None, 0)]
+
+
+def test_shuffled_lines_are_not_taken_for_distances(write):
+    lines = [f"t{i % 7} Q0 d{i} {5 * i} {-i} a" for i in range(1, 40)]
+    with collect_notes() as notes:
+        wb.read_runs(write("a.txt", "t1 Q0 elm 1 0.1 a", "t2 Q0 oak 2 0.9 a", *lines))
+    assert notes == []

@@ -20,8 +20,9 @@ Runs: TypeAlias = Any
 
 def labels_frame(labels: Labels) -> pl.DataFrame:
     """The labels as they are if they are a polars frame, else as `read_labels` reads them."""
-    ours = isinstance(labels, pl.DataFrame) and ("grade" in labels or "judge" in labels)
-    return labels if ours else read_labels(labels)
+    if isinstance(labels, pl.DataFrame) and ("grade" in labels or "judge" in labels):
+        return labels
+    return read_labels(labels)
 
 
 def runs_frame(runs: Runs) -> pl.DataFrame:

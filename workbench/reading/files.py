@@ -66,7 +66,7 @@ def read_bytes(path: StrPath, start: int = 0) -> bytes:
     """A file's content, unpacked if it is gzip, bzip2, xz or zstd, whatever its name; or just its `start`."""
     try:
         # Opened by its descriptor, the file has no name, so xopen goes by its content alone.
-        with Path(path).expanduser().open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
+        with Path(path).expanduser().open("rb") as named, open(named.fileno(), "rb", 0, closefd=False) as file:
             return _unpack(file if file.seekable() else io.BytesIO(file.read()), start, path)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from None

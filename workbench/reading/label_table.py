@@ -71,7 +71,7 @@ def label_rows(table: Table, scales: Scales) -> pl.DataFrame:
         raise table.error("the file holds no grades.")
     if len(graded) == 1:
         table.without(is_gap, "with no grade")
-    rows = rows.filter(~is_gap)
+    rows = rows.filter(~is_gap).rechunk()  # Else each later step that adds a column would copy the ids.
     for name in (
         "query_id" if "query_id" in key else "query",
         "doc_id",

@@ -57,8 +57,11 @@ def _scores(table: Table) -> pl.Series:
     scores, ranks = score_columns(table), table.candidates("rank")
     if not (scores or ranks):
         free = free_columns(table)
-        problem = "found no column of scores or ranks. The highest score is best, and the lowest rank."
-        raise table.error(problem, **table.choices("score", free), **table.choices("rank", free))
+        raise table.error(
+            "found no column of scores or ranks. The highest score is best, and the lowest rank.",
+            **table.choices("score", free),
+            **table.choices("rank", free),
+        )
     if not scores or (table.given.intersection(ranks) and "score" not in table.columns):
         return -_numbers(table, table.require("rank"), "rank")
     # Of two columns named `score`, the first is the system's, and Quati's script added the second.
@@ -68,7 +71,8 @@ def _scores(table: Table) -> pl.Series:
     if ranks:
         places = table.cells[ranks[0]].head(1000).cast(float, strict=False)
         steps = np.diff(numbers.head(1000))[np.diff(places) == 1]
-        if (steps > 0).any() and not (steps < 0).any():
+        # In shuffled lines, a few neighbours have consecutive ranks by chance.
+        if 4 * (steps > 0).sum() > len(places) and not (steps < 0).any():
             table.note(
                 f"scores rise with the rank, and the highest goes first, as in trec_eval. If they are "
                 f"distances, order by the rank with {table.how_to_name('rank', ranks[0])}"

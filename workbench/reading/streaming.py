@@ -1,6 +1,7 @@
 """A large table in batches, through polars' streaming engine. Read whole, text takes ten times its size in memory."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -124,13 +125,13 @@ def through_disk(batches: Iterable[pl.DataFrame]) -> Generator[Rankings]:
     """Whole rankings, from rows in any order. They are sorted into buckets on disk, and keep their order in each."""
     try:
         with tempfile.TemporaryDirectory() as folder:
-            buckets = set()
+            buckets = defaultdict(list)
             for number, rows in enumerate(batches):
-                for (bucket,), part in rows.group_by(rows[ranking_key(rows)].hash_rows() % _BUCKETS):
-                    part.write_ipc(f"{folder}/{bucket}-{number:09}", compression="lz4")
-                    buckets.add(bucket)
-            for bucket in buckets:
-                yield Rankings(pl.scan_ipc(f"{folder}/{bucket}-*").collect().rechunk())
+                for bucket, part in rows.group_by(rows[ranking_key(rows)].hash_rows() % _BUCKETS):
+                    buckets[bucket].append(file := f"{folder}/{bucket}-{number}")
+                    part.write_ipc_stream(file, compression="lz4")
+            for files in buckets.values():
+                yield Rankings(pl.concat(map(pl.read_ipc_stream, files), rechunk=True))
     except OSError as error:
         raise InputError(
             f"A large run that is not grouped by topic needs room in {tempfile.gettempdir()} ({error}). "

@@ -44,7 +44,7 @@ def evaluate(
 
     Args:
         runs: a frame, or whatever `wb.read_runs` takes, with its `columns`, `duplicates` and `encoding`. Files and lazy
-            frames are read a block at a time, and only their labelled documents stay in memory.
+            frames are read in batches, and only their labelled documents stay in memory.
         labels: a frame, or whatever `wb.read_labels` takes.
         measures: names, ir_measures' objects, or functions of a topic's ranked grades; one, or a list.
         judged_only: drop unjudged documents from the rankings first, instead of counting them as not relevant.

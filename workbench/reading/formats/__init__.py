@@ -19,12 +19,11 @@ from workbench.reading.formats import (
     topics,
     trec,
 )
+from workbench.reading.formats.binary import is_binary as is_binary
 from workbench.reading.table import Table
 
 # The formats of particular tools. Those of the benchmarks are tried after these, and then the plain ones.
 _PARTICULAR = [annotation_log, trec, judgment_lists, topics, tool_exports]
-
-is_binary = binary.recognise
 
 
 def parse(content: Content) -> Table:

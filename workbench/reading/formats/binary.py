@@ -20,7 +20,7 @@ PARQUET = b"PAR1"
 _PLACE = re.compile(rb'<(?:\w+:)?c\s[^<>]*?\br="([A-Za-z]*)([^"]*)"[^<>]*(?<!/)>')
 
 
-def recognise(content: Content) -> bool:
+def is_binary(content: Content) -> bool:
     return content.data.startswith((PARQUET, b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
