@@ -1,6 +1,6 @@
 """How often `estimate_mean`'s 95% intervals hold the truth, and how wide they are beside ppi-python's.
 
-Run: python -m benchmarks.mean_coverage [TRIALS]
+Run: python -m benchmarks.mean_coverage [TRIALS], after `workbench fetch mtrag` and `workbench fetch summhay`.
 """
 
 import sys
@@ -64,6 +64,25 @@ def trial(person: pl.DataFrame, llm: pl.DataFrame, size: int, seed: int, peer: b
     return {name: float(np.mean(values)) if values else np.nan for name, values in found.items()}
 
 
+def real_labels() -> dict[str, tuple[pl.DataFrame, pl.DataFrame]]:
+    """People's grades and a judge's. SummHay's systems are too small, so its nuggets are dealt into two."""
+    key, mtrag = ["query_id", "system", "doc_id"], wb.load("mtrag").labels.filter(criterion="faithfulness")
+    mtrag = mtrag.filter(pl.col("system") != "reference").with_columns(query_id=pl.format("{} {}", "query_id", "turn"))
+    people = mtrag.filter(pl.col("judge") != "ragas").group_by(key).agg(pl.median("grade")).sort(key)
+    people = people.with_columns(judge=pl.lit("people"), scale=pl.lit("1-4"))
+    ragas = mtrag.filter(judge="ragas").select(people.columns).sort(key)
+    nuggets = wb.load("summhay").labels.with_columns(number=pl.struct("query_id", "system", "part").rank("dense"))
+    half = (pl.col("number") % 2).cast(pl.String)
+    nuggets = nuggets.select(
+        "judge", "grade", "scale", query_id=(pl.col("number") // 2).cast(str), system=half, doc_id=half
+    )
+    return {
+        "MTRAG, RAGAS for faithfulness 1-4": (people, ragas),
+        "MTRAG, RAGAS for its pass rate": (wb.binarize(people, 3), ragas),
+        "SummHay, GPT-4o for coverage": tuple(nuggets.filter(judge=j).sort(key) for j in ("human", "prompted_gpt-4o")),
+    }
+
+
 def row(name: str, size: int, trials: list[dict[str, float]]) -> str:
     mean = pl.DataFrame(trials).fill_nan(None).mean().row(0, named=True)
     held = " | ".join(f"{mean[key]:.1%}" for key in ("mean held", "difference held", "ppi held"))
@@ -76,3 +95,6 @@ if __name__ == "__main__":
     for name, judge in JUDGES.items():
         for size in (20, 75):
             print(row(name, size, [trial(*simulated(rng, *judge), size, seed) for seed in range(trials)]), flush=True)
+    for name, labels in real_labels().items():
+        for size in (20, 75):
+            print(row(name, size, [trial(*labels, size, seed) for seed in range(trials)]), flush=True)

@@ -26,6 +26,7 @@ TASKS = {
     "[Live judging](live-judging.md)": "rejudge_live replay",
     "[Correction](correction.md)": "label_budget select write_plan estimate estimate_mean",
     "[Figures and tables](paper.md)": "save table results_table plot report",
+    "[RAG answers](rag.md)": "rag",
     "[Chat benchmarks](chat.md)": "chat",
     "[Question answering](qa.md)": "qa bioasq",
     "[Search suites](search.md)": "search explore_search",
@@ -35,7 +36,7 @@ TASKS = {
 ATTRIBUTES = {
     "Collection": "name path labels runs queries passages items preferences files judges systems people llms reference "
     "scale scales relevant_from criteria description guidelines "
-    "require(runs,llms,judges,named,texts) choose_reference(named) without_copies()",
+    "require(runs,llms,judges,named,texts) choose_reference(named) choose_judge(named,against) without_copies()",
     "Scale": "values names ordered parse(spec) name(grade)",
     "rejudge": "items path",
     "Campaign": "name path annotators items() labels() status() agreement() disputed(gap) add_items(items) "

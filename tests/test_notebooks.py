@@ -62,7 +62,7 @@ def test_agreement_by_hand_is_the_published_one(collection, judge, kappa, datase
     assert variable("disputes")["disagreement"][0] > 0
     run("02-agreement", collection)
     pairs = dict(variable("pairs").select("judge_b", "kappa").rows())
-    assert pairs[judge] == pytest.approx(kappa, abs=5e-5) and "quati_1M_qrels" not in pairs
+    assert pairs[judge] == pytest.approx(kappa, abs=5e-5) and variable("judge") != "quati_1M_qrels"
     assert variable("kappa") == pytest.approx(pairs[variable("judge")])
 
 

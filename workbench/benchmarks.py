@@ -12,6 +12,7 @@ Each benchmark's package has a module `registration`, which gives dotted names a
 | `LABELS` | for `export`: a function from a name or path to its labels frames, if any, and their folders |
 | `ITEMS` | for `wb.load("KIND:NAME")`: a function from that name to a collection, by kind |
 | `COLLECTIONS` | for `fetch`: the package whose folder `catalogue` lists each, and the function that opens it |
+| `TABLES` | for `fetch`: a function from such a collection's JSON to the tables that `wb.load` reads, by file name |
 """
 
 from importlib import import_module
@@ -20,6 +21,7 @@ from typing import Any
 BENCHMARKS = [
     "workbench.chat",
     "workbench.qa",
+    "workbench.rag",
     "workbench.bioasq",
     "workbench.search",
     "workbench.quati",

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from workbench.keys import all_distinct
+from workbench.keys import all_distinct, groups
 from workbench.messages import InputError, choose, listing
 
 # Labels may also have a `criterion`, a `scale` (as `str(Scale)` writes it) and `relevant_from` (the lowest relevant
@@ -32,6 +32,8 @@ _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
 _MOST_GRADES = 1001
 # A judge who never gives a kind of grade, where this many are expected, does so by chance under 1% of the time.
 _TELLING_ABSENCE = 5
+# Judges who agree on this many grades beside their commonest one, and differ on none, are taken for one.
+_ENOUGH_FOR_A_COPY = 20
 
 
 class MissingJudge(InputError):
@@ -217,6 +219,29 @@ def only_judges(labels: pl.DataFrame, judges: Sequence[str]) -> pl.DataFrame:
     return labels.filter(pl.col("judge").is_in([choose(judge, known, "judge", MissingJudge) for judge in judges]))
 
 
+def find_copies(labels: pl.DataFrame) -> dict[str, str]:
+    """Each judge whose every label is another judge's too, with that other. Of two equal judges, the later is the copy.
+
+    Grades that were given blind in the widget are known to be a person's own.
+    """
+    key, grade = [*label_key(labels), "grade"], pl.col("grade")
+    is_blind = pl.col("blind").any() if "blind" in labels.columns else pl.lit(False)
+    sizes = labels.group_by("judge", maintain_order=True).agg(
+        pl.len(), suspect=(pl.len() - grade.unique_counts().max() >= _ENOUGH_FOR_A_COPY) & ~is_blind
+    )
+    sizes = sizes.sort("len", descending=True, maintain_order=True).with_row_index("place")
+    places = dict(sizes.select("judge", "place").rows())
+    suspects, others = labels.select("judge", *key), labels.select(*key, original="judge")
+    pairs = sizes.filter("suspect")
+    # A few labels of each judge rule out nearly all pairs, at a small part of the cost of comparing them all.
+    for most in (_ENOUGH_FOR_A_COPY, labels.height):
+        own = suspects.join(pairs, on="judge", how="semi").group_by("judge").head(most)
+        shared = others.join(own.with_columns(needed=pl.len().over("judge")), on=key, nulls_equal=True)
+        pairs = shared.group_by("judge", "original", "needed").len().filter(pl.col("len") == pl.col("needed"))
+        pairs = pairs.filter(pl.col("original").replace_strict(places) < pl.col("judge").replace_strict(places))
+    return dict(pairs.sort("original").select("judge", "original").rows())
+
+
 def judge_scales(labels: pl.DataFrame) -> dict[str, Scale | None]:
     """Each judge's declared scale. It is never guessed from the grades."""
     if "scale" not in labels.columns:
@@ -235,8 +260,8 @@ def common_scales(labels: pl.DataFrame) -> dict[str, str]:
     if len(names) == len(declared):
         return names
     given: dict[str, Counter[float]] = defaultdict(Counter)
-    for judge, grade, number in labels.group_by("judge", pl.col("grade").round(2)).len().drop_nulls().rows():
-        given[judge][grade] = number
+    for (judge,), graded in groups(labels.select("judge", "grade"), ["judge"]).items():
+        given[judge].update(dict(graded["grade"].drop_nulls().round(2).value_counts().rows()))
     ranges = {str(s): (round(s.values[0], 2), round(s.values[-1], 2)) for s in declared.values() if s and s.ordered}
     tops = {name: high for name, (_, high) in ranges.items()}
     pooled = {name: sum((given[j] for j in names if names[j] == name), Counter[float]()) for name in ranges}

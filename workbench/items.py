@@ -96,7 +96,8 @@ def with_weights(labels: pl.DataFrame, population: Population = "pool", pool_siz
     picked, chance = pl.col("picked"), pl.when(picked="drawn").then("probability")
     if labels.select((~picked.is_in(["drawn", "chosen"]) | ~chance.is_between(0, 1, closed="right")).any()).item():
         raise InputError("A label's `picked` must be drawn or chosen, and its `probability` above 0 and at most 1.")
-    is_chosen = picked.eq_missing("chosen")
+    # Beside labels of known chances, those whose chance is not known speak for themselves alone.
+    is_chosen = picked.eq_missing("chosen") | (chance.is_null() & (chance.count() > 0))
     is_chosen |= (pl.col("priority") < is_chosen.sum()).fill_null(False)
     drawn = pl.when(~is_chosen).then(1 / chance.fill_null(1))
     size = pl.col("pool_size").max().fill_null(pool_size or labels.n_unique(item_key(labels)))

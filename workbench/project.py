@@ -31,8 +31,8 @@ def starter_root() -> Path:
 def places_of(given: StrPath) -> list[Path]:
     """Where to look for a name or a path: under `data/`, as it is, in the project, in the packaged sample."""
     places = [project_root() / DATA / given, Path(given).expanduser(), project_root() / given]
-    if given == "sample":
-        places.append(starter_root() / DATA / "sample")
+    if given in ("sample", "sample-rag"):
+        places.append(starter_root() / DATA / given)
     return places
 
 
@@ -86,11 +86,11 @@ def _shipped() -> dict[str, bytes]:
     import subprocess
     import zipfile
 
-    starter, parts = starter_root(), [NOTEBOOKS, f"{DATA}/sample", f"{ANNOTATIONS}/sample"]
+    starter, parts = starter_root(), [NOTEBOOKS, f"{DATA}/sample", f"{DATA}/sample-rag", f"{ANNOTATIONS}/sample"]
     if (starter / ".git").exists() and shutil.which("git"):
         done = subprocess.run(["git", "archive", "--format=zip", "HEAD", *parts], cwd=starter, capture_output=True)
         if done.returncode == 0:
             archive = zipfile.ZipFile(io.BytesIO(done.stdout))
             return {entry.filename: archive.read(entry) for entry in archive.infolist() if not entry.is_dir()}
-    patterns = f"{NOTEBOOKS}/*.ipynb", f"{DATA}/sample/**/*.*", f"{ANNOTATIONS}/sample/*.*"
+    patterns = [f"{NOTEBOOKS}/*.ipynb", *(f"{folder}/**/*.*" for folder in parts[1:])]
     return {str(file.relative_to(starter)): file.read_bytes() for one in patterns for file in starter.glob(one)}

@@ -26,4 +26,4 @@ def scores(labels: pl.DataFrame, *, aggregation: str | None = None, population: 
     usual = "macro" if "category" in rows.columns and "opponent" not in rows.columns else "mean"
     # FastChat's mean is over judgments, however many a question has.
     name = {"macro": "macro", "mean": "micro"}[choose(aggregation or usual, ("macro", "mean"), "aggregation")]
-    return rows.insert_column(rows.get_column_index("value") + 1, pl.lit(name).alias("aggregation"))
+    return rows.with_columns(aggregation=pl.lit(name))

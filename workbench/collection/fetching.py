@@ -7,6 +7,7 @@
 import csv
 import hashlib
 import io
+import json
 import os
 from pathlib import Path
 from urllib.parse import quote
@@ -61,6 +62,12 @@ def fetch(name: str, project: StrPath | None = None) -> list[Path]:
             note(f"{entry['target']} differs from the published file, and was kept. Delete it to fetch that again.")
         elif misprint or not target.exists():
             write_bytes(target, data.replace(misprint, correction))
+    if to_tables := registered("TABLES").get(name):
+        tables = {settings.parent / file: rows for file, rows in resolve(to_tables)(json.loads(data)).items()}
+        _ignore_in_git(root, list(tables))
+        for path in (path for path in tables if not path.exists()):
+            write_text(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in tables[path]))
+        targets += tables
     return targets
 
 

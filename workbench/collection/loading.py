@@ -19,6 +19,8 @@ from workbench.frames import (
     Rubric,
     Scale,
     as_labels,
+    common_scales,
+    find_copies,
     item_key,
     judge_names,
     judge_scales,
@@ -69,8 +71,8 @@ class Collection:
     """The rubric in `collection.toml`: each criterion's `scale`, `guidelines` and `relevant_from`."""
     relevant_from: float | None = None
     """The lowest relevant grade on the collection's `scale`."""
-    _not_llms: Sequence[str] = ()
-    """The judges who are taken for no LLM, though nothing says that they are people."""
+    unidentified: Sequence[str] = ()
+    """The judges of whom nothing says whether they are people or LLMs."""
     _runs: Deferred = field(init=False)
     _passages: Deferred = field(init=False)
 
@@ -85,7 +87,9 @@ class Collection:
     @property
     def llms(self) -> list[str]:
         """The judges who are not people. The reference comes first, then those with most labels, then whole grades."""
-        models = self.labels.filter(~pl.col("judge").is_in([*self.people, *self._not_llms]))
+        # The one judge who is no known LLM, beside some who are, is taken for their reference and no LLM.
+        is_sole = list(self.unidentified) == [self.reference] and len(self.judges) > len(self.people) + 1
+        models = self.labels.filter(~pl.col("judge").is_in([*self.people, *(self.unidentified if is_sole else ())]))
         sizes = models.group_by("judge", maintain_order=True).agg(pl.len(), whole=(pl.col("grade") % 1 == 0).all())
         order = [pl.col("judge").eq_missing(self.reference), "len", "whole"]
         return sizes.sort(order, descending=True, maintain_order=True)["judge"].to_list()
@@ -130,19 +134,42 @@ class Collection:
             f"Which judge is the reference? Name one, or put one of these at the top of {self.path / FILE_NAME}:{lines}"
         )
 
-    def without_copies(self) -> "Collection":
-        """This collection, less any judge that only repeats the reference, such as a subset of its labels.
+    def choose_judge(self, named: str | None = None, *, against: str | None = None) -> str:
+        """The judge that is `named`, else the one best set beside the reference, or beside `against`.
 
-        A copy has over 100 labels, and each is one of the reference's.
+        That is one who differs from it, if possible an LLM on its scale, and who shares most items with it.
+
+        >>> sample.choose_judge()
+        'sim-llm-generous'
+        """
+        self.require(judges=2, named=[named, against])
+        if named == (reference := self.choose_reference(against)):
+            raise Unmet(f"{named} is the reference. Name another judge to set beside it.")
+        own, judge = self.labels.filter(judge=reference), pl.col("judge")
+        both = self.labels.filter(judge == named if named else judge != reference)
+        both = both.join(own, on=label_key(own), nulls_equal=True, maintain_order="left")
+        if both.is_empty():
+            raise Unmet(
+                f"{named or 'No other judge'} labelled {'none' if named else 'any'} of the items of {reference}."
+            )
+        scales = common_scales(self.labels)
+        merits = both.group_by("judge", maintain_order=True).agg(
+            differs=(pl.col("grade") != pl.col("grade_right")).any(),
+            is_llm=judge.first().is_in(self.llms),
+            on_scale=judge.first().replace_strict(scales) == scales[reference],
+            shared=pl.len(),
+            is_whole=(pl.col("grade") % 1 == 0).all(),
+        )
+        return merits.sort(pl.exclude("judge"), descending=True, maintain_order=True)["judge"][0]
+
+    def without_copies(self) -> "Collection":
+        """This collection, less any judge that only repeats another, such as a subset of the reference's labels.
 
         >>> sample.without_copies().judges == sample.judges
         True
         """
-        own = self.labels.filter(pl.col("judge").eq_missing(self.reference))
-        differing = self.labels.join(own, on=[*label_key(own), "grade"], how="anti", nulls_equal=True)["judge"].unique()
-        large = self.labels.filter(pl.len().over("judge") > 100)
-        if copies := [judge for judge in judge_names(large) if judge not in differing and judge != self.reference]:
-            note(f"Left out {listing(copies)}, which only repeats labels of {self.reference}.")
+        if copies := sorted(find_copies(self.labels).keys() - {self.reference}):
+            note(f"Left out {listing(copies)}, which only repeats another judge's labels.")
         labels, people = self.labels.filter(~pl.col("judge").is_in(copies)), [p for p in self.people if p not in copies]
         return changed(self, labels=labels, people=people)
 
@@ -246,7 +273,7 @@ def load(
         guidelines=settings.guidelines,
         annotations=annotations,
         _paths=paths,
-        _not_llms=others if others == [reference] and len(judges) > len(people) + 1 else (),
+        unidentified=others,
     )
     _note_stray_logs(loaded, rows.filter(is_logged), rows.filter(~is_logged))
     return loaded

@@ -115,9 +115,9 @@ def holds_texts(table: Table, scales: Scales) -> bool:
 
 
 def has_other_texts(table: Table) -> bool:
-    """Whether a column with no usual name holds texts. A few phrases that come again and again may be grades."""
-    columns = map(table.text, free_columns(table))
-    return any(own.str.contains(r"\s").any() and 2 * own.n_unique() >= own.count() for own in columns)
+    """Whether a column with no usual name holds texts. Short phrases that come again and again may be grades."""
+    phrases = (own for own in map(table.text, free_columns(table)) if own.str.contains(r"\s").any())
+    return any(2 * own.n_unique() >= own.count() or own.str.contains(r"(\s\S+){5}").any() for own in phrases)
 
 
 def named_for(table: Table) -> str | None:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from workbench.analysis.agreement.matrix import LabelMatrix, find_copies, own_grades
+from workbench.analysis.agreement.matrix import LabelMatrix, own_grades
 from workbench.analysis.agreement.statistics import STATISTICS
 from workbench.analysis.agreement.tallies import Units, tally
 from workbench.analysis.criteria import by_criterion
-from workbench.frames import MissingJudge, only_judges
+from workbench.frames import MissingJudge, find_copies, only_judges
 from workbench.items import CHOSEN_ONLY, Population
 from workbench.messages import InputError, choose, listing
 from workbench.reading.exchange import Labels

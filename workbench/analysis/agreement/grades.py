@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from workbench.analysis.agreement.matrix import find_copies, own_grades
+from workbench.analysis.agreement.matrix import own_grades
 from workbench.analysis.criteria import by_criterion
 from workbench.frames import (
     MissingJudge,
     as_labels,
     common_scales,
+    find_copies,
     item_key,
     judge_names,
     judge_scales,

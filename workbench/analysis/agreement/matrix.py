@@ -12,6 +12,7 @@ from workbench.frames import (
     Scale,
     as_labels,
     common_scales,
+    find_copies,
     item_key,
     judge_names,
     judge_scales,
@@ -19,41 +20,15 @@ from workbench.frames import (
     relevant_from,
 )
 from workbench.items import Population, with_weights
-from workbench.keys import RowIndex, stretches
+from workbench.keys import RowIndex, groups, stretches
 from workbench.messages import InputError, choose, listing, note
 from workbench.resampling import Bools, Floats, Ints
-
-# Judges who agree on this many grades beside their commonest one, and differ on none, are taken for one.
-_ENOUGH_FOR_A_COPY = 20
 
 
 def own_grades(labels: pl.DataFrame) -> pl.DataFrame:
     """The grades that the judges gave themselves, and no rule in their name."""
     labels = as_labels(labels)
     return labels.filter(pl.col("automatic").ne_missing(True)) if "automatic" in labels.columns else labels
-
-
-def find_copies(labels: pl.DataFrame) -> dict[str, str]:
-    """Each judge whose every label is another judge's too, with that other. Of two equal judges, the later is the copy.
-
-    Grades that were given blind in the widget are known to be a person's own.
-    """
-    key, grade = [*item_key(labels), "grade"], pl.col("grade")
-    is_blind = pl.col("blind").any() if "blind" in labels.columns else pl.lit(False)
-    sizes = labels.group_by("judge", maintain_order=True).agg(
-        pl.len(), suspect=(pl.len() - grade.unique_counts().max() >= _ENOUGH_FOR_A_COPY) & ~is_blind
-    )
-    sizes = sizes.sort("len", descending=True, maintain_order=True).with_row_index("place")
-    places = dict(sizes.select("judge", "place").rows())
-    suspects, others = labels.select("judge", *key), labels.select(*key, original="judge")
-    pairs = sizes.filter("suspect")
-    # A few labels of each judge rule out nearly all pairs, at a small part of the cost of comparing them all.
-    for most in (_ENOUGH_FOR_A_COPY, labels.height):
-        own = suspects.join(pairs, on="judge", how="semi").group_by("judge").head(most)
-        shared = others.join(own.with_columns(needed=pl.len().over("judge")), on=key, nulls_equal=True)
-        pairs = shared.group_by("judge", "original", "needed").len().filter(pl.col("len") == pl.col("needed"))
-        pairs = pairs.filter(pl.col("original").replace_strict(places) < pl.col("judge").replace_strict(places))
-    return dict(pairs.sort("original").select("judge", "original").rows())
 
 
 def without_copies(labels: pl.DataFrame) -> pl.DataFrame:
@@ -122,21 +97,31 @@ class LabelMatrix:
         index = RowIndex(labels.select(key), key)
         items = index.rows.with_columns(_value_of_items(labels, name, index) for name in by if name not in key)
         items = items.with_row_index("item").sort(natural_order("query_id"), *key[1:])
-        item = np.argsort(items["item"].to_numpy())[index.own]
-        judge = labels["judge"].cast(pl.Enum(judges)).to_physical().to_numpy()
-        order = pl.Series(judge * np.int64(items.height) + item).arg_sort().to_numpy()
+        place = pl.Series("item", np.argsort(items["item"].to_numpy()).astype(np.uint32)[index.own])
         values = labels["grade"].unique().sort().to_numpy()
+        # Judge by judge, which takes far less memory than sorting all the labels.
+        parts = groups(labels.select("judge", "grade", "weight", "itself_only", place), ["judge"])
+        starts = np.cumsum([0, *(parts[judge,].height for judge in judges)])
+        (item, code), weight, itself_only = (
+            np.empty((2, len(place)), np.intp),
+            np.empty(len(place)),
+            np.empty(len(place), bool),
+        )
+        for judge, own in zip(judges, map(slice, starts, starts[1:]), strict=False):
+            rows = parts[judge,].sort("item")
+            item[own], weight[own], itself_only[own] = rows["item"], rows["weight"], rows["itself_only"]
+            code[own] = np.searchsorted(values, rows["grade"])
         pool_size = labels.select(pl.min("pool_size")).item() if "pool_size" in labels.columns else None
         return cls(
             judges=judges,
             items=items.drop("item"),
             topic=items["query_id"].rle_id().to_numpy().astype(np.intp),
             values=values,
-            item=item[order],
-            code=np.searchsorted(values, labels["grade"].to_numpy()[order]),
-            weight=labels["weight"].to_numpy()[order],
-            itself_only=labels["itself_only"].to_numpy()[order],
-            starts=np.append(0, np.bincount(judge).cumsum()),
+            item=item,
+            code=code,
+            weight=weight,
+            itself_only=itself_only,
+            starts=starts,
             scales=list(judge_scales(heads).values()),
             scale_names=[scale_names[name] for name in judges],
             thresholds=heads.unique("judge", maintain_order=True)["at"].to_list(),

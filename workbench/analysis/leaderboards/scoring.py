@@ -62,7 +62,9 @@ def _scores_of_criterion(labels: Labels, population: Population) -> pl.DataFrame
         for name, end in (("minimum", 0), ("maximum", -1))
     ]
     measure = pl.lit("win_rate_adjusted" if paired else "score").alias("measure")
-    return rows.select(pl.exclude("value"), measure, "value", *(bounds if scales else []))
+    # Each turn of a dialogue counts the same, however many its dialogue has.
+    aggregation = pl.lit("micro" if "turn" in rows.columns else "mean").alias("aggregation")
+    return rows.select(pl.exclude("value"), measure, "value", aggregation, *(bounds if scales else []))
 
 
 def _of_even_samples(labels: pl.DataFrame, population: Population) -> pl.DataFrame:

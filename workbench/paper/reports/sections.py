@@ -1,6 +1,5 @@
 """What a report shows, given what its collection has."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -22,9 +21,7 @@ from workbench.analysis.measures.choosing import as_measures
 from workbench.analysis.measures.evaluation import evaluate
 from workbench.analysis.pools import depth as pooling
 from workbench.collection.loading import Collection
-from workbench.collection.settings import read_settings
 from workbench.frames import only_judges, relevant_from
-from workbench.judging.saved import judge_setup
 from workbench.messages import count, listing, percent
 from workbench.paper.names import on_shared_pairs
 from workbench.paper.tables.model import Table
@@ -62,11 +59,7 @@ class Analysis:
         """`person`, `LLM`, or None if the collection does not say."""
         if self.reference in self.collection.people:
             return "person"
-        if self.reference in read_settings(self.collection.path).llms:
-            return "LLM"
-        own = self.collection.files.filter(pl.col("file").str.contains(r"(?i)(^|/)llm[^/]*/"), kind="labels")
-        named = (name for detail in own["detail"].drop_nulls() for name in re.split(r": |, | and |; ", detail))
-        return "LLM" if self.reference in named or judge_setup(self.collection, self.reference) else None
+        return None if self.reference in self.collection.unidentified else "LLM"
 
     @cached_property
     def own(self) -> pl.DataFrame:

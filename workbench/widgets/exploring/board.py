@@ -102,7 +102,7 @@ class BoardView(CollectionView):
 
     @property
     def selection(self) -> pl.DataFrame:
-        """The open topic's rankings; else the open systems' scores on each topic; else the leaderboard."""
+        """The open topic's rankings, or its answers' labels; else the open systems' scores on each topic; else the leaderboard."""
         scores, systems = self._scores()[0], self._systems()
         if not systems:
             return leaderboard(scores)
@@ -110,7 +110,7 @@ class BoardView(CollectionView):
             return scores.filter(pl.col("system").is_in(systems))
         is_open = pl.col("system").is_in(systems) & (pl.col("query_id") == self.chosen["topic"])
         if not self._measures:
-            return with_texts(self._collection, self._collection.labels.filter(is_open))
+            return with_texts(self._whole, self._whole.labels.filter(is_open))
         runs = self._collection.runs.filter(is_open)
         grades = self._collection.labels.filter(judge=self.chosen["judge"]).select(*PAIR, "grade")
         return with_texts(self._collection, runs.join(grades, on=PAIR, how="left", maintain_order="left"))

@@ -12,7 +12,7 @@ from workbench.collection.criteria import CRITERION
 from workbench.collection.loading import Collection, with_texts
 from workbench.frames import item_key, judge_names
 from workbench.items import mark_chosen
-from workbench.messages import InputError, choose, count, listing
+from workbench.messages import InputError, Unmet, choose, count, listing
 from workbench.paper.figures.marks import few_grades, grade_name
 from workbench.widgets.exploring.passages import Page, item_noun, passage_list, shade
 from workbench.widgets.exploring.view import HTML, CollectionView, sentence
@@ -23,7 +23,7 @@ def explore_confusion(
 ) -> widgets.Widget:
     """A widget with two judges' confusion matrix. Click a cell to read its items, or to rejudge them.
 
-    By default, the reference judge and the one on its scale that shares most items with it and is no mere copy. Its
+    By default, they are the reference and the judge that `collection.choose_judge()` sets beside it. Its
     `selection` is the open cell's items, and its `figure` the matrix. `annotator` is the name that new grades go by.
 
     >>> wb.explore_confusion(sample)
@@ -31,16 +31,12 @@ def explore_confusion(
     """
     if len(collection.judges) < 2:
         return sentence(f"A confusion matrix needs two judges, and {collection.name} has fewer.")
-    judge_a = collection.choose_reference(judge_a or collection.reference or next(iter(collection.judges), None))
-    others = [judge for judge in collection.judges if judge != judge_a]
-
-    def interest(judge: str) -> tuple[bool, bool, int]:
-        both = paired_grades(collection.labels, judge_a, judge)
-        same_scale = collection.scales.get(judge) == collection.scales.get(judge_a)
-        return bool((both["grade_a"] != both["grade_b"]).any()), same_scale, both.height
-
-    judge_b = judge_b or max(others, key=interest)
-    return ConfusionView(collection, judge_a, choose(judge_b, collection.judges, "judge"), annotator)
+    judge_a = collection.choose_reference(judge_a)
+    try:
+        judge_b = choose(judge_b, collection.judges, "judge") if judge_b else collection.choose_judge(against=judge_a)
+    except Unmet as reason:
+        return sentence(str(reason))
+    return ConfusionView(collection, judge_a, judge_b, annotator)
 
 
 class ConfusionView(CollectionView):

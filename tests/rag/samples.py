@@ -1,0 +1,3 @@
+"""This benchmark reads only its two pinned files."""
+
+SAMPLES = []
