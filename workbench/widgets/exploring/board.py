@@ -102,7 +102,7 @@ class BoardView(CollectionView):
 
     @property
     def selection(self) -> pl.DataFrame:
-        """The open topic's rankings, or its answers' labels; else the open systems' scores on each topic; else the leaderboard."""
+        """The open topic's rankings or answers; else the open systems' scores on each topic; else the leaderboard."""
         scores, systems = self._scores()[0], self._systems()
         if not systems:
             return leaderboard(scores)
