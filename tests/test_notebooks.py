@@ -221,3 +221,11 @@ def test_rre_s_example_gives_the_same_twice(datasets, run):
         results = variable("results")
         assert results.queries.height == 5 and "fuller.json" in printed
         assert results.scores.filter(measure="nDCG@10")["value"].to_list() == [1] * 5
+
+
+@pytest.mark.whole_product
+def test_rag_answers_on_mtrag(datasets, project, run, monkeypatch):
+    monkeypatch.setenv("WORKBENCH_MIRROR", str(datasets))
+    fetch("mtrag", project)
+    run("13-rag", "mtrag")
+    assert variable("rates")["low"].count() == variable("gaps")["low"].count() == 3

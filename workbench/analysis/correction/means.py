@@ -208,7 +208,10 @@ def _difference(
     first, second = resample(pair, new_topics=False)[0]
     variance, of_sample = values[1:].var(), (first - second)[1:].var()
     allowed = (values[0] / (NormalDist().inv_cdf((1 + confidence) / 2) + NormalDist().inv_cdf(_POWER))) ** 2
+    if allowed < 1e-12:
+        return row | {"note": "they seem to be level, which no number of labels would settle"}
     if (room := allowed - max(variance - of_sample, 0)) <= 0 or not of_sample:
-        return row | {"note": "if the difference is as it seems, it takes more questions than these to settle it"}
+        questions = math.ceil(pair[0]["query_id"].n_unique() * (variance - of_sample) / allowed)
+        return row | {"note": f"these questions are too few to settle it: it takes about {questions:,}, all graded"}
     needed = 1 / ((1 / row["labelled"] - 1 / row["items"]) * room / of_sample + 1 / row["items"])
     return row | {"more_labels": max(math.ceil(needed) - row["labelled"], 1)}

@@ -62,7 +62,7 @@ class BoardView(CollectionView):
         """With no measures, the labels are of answers, and the score is the grade."""
         self._measures, self._scored, self._matched = measures, cache(self._score), cache(self._match)
         self._topics, self._judges = topic_labels(collection), collection.judges
-        first = next(iter(measures), "Mean grade")
+        first = next(iter(measures), "Mean")
         super().__init__(
             collection, measure=first, judge=judge, judged_only=False, topics=[], system="", other="", topic=""
         )
