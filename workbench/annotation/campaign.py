@@ -186,7 +186,7 @@ class Campaign:
         found = [_AGREEMENT.to_frame()]
         with suppress(MissingJudge):
             found.append(agreement(self.independent_labels(), population=population))
-        table = pl.concat(found, how="diagonal").select(*_AGREEMENT).drop(["population"] * (population == "pool"))
+        table = pl.concat(found, how="diagonal").select(*_AGREEMENT).drop("population" if population == "pool" else [])
         return drop_empty(table.with_columns(pl.when(pl.col("kappa").is_null()).then("note")), ["criterion", "note"])
 
     def progress(self) -> pl.DataFrame:
@@ -271,7 +271,7 @@ class Campaign:
         open_to = with_criteria(self._assignments("annotators", "formerly"), design.rubric)
         if label_key(labels) != (names := label_key(open_to)):
             raise InputError(f"The campaign's labels go by {listing(names)}, and these do not.")
-        if (strays := join(labels, open_to.drop(["judge"] * adjudicate), "anti")).height:
+        if (strays := join(labels, open_to.drop("judge") if adjudicate else open_to, "anti")).height:
             judge, *item = strays.select("judge", *names).row(0)
             raise InputError(f"{', '.join(map(str, item))} is not among {judge}'s items. No grade was entered.")
         require_scales(labels, design.rubric)

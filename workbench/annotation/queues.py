@@ -50,7 +50,7 @@ def list_items(
     if isinstance(items, str | os.PathLike):
         return read_queue(items), Path(items).name
     if items is not None:
-        return items, "given items"
+        return as_items(items), "given items"
     if cell is not None:
         return mark_chosen(_in_cell(labels, cell)), "one confusion cell"
     if depth is None:

@@ -51,6 +51,7 @@ def release(campaign: "Campaign", output: Path, adjudicator: str | None, labelle
     # TREC's format holds no more than a passage's grade. Beside a table that says more, it is only for other tools.
     if not files or needs_weights(final):
         files |= [_labels_file(FINAL, final)]
+    # `wb.load` is to read the last of these alone, unless it is empty.
     ignored = [OPEN, CHECKSUMS, *list(files)[: -1 if final.height else None]]
     for (judge,), own in everyones.group_by("judge", maintain_order=True):
         files |= [_labels_file(f"labels/{judge}", own if judge in design.annotators else mark_chosen(own))]
