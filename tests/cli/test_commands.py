@@ -73,7 +73,7 @@ def test_init_keeps_what_is_there(project, cli):
 
 
 def test_init_copies_what_was_shipped_not_what_a_clone_has_become(tmp_path, write, monkeypatch):
-    for name in ("notebooks/01.ipynb", "data/sample/topics.tsv", "human_annotations/sample/sim.tsv"):
+    for name in ("notebooks/01.ipynb", "data/sample/a.tsv", "data/sample-rag/a.csv", "human_annotations/sample/a.tsv"):
         clone = write(f"clone/{name}", "shipped").parents[name.count("/")]
     for command in (
         ["init"],
@@ -84,7 +84,7 @@ def test_init_copies_what_was_shipped_not_what_a_clone_has_become(tmp_path, writ
     write("clone/notebooks/01.ipynb", "edited")
     write("clone/human_annotations/sample/me.jsonl", "mine")
     monkeypatch.setattr("workbench.project.starter_root", lambda: clone)
-    assert len(init_project(tmp_path / "new")) == 4
+    assert len(init_project(tmp_path / "new")) == 5
     assert (tmp_path / "new/notebooks/01.ipynb").read_text() == "shipped\n"
 
 

@@ -1,15 +1,17 @@
 """`wb.rag`: rubrics for answers that are written from retrieved passages. `wb.fetch` has two public sets of them."""
 
-import tomllib
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from workbench.frames import Rubric, as_rubric
 from workbench.messages import choose
+
+if TYPE_CHECKING:
+    from workbench.frames import Rubric
 
 __all__ = ["rubric"]
 
 
-def rubric(*names: str) -> Rubric:
+def rubric(*names: str) -> "Rubric":
     """Ready criteria, to pass as `criteria=` by themselves or with your own. By default, the three for whole answers.
 
     `grounded`, `relevant` and `complete` grade an answer. `covered` grades a nugget that the answer should have, and
@@ -18,6 +20,11 @@ def rubric(*names: str) -> Rubric:
     >>> list(wb.rag.rubric()), wb.rag.rubric("covered")["covered"].scale.names
     (['grounded', 'relevant', 'complete'], ('missing', 'partly there', 'there'))
     """
+    # Every command imports this module, and `--help` must not wait for polars.
+    import tomllib
+
+    from workbench.frames import as_rubric
+
     known = tomllib.loads(Path(__file__).with_name("rubrics.toml").read_text("utf-8"))["criteria"]
     names = names or ("grounded", "relevant", "complete")
     return as_rubric({name: known[choose(name, known, "criterion")] for name in names})

@@ -23,15 +23,16 @@ def explore_confusion(
 ) -> widgets.Widget:
     """A widget with two judges' confusion matrix. Click a cell to read its items, or to rejudge them.
 
-    By default, they are the reference and the judge that `collection.choose_judge()` sets beside it. Its
-    `selection` is the open cell's items, and its `figure` the matrix. `annotator` is the name that new grades go by.
+    By default, they are the reference, or else the first judge, and the one that `collection.choose_judge()` sets
+    beside it. Its `selection` is the open cell's items, and its `figure` the matrix. `annotator` is the name that new
+    grades go by.
 
     >>> wb.explore_confusion(sample)
     Run this cell to explore the confusion matrices of sample.
     """
     if len(collection.judges) < 2:
         return sentence(f"A confusion matrix needs two judges, and {collection.name} has fewer.")
-    judge_a = collection.choose_reference(judge_a)
+    judge_a = choose(judge_a or collection.reference or collection.judges[0], collection.judges, "judge")
     try:
         judge_b = choose(judge_b, collection.judges, "judge") if judge_b else collection.choose_judge(against=judge_a)
     except Unmet as reason:
