@@ -1,6 +1,6 @@
 """The benchmarks, and how the core finds what they add to it without importing any of them by name.
 
-Each benchmark's package has a module `registration`, which gives dotted names and imports nothing:
+Each benchmark's `__init__.py` gives dotted names in these tables, and imports nothing slow:
 
 | name | holds |
 | --- | --- |
@@ -32,7 +32,7 @@ def registered(part: str) -> dict[str, Any]:
     """One of the tables above, over all benchmarks."""
     found: dict[str, Any] = {}
     for package in BENCHMARKS:
-        found |= getattr(import_module(f"{package}.registration"), part, {})
+        found |= vars(import_module(package)).get(part, {})
     return found
 
 

@@ -32,7 +32,7 @@ def all_distinct(frame: pl.DataFrame, columns: Sequence[str]) -> bool:
     return alike.n_unique() == alike.height and frame.n_unique(columns) == frame.height
 
 
-def stretches(frame: pl.DataFrame, columns: Sequence[str]) -> NDArray[np.intp]:
+def group_starts(frame: pl.DataFrame, columns: Sequence[str]) -> NDArray[np.intp]:
     """The rows that differ from the one before in any of these columns."""
     changes = np.zeros(frame.height, bool)
     changes[:1] = True
@@ -43,7 +43,7 @@ def stretches(frame: pl.DataFrame, columns: Sequence[str]) -> NDArray[np.intp]:
 
 def groups(frame: pl.DataFrame, columns: Sequence[str]) -> dict[tuple[Any, ...], pl.DataFrame]:
     """`partition_by`, without its copy where each group's rows are together already."""
-    starts = stretches(frame, columns)
+    starts = group_starts(frame, columns)
     if not all_distinct(heads := frame[list(columns)][starts], columns):
         return frame.partition_by(columns, as_dict=True)
     bounds = pairwise([*starts.tolist(), frame.height])

@@ -5,13 +5,11 @@ from typing import Any
 from workbench import benchmarks
 
 _FIGURES = {
-    "agreement": ("agreement", "agreement_matrix", "confusion", "grade_mix", "topic_agreement"),
-    "budget": ("label_budget",),
+    "agreement": ("agreement", "agreement_cost", "agreement_matrix", "confusion", "grade_mix", "topic_agreement"),
     "composing": ("panels", "relabel"),
+    "few_labels": ("label_budget", "replay"),
     "pools": ("judged_at", "pool_depth"),
-    "replay": ("replay",),
     "systems": ("judge_scatter", "leaderboard", "rank_shift", "significance", "topic_scores"),
-    "trials": ("agreement_cost",),
 }
 _HOMES = {name: f"workbench.paper.figures.{module}:{name}" for module, names in _FIGURES.items() for name in names}
 _HOMES |= benchmarks.registered("PLOTS")

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from workbench.frames import RUNS, conform, refuse_nulls
-from workbench.keys import RowIndex, all_distinct, stretches
+from workbench.keys import RowIndex, all_distinct, group_starts
 from workbench.messages import InputError, choose
 from workbench.resampling import Bools, Floats, Ints
 
@@ -20,9 +20,9 @@ class Rankings:
     """Rows of runs as they came, and the ranking that each is in. Rows with no `system` column are of one system."""
 
     def __init__(self, rows: pl.DataFrame, starts: Ints | None = None) -> None:
-        """`starts` are the rows' `stretches`, where those are known."""
+        """`starts` are the rows' `group_starts`, where those are known."""
         self.rows, key = rows, ranking_key(rows)
-        starts = stretches(rows, key) if starts is None else starts
+        starts = group_starts(rows, key) if starts is None else starts
         self.heads = rows[starts]
         """The first row of each ranking."""
         numbers = np.arange(len(starts), dtype=np.uint32)

@@ -75,13 +75,13 @@ def test_a_file_on_another_scale_is_not_laid_under(cli, log, write, grades):
     under = write("under.qrels", *(f"t0 0 d{n} {grade}" for n, grade in enumerate(grades)))
     outcome = cli("export", log, "--over", under)
     assert (outcome.code, outcome.out) == (2, "")
-    assert f"run from {grades[0]} to {grades[1]}" in outcome.err
+    assert "different scales" in outcome.err and f" to {grades[1]}" in outcome.err
     assert cli("export", log, "--over", under, "--scale", "0-3").code == 0
 
 
 def test_a_file_in_a_collection_is_on_that_collections_scale(cli, trees):
     Hand(widget := wb.rejudge("trees", annotator="rater", scale="0-10")).grade(0, 2)
-    assert "strict on 0-3" in cli("export", widget.path, "--over", trees / "strict.qrels").err
+    assert "strict has 0-3" in cli("export", widget.path, "--over", trees / "strict.qrels").err
 
 
 def test_an_export_never_replaces_a_log_or_an_input(cli, log, trees):

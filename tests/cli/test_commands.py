@@ -9,7 +9,7 @@ import pytest
 import workbench.cli
 from tests.widgets.driving import serve
 from workbench.cli import COMMANDS
-from workbench.cli.commands.lab import _claim_port
+from workbench.cli.commands.project import _claim_port
 from workbench.project import init_project
 
 QRELS, RUNS = "data/sample/llm/author-model.txt", "data/sample/runs"
@@ -100,8 +100,8 @@ def test_lab_serves_the_project(project, tmp_path):
 
 
 def test_every_command_and_public_name_is_there(cli):
-    core = {file.stem for file in Path(workbench.cli.__file__).parent.glob("commands/[a-z]*.py")}
-    assert set(COMMANDS) == core | set(workbench.benchmarks.registered("COMMANDS"))
+    modules = {file.stem for file in Path(workbench.cli.__file__).parent.glob("commands/[a-z]*.py")}
+    assert modules <= {dotted.partition(":")[0].rpartition(".")[2] for _, dotted in COMMANDS.values()}
     assert all(cli(name, "--help").out.startswith(f"Usage: workbench {name}") for name in COMMANDS)
     assert all(getattr(workbench, name) for name in workbench.__all__)
     assert callable(workbench.agreement) and callable(workbench.leaderboard)

@@ -9,7 +9,7 @@ import pytest
 import workbench as wb
 from workbench.collection.texts import text_columns
 from workbench.items import mark_chosen, mix_in_random
-from workbench.judging.saved import provenance
+from workbench.paper.reports.prose import provenance
 
 RUBRIC = {
     "grounded": {"scale": "0=no,1=yes", "guidelines": "Do the passages back it?"},

@@ -9,9 +9,8 @@ import pytest
 
 import workbench as wb
 from tests.llm.server import completion, error
-from workbench.judging.saved import provenance
 from workbench.paper.reports import sections
-from workbench.paper.reports.prose import methods_files
+from workbench.paper.reports.prose import methods_files, provenance
 
 
 @pytest.mark.filterwarnings("ignore::workbench.DataWarning")

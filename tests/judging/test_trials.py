@@ -12,8 +12,8 @@ from sklearn.metrics import cohen_kappa_score
 
 import workbench as wb
 from tests.llm.server import asked, error
-from workbench.judging.saved import provenance
 from workbench.messages import collect_notes
+from workbench.paper.reports.prose import provenance
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 HELD = ["t0", "t10", "t5", "t6", "t7", "t8"]
@@ -150,7 +150,7 @@ def test_the_command_saves_the_whole_pool_with_what_made_it(collection, server, 
     again = wb.load("c")
     assert sorted(again.judges) == ["ann", "mine"] and again.labels.filter(judge="mine").height == 96
     assert wb.judge_setup(again, "mine")["messages"][0]["content"] == "Use JSON. Mind the {query}."
-    assert provenance(again, "ann") is None
+    assert provenance(again, "ann") == ""
     assert provenance(again, "mine") == (
         "The labels of mine are from m1, which graded on the scale 0-3 with a custom prompt, which is saved with the "
         "labels, using temperature 0 and reasoning_effort low."

@@ -12,7 +12,7 @@ from tests.paper.gallery import LONG, every_figure
 from workbench.messages import collect_notes
 from workbench.paper.figures import text
 from workbench.paper.figures.composing import fit_any
-from workbench.paper.tables.tex import tex
+from workbench.paper.tables.latex import tex
 
 # The type's size, and the text's width, gutter and height.
 VENUES = {

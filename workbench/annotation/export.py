@@ -17,7 +17,7 @@ from workbench.reading.spreadsheet import sheet_text
 FormatName = Literal["qrels", "tsv", "csv"]
 
 
-def exported(
+def export_text(
     labels: pl.DataFrame, judges: list[str], over: str | None, format: FormatName | None, output: Path | None
 ) -> tuple[str, int]:
     """The labels of `judges` as text, and their number. The default is all judges, in the format of `output`'s name."""
@@ -31,7 +31,7 @@ def exported(
         labels = only_judges(labels, chosen)
     else:
         top = judges or [_only(chosen, "Say with --judge whose labels go on top")]
-        _require_one_scale(labels, top, over)
+        _require_whole_scale(labels, top, over)
         labels = overlay(labels, top, over=over)
     text = _as_qrels(labels, over) if format == "qrels" else as_sheet(labels, "," if format == "csv" else "\t")
     return text, labels.height
@@ -102,21 +102,12 @@ def as_sheet(labels: pl.DataFrame, separator: str) -> str:
     return sheet_text(filled.select(*first, pl.exclude(first)).with_columns(grade), separator)
 
 
-def _require_one_scale(labels: pl.DataFrame, top: list[str], over: str) -> None:
-    """Refuse layers on different scales, also where only some of them declare one."""
-    scales = judge_scales(only_judges(labels, [*top, over]))
-    declared = {judge: scale for judge, scale in scales.items() if scale}
-    problem = "Labels on different scales cannot be laid over each other: " + listing(
-        f"{judge} on {scale}" for judge, scale in declared.items()
-    )
-    if len(set(declared.values())) > 1:
-        raise InputError(f"{problem}.")
-    for scale in set(declared.values()):
-        for judge in scales.keys() - declared:
-            low, high = labels.filter(judge=judge).select(low=pl.min("grade"), high=pl.max("grade")).row(0)
-            # A few labels on top may lack the highest grade. A whole qrels file that does is likely on a shorter scale.
-            if low < scale.values[0] or high > scale.values[-1] or (judge == over and high < scale.values[-1]):
-                raise InputError(
-                    f"{problem}, and the grades of {judge} run from {low:g} to {high:g}. "
-                    f"If those are on {scale} too, say so with --scale {scale}."
-                )
+def _require_whole_scale(labels: pl.DataFrame, top: list[str], over: str) -> None:
+    """A whole qrels file that never reaches the top grade of the labels above it is likely on a shorter scale."""
+    scales, highest = judge_scales(only_judges(labels, [*top, over])), max(labels.filter(judge=over)["grade"])
+    for judge, scale in scales.items():
+        if scale and not scales[over] and highest < scale.values[-1]:
+            raise InputError(
+                f"Labels on different scales cannot be laid over each other: {judge} is on {scale}, and the grades "
+                f"of {over} go up to {highest:g}. If those are on {scale} too, say so with --scale {scale}."
+            )

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from workbench.analysis.agreement.grades import disputed
-from workbench.analysis.pools.depth import pool, unjudged
+from workbench.analysis.pools import pool, unjudged
 from workbench.annotation.design import SUFFIX, Design, read_design, write_design
 from workbench.annotation.log import AnnotationLog
 from workbench.collection.criteria import CRITERION

@@ -14,11 +14,11 @@ from workbench.annotation.export import as_sheet, needs_weights
 from workbench.annotation.queues import join
 from workbench.collection.criteria import CRITERION
 from workbench.collection.loading import load
-from workbench.collection.settings import FILE_NAME
 from workbench.frames import PAIR, judge_names, label_key
 from workbench.items import mark_chosen
 from workbench.markup import macros
 from workbench.messages import InputError, collect_notes, count, listing, note
+from workbench.project import SETTINGS
 from workbench.reading.files import read_text
 from workbench.reading.formats.annotation_log import full_key, log_line
 from workbench.reading.formats.trec import qrels_text
@@ -67,7 +67,7 @@ def release(campaign: "Campaign", output: Path, adjudicator: str | None, labelle
         "people": [*judge_names(final), *judge_names(everyones)],
         "ignore": ignored,
     }
-    files[FILE_NAME] = toml_text(settings)
+    files[SETTINGS] = toml_text(settings)
     sums = {file: _checksum(text) for file, text in files.items()}
     files[CHECKSUMS] = "".join(f"{digest}  {file}\n" for file, digest in sums.items())
     card = _data_card(campaign, items, everyones, labelled_by, sums)
@@ -114,8 +114,8 @@ def _checksum(text: str) -> str:
 
 def _check_earlier(output: Path, description: str, files: dict[str, str], final: pl.DataFrame) -> str:
     """Refuse a folder in which this release would drop anyone's work. Returns what was added to the card."""
-    old = {name: read_text(output / name) for name in (FILE_NAME, CHECKSUMS, CARD) if (output / name).is_file()}
-    if description not in old.get(FILE_NAME, "") or CHECKSUMS not in old:
+    old = {name: read_text(output / name) for name in (SETTINGS, CHECKSUMS, CARD) if (output / name).is_file()}
+    if description not in old.get(SETTINGS, "") or CHECKSUMS not in old:
         raise InputError(f"{output} holds something else than a release of this campaign. Name a new or empty folder.")
     released = {
         name: digest for digest, name in re.findall(r"(\w+)  (.+)", old[CHECKSUMS]) if (output / name).is_file()

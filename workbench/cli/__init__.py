@@ -19,20 +19,21 @@ import typer
 from workbench import benchmarks
 from workbench.messages import DataWarning, InputError
 
+# Each command's summary, and its function in `commands/`.
 _CORE = {
-    "lab": "Open JupyterLab on the project.",
-    "init": "Make a project with the notebooks and the sample.",
-    "fetch": "Download a public collection.",
-    "agree": "Show how far each pair of judges agrees.",
-    "pool": "Count each topic's judged and relevant documents.",
-    "eval": "Score runs, with intervals.",
-    "report": "Write an offline report, ready for a paper.",
-    "rejudge": "Grade items in a browser.",
-    "judge": "Have an LLM grade passages or answers.",
-    "campaign": "Share items among annotators, and release their labels.",
-    "export": "Write labels as TREC qrels, TSV or CSV.",
-    "select": "Plan which pairs a person should grade.",
-    "estimate": "Correct an LLM's scores with a person's labels.",
+    "lab": ("Open JupyterLab on the project.", "project:lab"),
+    "init": ("Make a project with the notebooks and the sample.", "project:init"),
+    "fetch": ("Download a public collection.", "project:fetch"),
+    "agree": ("Show how far each pair of judges agrees.", "analysis:agree"),
+    "pool": ("Count each topic's judged and relevant documents.", "analysis:pool"),
+    "eval": ("Score runs, with intervals.", "analysis:eval"),
+    "report": ("Write an offline report, ready for a paper.", "analysis:report"),
+    "rejudge": ("Grade items in a browser.", "rejudge:command"),
+    "judge": ("Have an LLM grade passages or answers.", "judge:command"),
+    "campaign": ("Share items among annotators, and release their labels.", "campaign:command"),
+    "export": ("Write labels as TREC qrels, TSV or CSV.", "export:command"),
+    "select": ("Plan which pairs a person should grade.", "select:command"),
+    "estimate": ("Correct an LLM's scores with a person's labels.", "estimate:command"),
 }
 _Encoding = Annotated[
     str | None,
@@ -43,7 +44,7 @@ _LeaveOut = Annotated[
     typer.Option(metavar="COLUMN=VALUE", help="Leave out the rows of labels that have this value. Repeatable."),
 ]
 _READ_NOTHING = ("lab", "init", "fetch")
-COMMANDS = {name: (summary, f"workbench.cli.commands.{name}:command") for name, summary in _CORE.items()}
+COMMANDS = {name: (summary, f"workbench.cli.commands.{function}") for name, (summary, function) in _CORE.items()}
 COMMANDS |= benchmarks.registered("COMMANDS")
 
 

@@ -43,6 +43,8 @@ ByQuery = Annotated[Literal["query"] | None, typer.Option("--by", help="Give a r
 Resamples = Annotated[int, typer.Option(min=0, help="Bootstrap resamples; 0 for no intervals.")]
 Llm = Annotated[str | None, typer.Option("--judge", help="The LLM, if QRELS has several judges.")]
 Seed = Annotated[int, typer.Option(min=0, help="The seed of everything random.")]
+# The flags that `labels_from` takes.
+READING = {"scale": (ScaleOption, None), "column": (Column, None), "duplicates": (Duplicates, "error")}
 
 
 def named_columns(flags: list[str] | None) -> dict[str, list[str]]:
@@ -172,6 +174,7 @@ def runs_and_labels(
     run_column: list[str] | None,
     scale: str | None,
     duplicates: Rule,
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    ranked = read_runs(as_declared(runs), columns=named_columns(run_column), duplicates=duplicates)
+) -> tuple[Any, pl.DataFrame]:
+    """The runs, or None if there are none, and the labels."""
+    ranked = read_runs(as_declared(runs), columns=named_columns(run_column), duplicates=duplicates) if runs else None
     return ranked, labels_from([qrels], column, scale, duplicates, topics=lambda: ranked)

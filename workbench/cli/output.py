@@ -17,6 +17,7 @@ from workbench.saving import check_output
 
 FormatName = Literal["table", "tsv", "json", "latex"]
 Format = Annotated[FormatName, typer.Option("--format", help="tsv and json have every column, at full precision.")]
+FORMAT = (Format, "table")
 
 
 def print_table(frame: pl.DataFrame, format: FormatName, brief: Sequence[str] | None = None) -> None:

@@ -13,9 +13,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from workbench.benchmarks import registered, resolve
-from workbench.collection.settings import FILE_NAME
 from workbench.messages import InputError, choose, count, listing, note
-from workbench.project import DATA, project_root
+from workbench.project import DATA, SETTINGS, project_root
 from workbench.reading.files import read_bytes, read_text
 from workbench.saving import StrPath, write_bytes, write_text
 
@@ -49,7 +48,7 @@ def fetch(name: str, project: StrPath | None = None) -> list[Path]:
     entries = list(csv.DictReader(read_text(index).splitlines(), delimiter="\t"))
     if mirror := os.environ.get("WORKBENCH_MIRROR"):
         entries = _mirrored(entries, mirror)
-    settings = root / DATA / name / FILE_NAME
+    settings = root / DATA / name / SETTINGS
     targets = [root / entry["target"] for entry in entries]
     _ignore_in_git(root, targets if settings.exists() else [*targets, settings])
     if (declared := index.with_suffix(".toml")).exists() and not settings.exists():

@@ -9,9 +9,8 @@ from typing import Any
 import polars as pl
 
 from workbench.benchmarks import registered, resolve
-from workbench.collection.deferred import Deferred, DeferredField
-from workbench.collection.folder import FILES, NO_ITEMS, PEOPLE_FOLDERS, Folder
-from workbench.collection.settings import FILE_NAME, read_settings
+from workbench.collection.folder import FILES, NO_ITEMS, PEOPLE_FOLDERS, Deferred, DeferredField, Folder
+from workbench.collection.settings import read_settings
 from workbench.frames import (
     PASSAGES,
     QUERIES,
@@ -29,7 +28,7 @@ from workbench.frames import (
 from workbench.items import drop_outdated, with_item_key
 from workbench.markup import macros
 from workbench.messages import InputError, Unmet, choose, count, listing, note
-from workbench.project import ANNOTATIONS, DATA, locate, project_root
+from workbench.project import ANNOTATIONS, DATA, SETTINGS, locate, project_root
 from workbench.reading.duplicates import Rule
 from workbench.reading.files import data_files, other_encoding
 from workbench.reading.formats.annotation_log import FORMAT as LOG
@@ -131,7 +130,7 @@ class Collection:
             return choose(judge, self.judges, "judge")
         lines = "".join(f"\nreference = {json.dumps(judge, ensure_ascii=False)}" for judge in self.judges[:12])
         raise Unmet(
-            f"Which judge is the reference? Name one, or put one of these at the top of {self.path / FILE_NAME}:{lines}"
+            f"Which judge is the reference? Name one, or put one of these at the top of {self.path / SETTINGS}:{lines}"
         )
 
     def choose_judge(self, named: str | None = None, *, against: str | None = None) -> str:
@@ -243,7 +242,7 @@ def load(
     if judges and (
         unknown := {settings.reference, *settings.people, *settings.llms, *settings.judges} - {None, *judges}
     ):
-        note(f"{FILE_NAME} names {listing(sorted(map(str, unknown)))}, but the judges are {listing(judges, 12)}.")
+        note(f"{SETTINGS} names {listing(sorted(map(str, unknown)))}, but the judges are {listing(judges, 12)}.")
     source, judge = pl.col("source").cast(str), pl.col("judge")
     is_logged = source.is_in(list(files.filter(format=LOG)["file"]))
     is_person = is_logged | source.str.contains(f"(^|/)({'|'.join(PEOPLE_FOLDERS)})/") | judge.is_in(settings.people)

@@ -20,8 +20,6 @@ from workbench.reading.files import other_encoding
 from workbench.reading.grades import Scales
 from workbench.reading.validation import Section, Whole, must_be, validate
 
-FILE_NAME = SETTINGS
-
 _Scale = Annotated[InstanceOf[Scale], must_be("text")]
 Texts = Annotated[list[str], must_be("a list of texts")]
 Names = Annotated[str | list[str], must_be("a name in quotes, or a list of them")]
@@ -107,7 +105,7 @@ class Settings(_Grades):
 
 def read_settings(folder: Path) -> Settings:
     """The folder's settings, or the defaults if it has none."""
-    path = folder / FILE_NAME
+    path = folder / SETTINGS
     settings = validate(Settings, read_toml(path) if path.is_file() else {}, str(path))
     if settings.version != 1:
         raise InputError(f"{path}: a later release wrote this file. Upgrade to read it.")

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from workbench.analysis.pools.depth import pool
+from workbench.analysis.pools import pool
 from workbench.collection.criteria import CRITERION, choose_rubric
 from workbench.collection.loading import Collection, load
 from workbench.collection.texts import PASSAGE, add_texts, drop_repeats, text_columns

@@ -19,7 +19,7 @@ from workbench.judging.grading import Grading
 from workbench.judging.standin import PATH
 from workbench.llm.client import Client, Report
 from workbench.llm.request import Json, Request
-from workbench.messages import InputError, count, listing
+from workbench.messages import InputError
 from workbench.reading.files import read_text
 from workbench.saving import check_output, updating, write_text
 
@@ -89,30 +89,6 @@ def judge_setup(collection: Collection, judge: str) -> Json | None:
     except _NotOursError:
         return None
     return (_made_with(rows, path) or {"model": rows[0].get("llm")}) if rows else None
-
-
-def provenance(collection: Collection, judge: str) -> str | None:
-    """A sentence for a paper on the model, prompt and settings of a saved judge. None for any other judge."""
-    if (made := judge_setup(collection, judge)) is None:
-        return None
-    if "messages" not in made:
-        return f"The labels of {judge} are from {made['model']}."
-    language = {"en": "English", "pt": "Portuguese"}.get(made["built_in"])
-    rubric = listing((f"{name} ({scale})" for name, scale in made.get("criteria", {}).items()), 20)
-    prompt = f"the built-in {language} prompt" if language else "a custom prompt, which is saved with the labels,"
-    shots = f" and {count(made['examples'], 'example')}" if made["examples"] else ""
-    settings = [f"{name} {value}" for name, value in made["parameters"].items() if value is not None]
-    if made["completions"] > 1:
-        settings.insert(0, f"{made['completions']} completions for each")
-    if "temperature" in made:
-        settings.insert(
-            0, f"temperature {made['temperature']}".replace("temperature None", "the model's own temperature")
-        )
-    using = f", using {listing(settings, 20)}" if settings else ""
-    return (
-        f"The labels of {judge} are from {made['model']}, which graded on {rubric or 'the scale ' + made['scale']} "
-        f"with {(prompt + shots).removesuffix(',')}{using}."
-    )
 
 
 class _NotOursError(InputError):

@@ -10,6 +10,11 @@ if TYPE_CHECKING:
 
 __all__ = ["rubric"]
 
+# What this benchmark adds to the core. `workbench.benchmarks` explains the names.
+NAMES = {"rag": "workbench.rag"}
+COLLECTIONS = {"mtrag": ("workbench.rag", "wb.load"), "summhay": ("workbench.rag", "wb.load")}
+TABLES = {"mtrag": "workbench.rag.datasets:mtrag", "summhay": "workbench.rag.datasets:summhay"}
+
 
 def rubric(*names: str) -> "Rubric":
     """Ready criteria, to pass as `criteria=` by themselves or with your own. By default, the three for whole answers.

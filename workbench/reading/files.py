@@ -1,4 +1,4 @@
-"""Bytes on disk: finding, unpacking and decoding files, within"""
+"""Bytes on disk: finding, unpacking and decoding files, within limits that keep memory from running out."""
 
 import io
 import json

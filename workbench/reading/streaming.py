@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from workbench.keys import stretches
+from workbench.keys import group_starts
 from workbench.messages import InputError, collect_notes
 from workbench.ranking import Rankings, ranking_key
 from workbench.reading import formats
@@ -110,7 +110,7 @@ def in_sequence(batches: Iterable[pl.DataFrame]) -> Generator[Rankings]:
     begun: set[int] = set()
     for batch in batches:
         rows = pl.concat([*unfinished, batch])
-        starts = stretches(rows, key := ranking_key(rows))
+        starts = group_starts(rows, key := ranking_key(rows))
         new, before = rows[key][starts[len(unfinished) :]].hash_rows(), len(begun)
         begun.update(new)
         if len(begun) < before + len(new):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any, Literal
 
 import polars as pl
 import typer
@@ -10,7 +10,8 @@ import typer
 import workbench as wb
 from workbench import search
 from workbench.analysis.leaderboards.board import leaderboard
-from workbench.cli.output import Format, print_table
+from workbench.cli.options import REQUIRED, flag, taking
+from workbench.cli.output import FORMAT, FormatName, print_table
 from workbench.messages import InputError, count
 from workbench.search.results import Results, check_folder
 from workbench.search.tree import LEVELS, down_to, drops, levels
@@ -18,43 +19,41 @@ from workbench.search.tree import LEVELS, down_to, drops, levels
 FELL, FAILED = 1, 2
 
 
+@taking(
+    ratings=flag(list[Path], REQUIRED, "RATINGS...", "RRE ratings files, or their folders."),
+    engine=flag(Literal["tantivy", "solr", "opensearch", "elasticsearch"], "tantivy", "--engine", "What searches."),
+    url=flag(str, None, "--url URL", "The server. By default SOLR_URL or OPENSEARCH_URL."),
+    measures=flag(list[str], None, "--measure -m NAME", "Repeatable. By default nDCG@10, AP, P@10 and RR."),
+    definitions=flag(Literal["trec", "rre"], "trec", "--measures", "Whose formulas: trec_eval's or RRE's."),
+    versions=flag(list[str], None, "--version NAME", "Run only this version. Repeatable, in order."),
+    baseline=flag(str, None, "--baseline VERSION", "Measure change from this version, not the one before."),
+    level=flag(Literal["corpus", "topic", "query_group", "query"], "query", "--level", "The deepest level to print."),
+    leaderboard=flag(bool, False, "--leaderboard", "Print the versions with intervals and ties, not the levels."),
+    fail_on_drop=flag(bool, False, "--fail-on-drop", "Exit 1 if the last version scores lower on any query."),
+    tolerance=flag(float, 0.0, "--tolerance DROP", "The largest drop that passes.", min=0),
+    output=flag(Path, None, "--output DIR", "Save runs, labels and texts here."),
+    add_labels=flag(Path, None, "--add-labels LABELS", "Search nothing: add these labels to the ratings."),
+    write_ratings=flag(Path, None, "--write-ratings FILE", "Where --add-labels writes."),
+    judge=flag(str, None, "--judge NAME", "Whose labels to add, if of several."),
+    depth=flag(int, None, "--depth N", "Hits to fetch. By default 10, or the largest cut-off."),
+    parallel=flag(int, 8, "--parallel N", "Searches at once."),
+    timeout=flag(float, 30.0, "--timeout SECONDS", "The longest wait for one search."),
+    query_syntax=flag(bool, False, "--query-syntax", "The placeholders are in Lucene's syntax: do not escape it."),
+    format=FORMAT,
+)
 def command(
-    ratings: Annotated[list[Path], typer.Argument(metavar="RATINGS...", help="RRE ratings files, or their folders.")],
-    engine: Annotated[Literal["tantivy", "solr", "opensearch", "elasticsearch"], typer.Option()] = "tantivy",
-    url: Annotated[str | None, typer.Option("--url", help="The server. By default SOLR_URL or OPENSEARCH_URL.")] = None,
-    measure: Annotated[
-        list[str] | None, typer.Option("--measure", "-m", help="Repeatable. By default nDCG@10, AP, P@10 and RR.")
-    ] = None,
-    definitions: Annotated[
-        Literal["trec", "rre"], typer.Option("--measures", help="Whose formulas: trec_eval's or RRE's.")
-    ] = "trec",
-    version: Annotated[list[str] | None, typer.Option(help="Run only this version. Repeatable, in order.")] = None,
-    baseline: Annotated[
-        str | None, typer.Option(metavar="VERSION", help="Measure change from this version, not the one before.")
-    ] = None,
-    level: Annotated[
-        Literal["corpus", "topic", "query_group", "query"], typer.Option(help="The deepest level to print.")
-    ] = "query",
-    leaderboard: Annotated[
-        bool, typer.Option("--leaderboard", help="Print the versions with intervals and ties, not the levels.")
-    ] = False,
-    fail_on_drop: Annotated[
-        bool, typer.Option("--fail-on-drop", help="Exit 1 if the last version scores lower on any query.")
-    ] = False,
-    tolerance: Annotated[float, typer.Option(min=0, help="The largest drop that passes.")] = 0.0,
-    output: Annotated[Path | None, typer.Option(metavar="DIR", help="Save runs, labels and texts here.")] = None,
-    add_labels: Annotated[
-        Path | None, typer.Option(metavar="LABELS", help="Search nothing: add these labels to the ratings.")
-    ] = None,
-    write_ratings: Annotated[Path | None, typer.Option(metavar="FILE", help="Where --add-labels writes.")] = None,
-    judge: Annotated[str | None, typer.Option(metavar="NAME", help="Whose labels to add, if of several.")] = None,
-    depth: Annotated[int | None, typer.Option(help="Hits to fetch. By default 10, or the largest cut-off.")] = None,
-    parallel: Annotated[int, typer.Option(metavar="N", help="Searches at once.")] = 8,
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="The longest wait for one search.")] = 30.0,
-    query_syntax: Annotated[
-        bool, typer.Option("--query-syntax", help="The placeholders are in Lucene's syntax: do not escape it.")
-    ] = False,
-    format: Format = "table",
+    ratings: list[Path],
+    baseline: str | None,
+    level: str,
+    leaderboard: bool,
+    fail_on_drop: bool,
+    tolerance: float,
+    output: Path | None,
+    add_labels: Path | None,
+    write_ratings: Path | None,
+    judge: str | None,
+    format: FormatName,
+    **options: Any,
 ) -> None:
     """Run rated queries against each version of a search engine, and score every level."""
     if add_labels or write_ratings:
@@ -67,18 +66,7 @@ def command(
         raise InputError("--judge picks among the labels of --add-labels. A search is scored by the ratings.")
     if output:
         check_folder(output)
-    results = search.run(
-        *ratings,
-        engine=engine,
-        url=url,
-        measures=measure,
-        definitions=definitions,
-        versions=version,
-        depth=depth,
-        parallel=parallel,
-        timeout=timeout,
-        query_syntax=query_syntax,
-    )
+    results = search.run(*ratings, **options)
     if output:
         results.save(output)
     fallen = drops(results.scores, baseline=baseline, tolerance=tolerance) if fail_on_drop else pl.DataFrame()

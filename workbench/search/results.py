@@ -6,9 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
-from workbench.collection.settings import FILE_NAME
 from workbench.frames import PAIR, RUNS
 from workbench.messages import InputError, count, listing, note
+from workbench.project import SETTINGS
 from workbench.saving import StrPath, check_output, together, write_text
 from workbench.search.tree import LEVELS
 
@@ -76,9 +76,9 @@ class Results:
         }
         with together():
             write_text(folder / _RECORD, json.dumps(record, ensure_ascii=False, indent=1) + "\n")
-            if not (folder / FILE_NAME).exists():
+            if not (folder / SETTINGS).exists():
                 scale = 'scale = "0-3"\n' if self.labels["grade"].is_in([0.0, 1.0, 2.0, 3.0]).all() else ""
-                write_text(folder / FILE_NAME, f'reference = "{JUDGE}"\nignore = ["{_RECORD}"]\n{scale}')
+                write_text(folder / SETTINGS, f'reference = "{JUDGE}"\nignore = ["{_RECORD}"]\n{scale}')
             for name in (name for name, frame in frames.items() if frame.height):
                 write_text(folder / name, frames[name].write_ndjson())
         for name in (name for name, frame in frames.items() if frame.is_empty()):

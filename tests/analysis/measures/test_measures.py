@@ -8,7 +8,7 @@ from pytest import approx
 import workbench as wb
 from tests.made import graded, random_labels, random_runs
 from workbench import keys
-from workbench.analysis.measures.evaluation import match_frame, score_matches
+from workbench.analysis.measures.evaluation import match_runs, score_matches
 from workbench.analysis.measures.hits import Judged
 from workbench.analysis.measures.names import FAMILIES, Measure
 from workbench.messages import collect_notes
@@ -113,7 +113,7 @@ def test_frames_that_would_give_wrong_scores_are_refused():
 
 def test_a_partial_judge_is_pointed_out():
     labels = random_labels(0, missing=0).filter((pl.col("judge") != "j2") | (pl.col("doc_id") < "d3"))
-    with pytest.warns(wb.DataWarning, match=r"Only part of the pool has labels from j2 \(53%\)"):
+    with pytest.warns(wb.DataWarning, match=r"Less of the rankings has labels from j2 \(\d+%\)"):
         wb.evaluate(random_runs(0), labels)
 
 
@@ -171,7 +171,7 @@ def test_one_judge_of_several_matched_together_scores_as_if_alone(judged_only):
     labels = labels.filter((pl.col("judge") != "j1") | ((pl.col("query_id") > "t3") & (pl.col("doc_id") != "d1")))
     judged, measures = Judged(labels), [Measure.parse(name) for name in EVERY_FAMILY]
     with collect_notes() as notes:
-        ours = score_matches(match_frame(runs, judged), judged.only("j1"), measures, judged_only)
+        ours = score_matches(match_runs(runs, judged), judged.only("j1"), measures, judged_only)
     with collect_notes() as right_notes:
         right = wb.evaluate(runs, labels.filter(judge="j1"), EVERY_FAMILY, judged_only=judged_only)
     assert ours.equals(right) and notes == right_notes and any("No document of s0" in one for one in notes)

@@ -20,7 +20,7 @@ from workbench.frames import (
     relevant_from,
 )
 from workbench.items import Population, with_weights
-from workbench.keys import RowIndex, groups, stretches
+from workbench.keys import RowIndex, group_starts, groups
 from workbench.messages import InputError, choose, listing, note
 from workbench.resampling import Bools, Floats, Ints
 
@@ -92,7 +92,7 @@ class LabelMatrix:
         """The labels are of one criterion, and have been through `as_labels`."""
         labels = with_weights(labels, population)
         key, terms = item_key(labels), [name for name in ("judge", "scale") if name in labels.columns]
-        heads = labels.select(*terms, at=relevant_from(labels, threshold))[stretches(labels, terms)]
+        heads = labels.select(*terms, at=relevant_from(labels, threshold))[group_starts(labels, terms)]
         judges, scale_names = judge_names(heads), common_scales(labels)
         index = RowIndex(labels.select(key), key)
         items = index.rows.with_columns(_value_of_items(labels, name, index) for name in by if name not in key)

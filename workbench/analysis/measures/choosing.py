@@ -1,12 +1,156 @@
-"""From what the user asks for to measures: names, ir_measures' objects, and functions."""
+"""From what the user asks for to measures: ours by name, the rest of ir_measures', and the user's own functions.
 
-from collections.abc import Iterator, Mapping, Set
+All see the rankings in the same order, so that one rule breaks all ties.
+"""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Set
+from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, TypeAlias
 
+import numpy as np
+import polars as pl
+
+from workbench.analysis.measures.hits import Hits, Judged
 from workbench.analysis.measures.names import Measure, OutOfRange
-from workbench.analysis.measures.outside import INSTALL, Delegated, Function
 from workbench.messages import InputError
 from workbench.ranking import DEEPEST
+from workbench.resampling import Floats, Ints
+
+INSTALL = 'ir_measures has further measures. `make lab` installs it, and so does pip install ".[measures]" in a clone.'
+
+
+@dataclass(frozen=True)
+class Function:
+    """`function(grades)`, or `function(grades, all_grades)` if it requires two arguments."""
+
+    name: str
+    function: Callable[..., float]
+    aggregation = "mean"
+    cutoff = None
+    takes_threshold = False
+    own_threshold = None
+
+    def __str__(self) -> str:
+        return self.name
+
+    def values(self, hits: Hits, judged: Judged, labels: pl.DataFrame, judged_only: bool) -> Floats:
+        grade_of = np.zeros(judged.pairs.rows.height + 1)  # The last stands for any document with no label.
+        grade_of[labels["pair"].to_numpy()] = labels["grade"].to_numpy()
+        best_first = labels.sort("grade", descending=True)
+        topic = judged.topic_of_pair[best_first["pair"].to_numpy()]
+        ideal = dict(best_first.group_by(pl.Series(topic)).agg("grade").rows())
+        values, takes_all = np.full(len(hits.retrieved), np.nan), self._required_arguments() > 1
+        for ranking, pairs in _rankings(hits, judged, labels, judged_only):
+            system, own = divmod(ranking, len(judged.topics))
+            try:
+                grades = grade_of[pairs].tolist()
+                values[ranking] = self.function(grades, list(ideal[own])) if takes_all else self.function(grades)
+            except Exception as error:
+                error.add_note(f"In the measure {self}, for {hits.systems[system]} on topic {judged.topics[own]}.")
+                raise
+        return values
+
+    def _required_arguments(self) -> int:
+        try:
+            parameters = inspect.signature(self.function).parameters.values()
+        except ValueError:  # Some built-in functions, such as max, have no signature.
+            return 1
+        return sum(one.default is one.empty and one.kind <= one.POSITIONAL_OR_KEYWORD for one in parameters)
+
+
+@dataclass(frozen=True)
+class Delegated:
+    """A measure of ir_measures'."""
+
+    measure: Any
+    cutoff = None
+
+    @classmethod
+    def parse(cls, given: Any) -> "Delegated | None":
+        """None if ir_measures has no such measure. Raises ImportError if it is not installed."""
+        import ir_measures
+
+        try:
+            measure = ir_measures.parse_measure(given.strip() if isinstance(given, str) else given)
+        except (ValueError, NameError, TypeError, KeyError, RecursionError, MemoryError):
+            return None
+        if not measure.params.keys() <= measure.SUPPORTED_PARAMS.keys():
+            return None
+        try:
+            measure.validate_params()
+        except AssertionError as error:
+            raise InputError(f"{given}: ir_measures refuses this ({error}).") from None
+        return cls(measure)
+
+    def __str__(self) -> str:
+        return str(self.measure)
+
+    @property
+    def aggregation(self) -> str:
+        return "sum" if type(self.measure.aggregator()).__name__ == "SumAgg" else "mean"
+
+    @property
+    def takes_threshold(self) -> bool:
+        option = self.measure.SUPPORTED_PARAMS.get("rel")
+        return option is not None and option.default == 1 and "rel" not in self.measure.params
+
+    @property
+    def own_threshold(self) -> float | None:
+        return self.measure.params.get("rel")
+
+    @property
+    def by_subtopic(self) -> bool:
+        return type(self.measure).__module__.endswith("diversity")
+
+    def values(self, hits: Hits, judged: Judged, labels: pl.DataFrame, judged_only: bool) -> Floats:
+        import ir_measures
+
+        if (labels["grade"] % 1 != 0).any():
+            raise InputError(
+                f"{self} comes from ir_measures, which needs whole grades. Round those of {labels['judge'][0]}."
+            )
+        threshold = int(np.ceil(labels["threshold"][0]))
+        measure = self.measure(rel=threshold) if self.takes_threshold and threshold != 1 else self.measure
+        topics, own = len(judged.topics), judged.topic_of_pair[labels["pair"].to_numpy()]
+        rows = zip(own.tolist(), labels["pair"], labels["grade"], labels["subtopic"], strict=True)
+        qrels = [ir_measures.Qrel(str(topic), str(pair), int(grade), subtopic) for topic, pair, grade, subtopic in rows]
+        values = np.full(len(hits.retrieved), np.nan)
+        try:
+            evaluator = ir_measures.evaluator([measure], qrels)
+        except (ValueError, TypeError, AssertionError) as error:
+            raise InputError(f"{self}: ir_measures cannot compute this. {error}") from None
+        for system, rankings in groupby(_rankings(hits, judged, labels, judged_only), lambda one: one[0] // topics):
+            run = {
+                str(ranking % topics): {
+                    (str(pair) if pair >= 0 else f"unjudged{place}"): float(len(pairs) - place)
+                    for place, pair in enumerate(pairs.tolist())
+                }
+                for ranking, pairs in rankings
+                if len(pairs)
+            }
+            try:
+                for result in evaluator.iter_calc(run):
+                    values[system * topics + int(result.query_id)] = result.value
+            except ZeroDivisionError:
+                raise InputError(f"{self} is undefined for {hits.systems[system]}: ir_measures divides by 0.") from None
+        return values
+
+
+def _rankings(hits: Hits, judged: Judged, labels: pl.DataFrame, judged_only: bool) -> Iterator[tuple[int, Ints]]:
+    """Each system's ranking on each of the judge's topics: its number, and each document's pair, or -1 for no label."""
+    topics, own = len(judged.topics), np.zeros(judged.pairs.rows.height, bool)
+    own[(labels.filter(pl.col("grade") >= 0) if judged_only else labels)["pair"].to_numpy()] = True
+    at = np.flatnonzero(own[hits.pair])
+    at = at[np.argsort(hits.ranking[at], kind="stable")]
+    bounds = np.searchsorted(hits.ranking[at], np.arange(len(hits.retrieved) + 1))
+    asked = np.unique(judged.topic_of_pair[labels["pair"].to_numpy()])
+    for ranking in (np.arange(len(hits.systems))[:, None] * topics + asked).ravel().tolist():
+        found, pairs = at[bounds[ranking] : bounds[ranking + 1]], np.full(hits.retrieved[ranking], -1)
+        pairs[hits.rank[found] - 1] = hits.pair[found]
+        yield ranking, pairs[pairs >= 0] if judged_only else pairs
+
 
 AnyMeasure = Measure | Delegated | Function
 # A name, an object of ir_measures', or a function; a list of those; or a dict that names functions.

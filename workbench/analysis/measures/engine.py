@@ -7,10 +7,9 @@ import polars as pl
 import polars.selectors as cs
 from numpy.typing import ArrayLike
 
-from workbench.analysis.measures.choosing import AnyMeasure
+from workbench.analysis.measures.choosing import AnyMeasure, Delegated
 from workbench.analysis.measures.hits import Hits, Judged
 from workbench.analysis.measures.names import Measure, Seen
-from workbench.analysis.measures.outside import Delegated
 from workbench.analysis.measures.terms import GRADE, Terms
 from workbench.frames import relevant_from
 from workbench.keys import groups

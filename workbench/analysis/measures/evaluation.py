@@ -11,10 +11,18 @@ from workbench.analysis.measures.choosing import AnyMeasure, Measures, as_measur
 from workbench.analysis.measures.engine import by_subtopic, score
 from workbench.analysis.measures.hits import Hits, Judged, Matches
 from workbench.analysis.measures.names import Measure
-from workbench.frames import PAIR, as_labels, item_key, natural_order, qrels_of, relevant_from, require_order
-from workbench.keys import groups
-from workbench.messages import InputError, count, held_notes, listing, note
-from workbench.ranking import RANKING, Precision
+from workbench.frames import (
+    PAIR,
+    as_labels,
+    item_key,
+    judge_names,
+    natural_order,
+    qrels_of,
+    relevant_from,
+    require_order,
+)
+from workbench.messages import InputError, count, held_notes, listing, note, percent
+from workbench.ranking import Precision
 from workbench.reading.columns import Columns
 from workbench.reading.duplicates import Rule
 from workbench.reading.exchange import Labels, Runs, labels_frame
@@ -37,7 +45,8 @@ def evaluate(
 ) -> pl.DataFrame:
     """Score every run under every judge: `judge, system, query_id, measure, value, judged_share`.
 
-    `judged_share` is how much of the ranking, down to the measure's cut-off, has the judge's label.
+    `judged_share` is how much of the ranking, down to the measure's cut-off, has the judge's label. The rest counts
+    as not relevant, so judges whose shares differ much are not compared.
 
     As with `trec_eval -c`, each judge's own topics count: one that a run lacks scores 0, and one that the judge
     lacks is ignored. Both are reported. A measure without `rel=` takes the judge's declared threshold, else 1.
@@ -62,7 +71,7 @@ def evaluate(
             if isinstance(given, list | pl.DataFrame) and not len(given):
                 raise InputError(f"Nothing to score: there are no {what}.")
         judged = Judged(labels)
-        matches = match_frame(runs, judged, precision, columns, duplicates)
+        matches = match_runs(runs, judged, precision, columns, duplicates)
     return score_matches(matches, judged, wanted, judged_only)
 
 
@@ -76,7 +85,7 @@ def labels_for(measures: Sequence[AnyMeasure], labels: pl.DataFrame) -> pl.DataF
     return labels
 
 
-def match_frame(
+def match_runs(
     runs: Runs, judged: Judged, precision: Precision = "float32", columns: Columns | None = None, rule: Rule = "error"
 ) -> Matches:
     """Read the runs, rank each topic's documents, and keep the ranks of those that have a label."""
@@ -93,15 +102,15 @@ def match_frame(
 
 
 def score_matches(matches: Matches, judged: Judged, measures: Sequence[AnyMeasure], judged_only: bool) -> pl.DataFrame:
-    """Score, with a note on whatever makes the scores doubtful."""
+    """Join the grades to the ranked documents and score them, with a note on whatever makes the scores doubtful."""
     require_order(judged.labels, "Scoring")
-    hits, asked = Hits.of(matches, judged), judged.has_topic()
-    answered = hits.retrieved.reshape(len(hits.systems), -1)[:, asked] > 0
-    if not answered.all() or answered.size < matches.heads.height:
-        _note_topics(matches.heads.select(RANKING), judged.topics.filter(asked).to_frame())
-    _note_documents(matches.heads, hits, judged)
-    _note_labels(judged, measures, judged_only)
+    hits, topics = Hits.of(matches, judged), judged.topics.filter(judged.has_topic())
+    _note_topics(matches.heads, topics)
+    _note_documents(matches.heads.filter(pl.col("query_id").is_in(topics.implode())), hits, judged)
+    _note_thresholds(judged.labels, measures)
+    note_capped_grades(judged.labels, measures)
     scores = score(hits, judged, measures, judged_only)
+    _note_partial_judges(scores)
     if scores["value"].has_nulls():
         _report_undefined(scores)
     return scores
@@ -117,25 +126,26 @@ def _report_undefined(scores: pl.DataFrame) -> None:
         note(reason)
 
 
-def _note_topics(sizes: pl.DataFrame, judged: pl.DataFrame) -> None:
-    unjudged = sizes.select("query_id").unique().join(judged, on="query_id", how="anti").sort(natural_order("query_id"))
-    if unjudged.height == sizes["query_id"].n_unique():
+def _note_topics(rankings: pl.DataFrame, judged: pl.Series) -> None:
+    """Say which topics of the runs have no labels, and which judged topics a run lacks."""
+    is_judged = rankings["query_id"].is_in(judged.implode())
+    unjudged = rankings.filter(~is_judged).sort(natural_order("query_id"))["query_id"].unique(maintain_order=True)
+    if not is_judged.any():
         raise InputError(
-            f"The runs and the labels share no topic. The runs have {listing(unjudged['query_id'], 3)}; "
-            f"the labels have {listing(judged['query_id'].sort(), 3)}."
+            f"The runs and the labels share no topic. The runs have {listing(unjudged, 3)}; "
+            f"the labels have {listing(judged, 3)}."
         )
-    if unjudged.height:
-        note(f"Ignored {count(unjudged.height, 'topic')} of the runs with no labels: {listing(unjudged['query_id'])}.")
-    absent = (
-        sizes.select("system").unique().join(judged, how="cross").join(sizes, on=["system", "query_id"], how="anti")
-    )
-    by_system = absent.sort("system", natural_order("query_id")).group_by("system", maintain_order=True).agg("query_id")
-    alike = by_system.group_by("query_id", maintain_order=True).agg("system")
-    if gaps := [
-        f"{listing(systems, 3)}: {'topics' if len(topics) > 1 else 'topic'} {listing(topics)}"
-        for topics, systems in alike.rows()
-    ]:
-        more = f"; and more in {count(len(gaps) - 4, 'other case')}" if len(gaps) > 4 else ""
+    if len(unjudged):
+        note(f"Ignored {count(len(unjudged), 'topic')} of the runs with no labels: {listing(unjudged)}.")
+    if is_judged.sum() < rankings["system"].n_unique() * len(judged):
+        by_system = rankings.group_by("system").agg("query_id").sort("system")
+        lacking = pl.lit(judged.to_list()).list.set_difference("query_id")
+        gaps = [
+            f"{listing(systems, 3)}: {'topics' if topics[1:] else 'topic'} {listing(topics)}"
+            for topics, systems in by_system.group_by(lacking, maintain_order=True).agg("system").rows()
+            if topics
+        ]
+        more = f"; and more in {count(len(gaps) - 4, 'other case')}" if gaps[4:] else ""
         note(f"A judged topic that a run lacks scores 0. Missing from {'; '.join(gaps[:4])}{more}.")
 
 
@@ -144,10 +154,7 @@ def _note_documents(heads: pl.DataFrame, hits: Hits, judged: Judged) -> None:
     own = np.bincount(judged.pair_of_label, minlength=len(judged.topic_of_pair)).astype(bool)
     sizes = hits.sizes if own.all() else hits.among(own).sizes
     found = np.bincount(hits.numbers // len(judged.topics), sizes, len(hits.systems))
-    if found.all():
-        return
-    asked = heads.filter(pl.col("query_id").is_in(judged.topics.filter(judged.has_topic()).implode()))
-    if (lost := asked.filter(pl.col("system").is_in(hits.systems.filter(found == 0).implode()))).height:
+    if (lost := heads.filter(pl.col("system").is_in(hits.systems.filter(found == 0).implode()))).height:
         theirs = judged.labels.filter(query_id=lost["query_id"][0])["doc_id"][0]
         note(
             f"No document of {listing(lost['system'].unique(maintain_order=True), 3)} has a label. "
@@ -155,31 +162,19 @@ def _note_documents(heads: pl.DataFrame, hits: Hits, judged: Judged) -> None:
         )
 
 
-def _note_below_threshold(labels: pl.DataFrame, measures: Sequence[AnyMeasure]) -> None:
-    """Grades such as 0.8 mean relevant to their judge, and all lie below the usual threshold."""
-    grade = labels["grade"]
-    if not (between := grade.is_between(0, 1, closed="none")).any():
+def _note_thresholds(labels: pl.DataFrame, measures: Sequence[AnyMeasure]) -> None:
+    """Say from which grade a document is relevant, where that is not 1, or where grades such as 0.8 fall below it."""
+    if not (implicit := listing(measure for measure in measures if measure.takes_threshold)):
         return
-    if (judges := labels.filter(between, relevant_from(labels) == 1)["judge"].unique(maintain_order=True)).is_empty():
-        return
-    note(
-        f"{listing(measures)}: the threshold is grade 1, so the grades of {listing(judges, 3)} between 0 and 1 "
-        "count as not relevant. Write rel= in the measure to choose, as in AP(rel=0.5)."
-    )
-
-
-def _note_labels(judged: Judged, measures: Sequence[AnyMeasure], judged_only: bool) -> None:
-    labels = judged.labels
-    implicit = [measure for measure in measures if measure.takes_threshold]
     thresholds = labels.select(relevant_from(labels)).to_series().unique().sort()
-    if implicit and (thresholds != 1).any():
+    if (thresholds != 1).any():
         grades = " or ".join(f"{grade:g}" for grade in thresholds)
-        note(f"{listing(implicit)}: relevant from grade {grades}, as declared. Write rel= in the measure to choose.")
-    if implicit:
-        _note_below_threshold(labels, implicit)
-    note_capped_grades(labels, measures)
-    if not judged_only:
-        _note_partial_judges(judged)
+        note(f"{implicit}: relevant from grade {grades}, as declared. Write rel= in the measure to choose.")
+    if (below := labels.filter(pl.col("grade").is_between(0, 1, closed="none"), relevant_from(labels) == 1)).height:
+        note(
+            f"{implicit}: the threshold is grade 1, so the grades of {listing(judge_names(below), 3)} between 0 and 1 "
+            "count as not relevant. Write rel= in the measure to choose, as in AP(rel=0.5)."
+        )
 
 
 def note_capped_grades(labels: pl.DataFrame, measures: Sequence[AnyMeasure]) -> None:
@@ -190,16 +185,10 @@ def note_capped_grades(labels: pl.DataFrame, measures: Sequence[AnyMeasure]) -> 
                 note(f"{measure}: grades above {top:g} count as {top:g}. Set the top grade with max=.")
 
 
-def _note_partial_judges(judged: Judged) -> None:
-    pools = np.bincount(judged.topic_of_pair)
-    labels = pl.DataFrame({"judge": judged.labels["judge"], "topic": judged.topic_of_pair[judged.pair_of_label]})
-    shares = {
-        judge: own.height / (pools @ (np.bincount(own["topic"].to_numpy(), minlength=len(pools)) > 0))
-        for (judge,), own in groups(labels, ["judge"]).items()
-    }
-    partial = [f"{judge} ({share:.0%})" for judge, share in shares.items() if share < 0.9]
-    if partial and len(shares) > 1:
+def _note_partial_judges(scores: pl.DataFrame) -> None:
+    shares = scores.group_by("judge", maintain_order=True).agg(share=pl.mean("judged_share"))
+    if partial := shares.filter(pl.col("share") < 0.9 * pl.max("share")).rows():
         note(
-            f"Only part of the pool has labels from {listing(partial, 4)}, and the rest counts as not relevant. "
-            "To compare judges fairly, score wb.shared_labels(...), or pass judged_only=True."
+            f"Less of the rankings has labels from {listing((f'{j} ({percent(share)})' for j, share in partial), 4)}, "
+            "and the rest counts as not relevant. To compare judges, score wb.shared_labels(...)."
         )

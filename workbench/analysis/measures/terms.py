@@ -29,9 +29,7 @@ class Terms:
 
     def so_far(self, condition: pl.Expr) -> pl.Expr:
         """How many documents of the ranking meet the condition, down to and with this one."""
-        name = f"{self.prefix}_count{len(self.counts)}"
-        self.counts.append(condition.alias(name))
-        return pl.col(name)
+        return self._request(self.counts, "count", condition)
 
     def seen(self) -> pl.Expr:
         """How many documents the measure sees in the ranking, down to the cut-off."""
@@ -43,26 +41,24 @@ class Terms:
 
     def total(self, term: pl.Expr) -> pl.Expr:
         """The sum of a term over those documents."""
-        name = f"{self.prefix}_sum{len(self.sums)}"
-        self.sums.append(term.cast(pl.Float64).fill_null(0.0).alias(name))
-        return pl.col(name)
+        return self._request(self.sums, "sum", term.cast(pl.Float64).fill_null(0.0))
 
     def most(self, term: pl.Expr) -> pl.Expr:
         """As `total`, but the largest term, or 0."""
-        name = f"{self.prefix}_max{len(self.maxima)}"
-        self.maxima.append(term.cast(pl.Float64).fill_null(0.0).alias(name))
-        return pl.col(name)
+        return self._request(self.maxima, "max", term.cast(pl.Float64).fill_null(0.0))
 
     def among_labels(self, expression: pl.Expr) -> pl.Expr:
         """For use in a term: what an expression over all the topic's labels gives for this document's."""
-        name = f"{self.prefix}_label{len(self.of_labels)}"
-        self.of_labels.append(expression.over("topic").alias(name))
-        return pl.col(name)
+        return self._request(self.of_labels, "label", expression.over("topic"))
 
     def topic(self, aggregate: pl.Expr) -> pl.Expr:
         """An aggregate of the topic's labels, which come sorted by grade, highest first."""
-        name = f"{self.prefix}_fact{len(self.facts)}"
-        self.facts.append(aggregate.cast(pl.Float64).alias(name))
+        return self._request(self.facts, "fact", aggregate.cast(pl.Float64))
+
+    def _request(self, requests: list[pl.Expr], kind: str, expression: pl.Expr) -> pl.Expr:
+        """Ask the engine for a column, and return its name for use in the formula."""
+        name = f"{self.prefix}_{kind}{len(requests)}"
+        requests.append(expression.alias(name))
         return pl.col(name)
 
     def within(self, rank: pl.Expr) -> pl.Expr:

@@ -7,7 +7,7 @@ import typer
 import workbench as wb
 from workbench.cli import grading_options as grading
 from workbench.cli.options import REQUIRED, flag, taking
-from workbench.cli.output import Format, FormatName, print_table
+from workbench.cli.output import FORMAT, FormatName, print_table
 from workbench.items import Population
 from workbench.messages import InputError, count
 
@@ -18,7 +18,7 @@ command = typer.Typer(
 )
 
 _CAMPAIGN = {"collection": grading.COLLECTION, "name": flag(str, REQUIRED, "NAME", "The campaign's name.")}
-_TABLE = _CAMPAIGN | {"format": (Format, "table")}
+_TABLE = _CAMPAIGN | {"format": FORMAT}
 _DRAW = {
     **_CAMPAIGN,
     **grading.QUEUE,

@@ -6,8 +6,8 @@ import polars as pl
 import typer
 
 from workbench import benchmarks
-from workbench.annotation.export import FormatName, exported, with_file_beneath
-from workbench.cli.options import REQUIRED, Column, Duplicates, ScaleOption, flag, labels_from, taking
+from workbench.annotation.export import FormatName, export_text, with_file_beneath
+from workbench.cli.options import READING, REQUIRED, flag, labels_from, taking
 from workbench.cli.output import spare
 from workbench.collection.loading import load
 from workbench.frames import judge_names
@@ -22,9 +22,7 @@ from workbench.saving import write_text
     over=flag(str, None, "--over JUDGE", "Lay them over this judge's, or those in this file."),
     output=flag(Path, None, "--output FILE", "By default, stdout."),
     format=flag(FormatName, None, "--format", "By default tsv or csv if FILE ends so, else qrels."),
-    scale=(ScaleOption, None),
-    column=(Column, None),
-    duplicates=(Duplicates, "error"),
+    **READING,
 )
 def command(judge: list[str] | None, over: str | None, output: Path | None, format: FormatName, **reading: Any) -> None:
     """Write labels as TREC qrels, TSV or CSV, alone or laid over another judge's with each label's origin kept."""
@@ -34,7 +32,7 @@ def command(judge: list[str] | None, over: str | None, output: Path | None, form
         labels, over = with_file_beneath(labels, Path(over), reading["scale"], reading["duplicates"])
     if output is not None:
         spare(output, inputs)
-    text, size = exported(labels, judge or [], over, format, output)
+    text, size = export_text(labels, judge or [], over, format, output)
     if output is None:
         sys.stdout.write(text)
     else:

@@ -8,11 +8,11 @@ from pathlib import Path
 import polars as pl
 
 from workbench.collection.loading import Collection, file_path
-from workbench.collection.settings import FILE_NAME
-from workbench.judging.saved import provenance
+from workbench.judging.saved import judge_setup
 from workbench.markup import macros
 from workbench.paper.reports.sections import Analysis
-from workbench.paper.tables.tex import tex
+from workbench.paper.tables.latex import tex
+from workbench.project import SETTINGS
 from workbench.resampling import MIN_TOPICS
 
 _TEMPLATE = "paper/reports/prose.txt.j2"
@@ -33,6 +33,11 @@ def verdict(analysis: Analysis) -> dict[str, str]:
     return {question: answer for question, answer in answers.items() if answer}
 
 
+def provenance(collection: Collection, judge: str) -> str:
+    """A sentence on the model, prompt and settings of a saved judge. It is empty for any other judge."""
+    return " ".join(macros(_TEMPLATE).provenance(judge, judge_setup(collection, judge)).split())
+
+
 def methods_files(collection: Collection, analyses: list[Analysis]) -> dict[str, str]:
     """The paragraph as plain text and as LaTeX, and the BibTeX entries that it cites."""
 
@@ -40,7 +45,7 @@ def methods_files(collection: Collection, analyses: list[Analysis]) -> dict[str,
         return f"{_CITE}{key}{_CITE}" if key else ""
 
     judges = dict.fromkeys(judge for one in analyses for judge in (one.reference, one.other) if judge)
-    made_with = filter(None, (provenance(collection, judge) for judge in judges))
+    made_with = [provenance(collection, judge) for judge in judges]
     paragraph = macros(_TEMPLATE).methods(
         collection, analyses, made_with, version("judgment-workbench"), cite, MIN_TOPICS
     )
@@ -60,7 +65,7 @@ def methods_files(collection: Collection, analyses: list[Analysis]) -> dict[str,
 def checksums(collection: Collection) -> str:
     """The SHA-256 of every file that was read, as `sha256sum` prints them."""
     used = collection.files.filter(pl.col("kind") != "left out")
-    paths = {file: file_path(collection, file) for file in [*used["file"], FILE_NAME]}
+    paths = {file: file_path(collection, file) for file in [*used["file"], SETTINGS]}
     lines = (
         f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {file}\n"
         for file, path in sorted(paths.items())

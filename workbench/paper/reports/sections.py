@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 import polars as pl
 
 from workbench import plot
+from workbench.analysis import pools as pooling
 from workbench.analysis.agreement.contrasts import human_parity
 from workbench.analysis.agreement.grades import confusion, grade_mix, shared_labels
 from workbench.analysis.agreement.pairs import agreement
@@ -19,7 +20,6 @@ from workbench.analysis.leaderboards.scoring import scores as scores_of
 from workbench.analysis.leaderboards.significance import compare_systems
 from workbench.analysis.measures.choosing import as_measures
 from workbench.analysis.measures.evaluation import evaluate
-from workbench.analysis.pools import depth as pooling
 from workbench.collection.loading import Collection
 from workbench.frames import only_judges, relevant_from
 from workbench.messages import count, listing, percent

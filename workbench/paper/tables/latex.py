@@ -1,11 +1,68 @@
-"""A table as LaTeX that needs only booktabs, and fits its width and the page."""
+"""A table as LaTeX that needs only booktabs and fits its width and the page, with any text printed as typed."""
 
 import re
+import unicodedata
 
 from workbench.messages import listing, note
 from workbench.paper.sizes import POINTS_PER_INCH, inches, page_height
 from workbench.paper.tables.fitting import LEADING, SMALL, Cell, Layout, fit_to_width, points, wrap
-from workbench.paper.tables.tex import tex
+
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi mathit{o} pi rho varsigma sigma tau "
+    "upsilon phi chi psi omega"
+)
+_CAPITALS = "A B Gamma Delta E Z H Theta I K Lambda M N Xi O Pi P - Sigma T Upsilon Phi X Psi Omega"
+_UNSET = "ĦħĸĿŀŉŦŧſ"
+_COMMANDS = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{chr(0x3B1 + i): f"$\\{name}$" for i, name in enumerate(_GREEK.split())},
+    **{
+        chr(0x391 + i): name if len(name) == 1 else f"$\\{name}$"
+        for i, name in enumerate(_CAPITALS.split())
+        if name != "-"
+    },
+    # LaTeX's oldest encoding, which is still its default, lacks these.
+    **{character: rf"{{\fontencoding{{T1}}\selectfont {character}}}" for character in "ÐðÞþĐđŊŋĄąĘęĮįŲų«»"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    '"': "''",
+    # After a row's \\ or a rule, these would be read as its arguments.
+    "[": "{[}",
+    "*": "{*}",
+    "†": r"$\dagger$",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
+    "‘": "{`}",
+    "“": "``",
+    "”": "''",
+    "−": "$-$",
+    "→": r"$\rightarrow$",
+    "≥": r"$\geq$",
+    "≤": r"$\leq$",
+    "’": "'",
+    "–": "{--}",
+    "—": "{---}",
+    "…": r"\ldots{}",
+}
+
+
+def tex(text: str) -> str:
+    r"""
+    >>> print(tex("bm25_rm3 & 50% #1"))
+    bm25\_rm3 \& 50\% \#1
+    """
+    text = re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", unicodedata.normalize("NFC", text))
+    if any(ord(one) > 0x17F or one in _UNSET for one in text if one not in _COMMANDS):
+        note(f"pdflatex cannot set {text!r} by itself: use XeLaTeX or LuaLaTeX with a font that has its script.")
+    return "".join(_COMMANDS.get(character, character) for character in re.sub(r"-(?=-)", "-\0", text)).replace(
+        "\0", "{}"
+    )
+
 
 # Anything wider than this spans both columns of a page.
 _WIDEST_COLUMN = 260

@@ -16,9 +16,9 @@ from workbench.analysis.leaderboards.judges import pool_gap
 from workbench.analysis.leaderboards.scoring import scores as scores_of
 from workbench.analysis.leaderboards.significance import compare_systems
 from workbench.analysis.measures.choosing import AnyMeasure, Measures, as_measures
-from workbench.analysis.measures.evaluation import labels_for, match_frame, score_matches
+from workbench.analysis.measures.evaluation import labels_for, match_runs, score_matches
 from workbench.analysis.measures.hits import Judged, Matches
-from workbench.analysis.pools.depth import MANY_UNJUDGED
+from workbench.analysis.pools import MANY_UNJUDGED
 from workbench.collection.loading import Collection, with_texts
 from workbench.frames import PAIR, item_key, only_judges
 from workbench.messages import InputError, collect_notes, count, listing, percent
@@ -73,7 +73,7 @@ class BoardView(CollectionView):
     def _match(self, criterion: str) -> tuple[Judged, Matches]:
         """The runs meet all the judges' labels once. That is most of the work."""
         judged = Judged(labels_for(list(self._measures.values()), self._by_criterion[criterion].labels))
-        return judged, match_frame(self._collection.runs, judged)
+        return judged, match_runs(self._collection.runs, judged)
 
     def _coverage_note(self, scores: pl.DataFrame) -> list[str]:
         """A judge who skipped much of the runs ranks them by how much of each it happened to label."""

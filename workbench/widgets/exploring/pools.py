@@ -7,7 +7,7 @@ import ipywidgets as widgets
 import plotly.graph_objects as go
 import polars as pl
 
-from workbench.analysis.pools.depth import pool
+from workbench.analysis.pools import pool
 from workbench.collection.loading import Collection, with_texts
 from workbench.frames import PAIR
 from workbench.messages import count

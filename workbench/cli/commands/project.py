@@ -1,3 +1,5 @@
+"""The commands that set up a project: `init`, `fetch` and `lab`."""
+
 import os
 import socket
 import sysconfig
@@ -7,11 +9,29 @@ from typing import Annotated
 
 import typer
 
-from workbench.messages import InputError
-from workbench.project import NOTEBOOKS, project_root
+import workbench as wb
+from workbench.collection.fetching import collections
+from workbench.messages import InputError, count
+from workbench.project import NOTEBOOKS, init_project, project_root
 
 
-def command(
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="The project's folder.")]) -> None:
+    """Make a project: the notebooks and the sample collection. Files already there are kept."""
+    written = init_project(folder)
+    typer.echo(f"Wrote {count(len(written), 'file')}. Next: workbench lab {folder}", err=True)
+
+
+def fetch(
+    name: Annotated[str, typer.Argument(metavar="NAME", help=f"One of {', '.join(collections())}.")],
+) -> None:
+    """Download a public collection into this project. WORKBENCH_MIRROR names a folder to copy it from instead."""
+    root = project_root()
+    files = wb.fetch(name, root)
+    loader = collections()[name][1]
+    typer.echo(f'{name} has {count(len(files), "file")} in {root}. Open it with {loader}("{name}").', err=True)
+
+
+def lab(
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="The project; by default this one.")] = None,
     browser: Annotated[bool, typer.Option(help="Open a browser, as well as printing the URL.")] = True,
     port: Annotated[int, typer.Option(help="The first port to try.")] = 8888,
