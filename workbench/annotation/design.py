@@ -1,7 +1,17 @@
 """Who grades which items on what rubric, and the file that freezes it: `NAME.campaign.toml`, beside the logs.
 
-A person's kept queue is such a file too. Its items are keys alone and may be a great many, so they stand as JSON Lines
-in one string, which is read several times as fast.
+    workbench_campaign                            the format's version, 2
+    scale, names, criteria, guidelines, show      the rubric, as in `collection.toml`, and the texts to read
+    annotators, retired, per_item, overlap, seed  how items are shared out
+    created, reuse, history                       when and how it was made, and each change
+    items                                         a line each: its key, picking and `annotators`, who `formerly` had it,
+                                                  and `texts` that the collection lacks
+
+A campaign of version 1 also counts every line of version 1 in its annotators' logs, and keeps its `known` grades among
+its items.
+
+A person's kept queue, in `queues/`, is such a file too. Its items are keys alone and may be a great many, so they stand
+as JSON Lines in one string, which is read several times as fast.
 """
 # ruff: noqa: RUF012 (pydantic copies a default)
 

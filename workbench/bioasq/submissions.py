@@ -18,7 +18,18 @@ def scores(gold: StrPath, *submissions: StrPath, edition: int = 9, encoding: str
     """`system, kind, query_id, measure, value` for each kind of answer that a submission and the gold file both have.
 
     `wb.leaderboard(scores, by="kind")` gives the official evaluator's numbers. An unanswered question has a null value.
-    The measures are those of Tsatsaronis et al. (2015).
+    So has one without concepts, for that kind. Lists are not cut, and flat and nested exact answers both work.
+    The measures are those of Tsatsaronis et al. (2015), and each edition has its rules:
+
+        1, 2      AP divides by the gold count. Only the first gold answer is strictly right.
+        3, 4      AP divides by 10.
+        5 to 7    From here on, only a submitted entry's first synonym counts.
+        8         AP divides by the smaller of the two, so it can pass 1.
+        9 and on  A question with an empty gold is passed over.
+
+    The soft scores are those of CMU's team04 system. Two answers' similarity is 2|g ∩ a| / (|g| + |a|) over
+    lower-cased words. Each gold answer's best match is summed, and divided by the number of answers (precision) or of
+    gold answers (recall). One answer may serve several gold ones, so soft precision can pass 1.
 
     Args:
         submissions: files, or folders of them.

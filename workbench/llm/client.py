@@ -98,7 +98,11 @@ def say(line: str) -> None:
 
 
 class Client:
-    """One model on one server, with a cache and a budget that hold across calls to `run`."""
+    """One model on one server, with a cache and a budget that hold across calls to `run`.
+
+    `protocol.py` has what each error means, and what is done about it. A later run asks again for whatever failed.
+    Where Ollama cuts a prompt or drops its examples, the item fails until `OLLAMA_CONTEXT_LENGTH` is raised.
+    """
 
     def __init__(
         self,

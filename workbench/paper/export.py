@@ -37,8 +37,13 @@ def save(
     """Write a figure as PDF, SVG, PNG or self-contained HTML, or a table as .tex, .md, .html or .csv.
 
     The figure is laid out again for its size, so include it unscaled. The one passed in is not changed.
-    LaTeX tables are fitted to the width too. What is too tall for a page is split or cut, and says so.
-    Returns the path.
+    Sizes are true to within 1 pt. Long names are wrapped, or cut in the middle in a way that keeps them distinct. A
+    crowded matrix numbers its columns after its rows. What is too tall for a page is split or cut, and says so.
+
+    A LaTeX table takes these steps until it fits: 8 pt type for 9; wrapped headings; intervals and long lists of marks
+    beneath their values, and wrapped names; columns split into parts. Widths are reckoned in Computer Modern, so a
+    venue's narrower font leaves room to spare. In that font, letters such as ą and Þ need `lmodern` or cm-super to
+    avoid a Type 3 font. Returns the path.
 
     Args:
         width: `column` or `page` (ACM's); `acl-column`, `ieee-page`, `lncs` and so on; a length such as `8.5cm` or

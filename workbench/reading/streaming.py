@@ -1,4 +1,10 @@
-"""A large table in batches, through polars' streaming engine. Read whole, text takes ten times its size in memory."""
+"""A large table in batches, through polars' streaming engine. Read whole, text takes ten times its size in memory.
+
+TREC runs, CSV, TSV and JSON Lines in UTF-8, plain or gzipped, are streamed, as are Parquet and lazy frames. On text,
+polars reads about 250 MB ahead. A run whose topics are not each in one stretch also goes through temporary files in
+`TMPDIR`. A file is read whole wherever its batches would not be read alike: where one needs a note, or ends within a
+quoted cell. The result is the same either way.
+"""
 
 import tempfile
 from collections import defaultdict

@@ -84,7 +84,8 @@ def rated_queries(ratings: dict[str, Any], source: str) -> list[RatedQuery]:
     """The queries in the file's order.
 
     An id is the names above a query and its text, joined by `/`, then its other placeholders. So it stays the same
-    when queries are added or moved about. Only a query that repeats all of that needs a number.
+    when queries are added or moved about. Only a query that repeats all of that needs a number, as in `#2`.
+    In a flat file, the id is the text alone.
     """
     found: list[RatedQuery] = []
     taken: set[str] = set()

@@ -49,6 +49,17 @@ def run(
 
     Returns `Results`, with the frames `scores`, `runs`, `labels`, `queries`, `failures` and `unrated`.
 
+    A placeholder with no value is an error. How a value is sent depends on where in the template it lands:
+
+        in a JSON string                   as that text
+        outside quotes, as in "from": $n   as a JSON value if it is one, else as a string
+        in Solr's q, or part of fq or bq   with Lucene's operators escaped; in a phrase, only quotes and backslashes
+        in query_string                    the same, and with spaces for < and >, which cannot be escaped
+        as a whole fq, or a whole query    as typed, if the template names the parser dismax or edismax for the query
+
+    Errors, timeouts, partial results and repeated ids all count as failed searches. A busy or dropped request is tried
+    three times, and a server that is silent five times running is asked no more.
+
     Args:
         engine: tantivy, solr, opensearch or elasticsearch; or your own engines, by the name of their version.
         definitions: whose formulas the measures follow, trec_eval's or RRE's.

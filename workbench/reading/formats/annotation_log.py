@@ -1,7 +1,19 @@
 """The annotation log: one person's labels as JSON Lines that are only ever appended to.
 
 Each line is the whole state of one label after a grade, a note or an undo. Lines are ASCII, so that one cut short is
-still valid text. Version 1 has no `criterion`, and of the optional fields only `action` and `source`.
+still valid text.
+
+    workbench_log                               the format's version, 2
+    judge, query_id, doc_id                     the annotator and the item
+    system, turn, part, system_a, system_b      the rest of the item's key, where they apply
+    criterion, grade, scale, relevant_from      the label; a null grade is none
+    action, note, time, seconds                 `grade`, `note` or `undo`; when, in UTC; how long it took
+    picked, probability, pool_size, priority    how the item was picked, as `workbench.items` explains
+    blind, adjudicated, campaign, source        how, and for which campaign, it was graded
+    text_hash                                   the item's own texts, as they were read
+
+Version 1 has no `criterion`, no picking, no `campaign` and no `text_hash`. New grades from a kept queue of that time
+are chosen, until it is renewed.
 """
 
 import json

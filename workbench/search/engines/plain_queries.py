@@ -1,4 +1,8 @@
-"""The part of Solr's and Elasticsearch's templates that the embedded engine honours. The rest is refused."""
+"""The part of Solr's and Elasticsearch's templates that the embedded engine honours. The rest is refused.
+
+Of Solr's, that is `q` of plain words, `df`, `q.op`, and `fq` as `field:value`, which compares the whole value. Of
+Elasticsearch's, it is `match` and `multi_match`, with `operator` and boosted `fields`.
+"""
 
 import re
 from dataclasses import dataclass, field
