@@ -50,7 +50,7 @@ class RejudgeWidget(anywidget.AnyWidget):
 
     def __init__(self, book: Gradebook, collection: Collection, others: pl.DataFrame, title: str, **setup: Any) -> None:
         """`setup` has `blind`, `adjudicate`, and whatever else the browser is to know."""
-        self.path, self._gradebook, self._queue = book.log.path, book, book.queue
+        self.path, self._ledger, self._deck = book.log.path, book, book.queue
         self._collection, self._others = collection, others
         self._blind, self._adjudicate = setup["blind"], setup["adjudicate"]
         self._streams: dict[str, int] = {}
@@ -61,25 +61,23 @@ class RejudgeWidget(anywidget.AnyWidget):
         # A kernel may take widget messages on more than one thread.
         self._turn = threading.RLock()
         self._find_verdicts()
-        starts = self._queue.labels["start"].unique(maintain_order=True).to_list()
+        starts = self._deck.labels["start"].unique(maintain_order=True).to_list()
         setup |= {
             "title": f"{collection.name} · {title}",
             "annotator": book.log.annotator,
             "file": "/".join(self.path.parts[-3:]),
-            "total": len(self._queue.keys),
-            "starts": starts if len(starts) < len(self._queue.keys) else None,
-            "fields": self._queue.shown,
+            "total": len(self._deck.keys),
+            "starts": starts if len(starts) < len(self._deck.keys) else None,
+            "fields": self._deck.shown,
             "criteria": {
                 name: {"scale": str(one.scale), "guidelines": one.guidelines, "grades": grade_keys(one.scale)}
-                for name, one in self._queue.rubric.items()
+                for name, one in self._deck.rubric.items()
             },
             "notes": list(map(self._shorten, book.log.notes)),
         }
         super().__init__(_setup=setup)
         self.on_msg(self._receive)
-        earlier = (
-            book.state(self._queue.keys[place]) for place in self._places(book.log.histories) if self._adjudicate
-        )
+        earlier = (book.state(self._deck.keys[place]) for place in self._places(book.log.histories) if self._adjudicate)
         if replaced := sum(state.get("grade") is not None and not self._is_done(state) for state in earlier):
             note(
                 f"{book.log.annotator} has already given {count(replaced, 'grade')} of these, and final grades will "
@@ -88,7 +86,7 @@ class RejudgeWidget(anywidget.AnyWidget):
 
     @property
     def items(self) -> pl.DataFrame:
-        return self._queue.items
+        return self._deck.items
 
     def __repr__(self) -> str:
         return f"Rejudging {self.items.height:,} items into {self._setup['file']}. Run the cell to grade them."
@@ -104,9 +102,7 @@ class RejudgeWidget(anywidget.AnyWidget):
     def labels(self) -> pl.DataFrame:
         """The annotator's standing grades on the queue's criteria, in the order of the log. Any thread may ask."""
         with self._turn:
-            labels = self._gradebook.log.labels(self._gradebook.counts).filter(
-                CRITERION.is_in(list(self._queue.rubric))
-            )
+            labels = self._ledger.log.labels(self._ledger.counts).filter(CRITERION.is_in(list(self._deck.rubric)))
         return drop_outdated(drop_outdated(labels, self._collection.items), self.items)
 
     def fill_page(self, notes: list[str]) -> None:
@@ -120,7 +116,7 @@ class RejudgeWidget(anywidget.AnyWidget):
         """For each place, a list of the other judges' labels."""
         verdicts = self._others.select(verdict=pl.struct("^(judge|grade|scale|reasoning|note)$"))
         lists = full_key(self._others).hstack(verdicts).group_by(*KEY).agg("verdict")
-        self._verdicts = join(self._queue.labels, lists, "left").select("verdict")
+        self._verdicts = join(self._deck.labels, lists, "left").select("verdict")
 
     def _receive(self, _: object, message: Message, __: object) -> None:
         if isinstance(message, dict) and "view" in message:
@@ -142,13 +138,13 @@ class RejudgeWidget(anywidget.AnyWidget):
             reply = self._open(message["view"])
         untold, self._untold[message["view"]] = self._untold.get(message["view"], set()), set()
         # One grade may finish a card, and so bring out the other judges' grades on all its rows.
-        places = {row for place in self._places(untold) for row in self._queue.card(place)}
-        return reply | {"states": list(map(self._state, places)), "total": len(self._queue.keys)}
+        places = {row for place in self._places(untold) for row in self._deck.card(place)}
+        return reply | {"states": list(map(self._state, places)), "total": len(self._deck.keys)}
 
     def _grow(self, known: int) -> Message:
         """Add items, unless the queue has grown since the browser last heard of it."""
-        if self._more and known == len(self._queue.keys):
-            self._queue.extend(self._more())
+        if self._more and known == len(self._deck.keys):
+            self._deck.extend(self._more())
             self._find_verdicts()
         return {"type": "grown"}
 
@@ -159,7 +155,7 @@ class RejudgeWidget(anywidget.AnyWidget):
             problem = _foresee_problem(self.path)
         except (OSError, InputError) as error:
             problem = _reason(error)
-        done = [place for place in self._places(self._gradebook.log.histories) if self._is_done(self._standing(place))]
+        done = [place for place in self._places(self._ledger.log.histories) if self._is_done(self._standing(place))]
         return {"type": "opened", "problem": problem, "done": done, "undoable": self._undoable()}
 
     def _write(self, message: Message) -> Message:
@@ -176,7 +172,7 @@ class RejudgeWidget(anywidget.AnyWidget):
         reply = {"type": "written", "stream": stream, "upto": self._streams.get(stream, 0), "clash": clash}
         if stream in self._failures:
             reply |= {"problem": self._failures[stream], "undoable": self._undoable()}
-        self._untold.setdefault(message["view"], set()).add(self._queue.keys[message["place"]])
+        self._untold.setdefault(message["view"], set()).add(self._deck.keys[message["place"]])
         return reply
 
     def _unseen_grade(self, message: Message) -> Message | None:
@@ -187,64 +183,64 @@ class RejudgeWidget(anywidget.AnyWidget):
         return {"place": message["place"], "earlier": state["grade"], "grade": message["grade"]}
 
     def _apply(self, message: Message) -> None:
-        key = self._queue.keys[message["place"]]
+        key = self._deck.keys[message["place"]]
         if message["action"] == "undo":
-            self._gradebook.undo(key)
+            self._ledger.undo(key)
         elif message["action"] == "note":
-            self._gradebook.note(key, message["note"])
+            self._ledger.note(key, message["note"])
         else:
-            self._gradebook.grade(
+            self._ledger.grade(
                 key,
                 message["grade"],
-                blind=self._blind and not self._gradebook.may_have_seen_others(key),
+                blind=self._blind and not self._ledger.may_have_seen_others(key),
                 adjudicated=self._adjudicate,
                 seconds=round(message["seconds"], 3),
             )
 
     def _refresh(self) -> None:
-        changed = self._gradebook.log.refresh()
+        changed = self._ledger.log.refresh()
         for untold in self._untold.values():
             untold |= changed
         if changed and self._changed:
             self._changed()
 
     def _places(self, keys: Iterable[Key]) -> list[int]:
-        return [self._queue.places[key] for key in keys if key in self._queue.places]
+        return [self._deck.places[key] for key in keys if key in self._deck.places]
 
     def _standing(self, place: int) -> Record:
-        return self._gradebook.state(self._queue.keys[place])
+        return self._ledger.state(self._deck.keys[place])
 
     def _is_done(self, state: Record) -> bool:
         """In adjudication, only a final grade finishes a label."""
         return state.get("grade") is not None and (not self._adjudicate or bool(state.get("adjudicated")))
 
     def _undoable(self) -> list[int]:
-        places = self._places(self._gradebook.log.histories)
-        lines = [(line, place) for place in places for line in self._gradebook.undoable(self._queue.keys[place])]
+        places = self._places(self._ledger.log.histories)
+        lines = [(line, place) for place in places for line in self._ledger.undoable(self._deck.keys[place])]
         return [place for line, place in sorted(lines, key=lambda pair: by_time(pair[0])) if self._is_done(line)]
 
     def _card(self, place: int) -> Message:
         """A row of a card. A text that is the same as in the first row is not sent again, and True stands for it."""
-        start, item = self._queue.card(place)[0], self._queue.item(place)
-        sent = self._queue.item(start).items() if start < place else ()
+        start, item = self._deck.card(place)[0], self._deck.item(place)
+        sent = self._deck.item(start).items() if start < place else ()
         return self._state(place) | {
-            "texts": [(name, item[name]) in sent or as_plain(item[name]) for name in self._queue.shown],
+            "texts": [(name, item[name]) in sent or as_plain(item[name]) for name in self._deck.shown],
             "topic": [(name.capitalize(), item[name]) for name in _TOPIC if item.get(name)],
             "part": item.get("part"),
-            "criterion": self._queue.keys[place][-1] or "",
+            "criterion": self._deck.keys[place][-1] or "",
         }
 
     def _state(self, place: int) -> Message:
         """What may change about a label. While its card is blind, the browser is not even sent the other grades."""
-        key, state = self._queue.keys[place], self._standing(place)
+        key, state = self._deck.keys[place], self._standing(place)
         is_done, others = self._is_done(state), None
-        if not self._blind or all(self._is_done(self._standing(row)) for row in self._queue.card(place)):
+        if not self._blind or all(self._is_done(self._standing(row)) for row in self._deck.card(place)):
             own = [state] if state.get("grade") is not None and not is_done else []
             others = [self._describe(key, label) for label in (self._verdicts.row(place)[0] or []) + own]
         query_id, doc_id, turn, *systems = key[:5]
         # An answer's id names the system that wrote it.
         if others is None:
-            is_passage = {*self._queue.shown} == {*PASSAGE} and "system" not in self.items.columns and not any(systems)
+            is_passage = {*self._deck.shown} == {*PASSAGE} and "system" not in self.items.columns and not any(systems)
             doc_id, systems = doc_id if is_passage else None, []
         return {
             "place": place,
@@ -257,7 +253,7 @@ class RejudgeWidget(anywidget.AnyWidget):
     def _describe(self, key: Key, label: Record) -> Message:
         """A judge's grade, with its name on that judge's scale and any reasoning."""
         judge, scale = label["judge"], label.get("scale")
-        declared = self._collection.scales.get(judge), self._queue.criterion(key).scale
+        declared = self._collection.scales.get(judge), self._deck.criterion(key).scale
         words = describe_grade(label["grade"], scale and with_names(Scale.parse(scale), *declared))
         return words | {"judge": judge, "scale": scale, "said": label.get("reasoning") or label.get("note")}
 
@@ -265,7 +261,7 @@ class RejudgeWidget(anywidget.AnyWidget):
         """The annotator's agreement with each other judge, for the pool, or the reason why there is no such figure."""
         labels = pl.concat([self.labels(), self._others], how="diagonal_relaxed")
         try:
-            table = agreement(labels, against=self._gradebook.log.annotator, resamples=0)
+            table = agreement(labels, against=self._ledger.log.annotator, resamples=0)
         except InputError:
             return []
         reason = pl.when(pl.col("kappa").is_null()).then("note")
