@@ -18,11 +18,14 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy.stats import kendalltau
 
 import workbench as wb
-from workbench.analysis.adaptive.aims import Aim
-from workbench.analysis.adaptive.judges import Judges
-from workbench.analysis.adaptive.replaying import Replay
+from workbench.analysis.correction.inputs import Comparisons, Judges, gains
+from workbench.analysis.correction.model import Model
+from workbench.analysis.correction.replaying import play_rounds
+from workbench.analysis.measures.names import Measure
+from workbench.frames import PAIR
 from workbench.messages import collect_notes
 
 PERCENTS = (0, 0.5, 1, 1.5, 2, 3, 4, 5, 6, 7, 8, 9, 10, 15, 20)
@@ -36,33 +39,38 @@ CASES = {
 }
 
 
-def set_up(collection: wb.Collection, case: str, llm: str, measure: str, seed: int) -> Replay:
+def set_up(collection: wb.Collection, case: str, llm: str, measure: str, seed: int) -> Model:
     judge = "gpt-4o.exam-graded-mean" if case == "weak" else llm
     others = [name for name in collection.judges if name not in (judge, *collection.people) and case == "predictors"]
     labels = collection.labels.filter(pl.col("judge").is_in([judge, *others]))
     if case == "shuffled":
         labels = labels.with_columns(pl.col("grade").shuffle(seed))
-    aim = Aim(baseline=np.random.default_rng(seed).choice(sorted(collection.systems))) if case == "baseline" else Aim()
-    judges = Judges.of(labels, collection.labels.filter(judge="nist"), judge=judge, person=None, predictors=others)
-    return Replay(collection.runs, judges, measure, None if case == "no-texts" else collection.passages, aim)
+    baseline = np.random.default_rng(seed).choice(sorted(collection.systems)) if case == "baseline" else None
+    nist = collection.labels.filter(judge="nist")
+    judges = Judges.of(labels.join(nist, on=PAIR, how="semi"), nist, judge, predictors=others)
+    passages = None if case == "no-texts" else collection.passages
+    return Model(collection.runs, judges, Measure.parse(measure), passages, Comparisons(baseline=baseline))
 
 
-def figures(replay: Replay, labels: int, percents: list[float], seed: int) -> Iterator[dict[str, float]]:
-    truth, alone = replay.truth, replay.accuracy(replay.study.llm_values)["tau"]
-    true_rank = 1 + (truth[:, None] < truth).sum(axis=1)
+def figures(model: Model, labels: int, percents: list[float], seed: int) -> Iterator[dict[str, float]]:
+    pool, judges = model.pool, model.judges
+    truth = pool.score_topics(gains(pool.column(judges.human), pool.measure, judges.threshold)).mean(axis=1).round(12)
+    true_rank, alone = 1 + (truth[:, None] < truth).sum(axis=1), kendalltau(model.llm_values, truth).statistic
     told, misled = np.zeros((2, len(truth), len(truth)), bool)
     budgets = [round(labels * percent / 100) for percent in percents]
-    for percent, fitted in zip(percents, replay.rounds(budgets, seed), strict=True):
-        standings, (decided, wrong) = fitted.standings, replay.decisions(fitted)
+    for percent, (_, fit) in zip(percents, play_rounds(model, budgets, seed), strict=True):
+        standings, decided = fit.standings, fit.wanted & ~fit.open
+        wrong = decided & (np.sign(standings.probability - 0.5) != np.sign(truth[:, None] - truth))
         misled, told = misled | (wrong & ~told), told | decided
-        low, high = np.quantile(fitted.scores, [0.025, 0.975], axis=1)
-        accuracy = replay.accuracy(standings.value)
+        low, high = np.quantile(fit.scores, [0.025, 0.975], axis=1)
+        tau = kendalltau(standings.value.round(12), truth).statistic
         yield {
             "percent": percent,
             "alone": alone,
-            **accuracy,
-            "below": float(accuracy["tau"] < alone - 1e-9),
-            "decided": decided.sum() / fitted.comparisons.sum(),
+            "tau": tau,
+            "error": np.abs(standings.value - truth).mean(),
+            "below": float(tau < alone - 1e-9),
+            "decided": decided.sum() / fit.wanted.sum(),
             "wrong": wrong.sum() / max(decided.sum(), 1),
             "stopping": misled.sum() / max(told.sum(), 1),
             "ranks": np.mean((standings.rank_low <= true_rank) & (true_rank <= standings.rank_high)),

@@ -1,4 +1,4 @@
-"""Time a round of adaptive judging on TREC DL 2021, and on its topics copied ten times.
+"""Time a round of adaptive judging, and imputing, on TREC DL 2021, and on its topics copied ten times.
 
 Run: python benchmarks/adaptive_speed.py FOLDER [--measure nDCG@10] [--copies 1 10]
 FOLDER holds trec-dl-2021. A tenth of NIST's labels are known. Each time is the best of three, in CPU seconds.
@@ -12,9 +12,9 @@ from pathlib import Path
 import polars as pl
 
 import workbench as wb
-from workbench.analysis.adaptive.aims import Aim
-from workbench.analysis.adaptive.judges import Judges
-from workbench.analysis.adaptive.rounds import Study
+from workbench.analysis.correction.inputs import Judges
+from workbench.analysis.correction.model import Model
+from workbench.analysis.measures.names import Measure
 from workbench.messages import collect_notes
 
 
@@ -34,13 +34,16 @@ def report(collection: wb.Collection, measure: str, copies: int) -> None:
     runs, llm = copied(collection.runs), copied(collection.labels.filter(judge="gpt-4o.umbrela"))
     human = copied(collection.labels.filter(judge="nist").sample(fraction=0.1, seed=0))
 
-    def prepare() -> Study:
-        judges = Judges.of(llm, human, judge=None, person=None, predictors=())
-        return Study(runs, judges, measure, collection.passages, Aim())
+    def prepare() -> Model:
+        return Model(runs, Judges.of(llm, human), Measure.parse(measure), collection.passages)
 
-    study = prepare()
-    times = seconds(prepare), seconds(lambda: study.fit(human, seed=0).next_pairs(100))
-    print(f"| {len(study.candidates.topics)} | {study.candidates.pairs.height:,} | {times[0]:.2f} | {times[1]:.2f} |")
+    def paper() -> pl.DataFrame:
+        scores = wb.evaluate(runs, wb.impute(runs, llm, human=human, passages=collection.passages), measure)
+        return wb.leaderboard(scores).join(wb.compare_systems(scores), left_on="system", right_on="system_a")
+
+    model = prepare()
+    times = seconds(prepare), seconds(lambda: model.fit(human, 0).next_pairs(100)), seconds(paper)
+    print(f"| {len(model.pool.topics)} | {model.pool.pairs.height:,} | {' | '.join(f'{one:.2f}' for one in times)} |")
 
 
 if __name__ == "__main__":
@@ -49,7 +52,7 @@ if __name__ == "__main__":
     parser.add_argument("--measure", default="nDCG@10")
     parser.add_argument("--copies", nargs="+", type=int, default=[1, 10])
     given = parser.parse_args()
-    print("| topics | pairs | preparing, once | a round: fit, rank and choose 100 |\n| ---: | ---: | ---: | ---: |")
+    print("| topics | pairs | preparing, once | a round: fit, rank and choose 100 | impute, score and test |")
     with collect_notes():
         loaded = wb.load(given.folder / "trec-dl-2021")
         for number in given.copies:

@@ -23,8 +23,7 @@ TASKS = {
     "New labels, from [people](rejudging.md) or [an LLM](judging.md)": "rejudge overlay judge judge_setup "
     "split_topics try_prompts explore_prompts simulated_llm",
     "[Campaigns](campaigns.md)": "create_campaign open_campaign Campaign explore_campaign",
-    "[Live judging](live-judging.md)": "rejudge_live replay",
-    "[Correction](correction.md)": "label_budget select write_plan estimate estimate_mean",
+    "[Few labels](few-labels.md)": "rejudge_live impute replay label_budget select write_plan estimate estimate_mean",
     "[Figures and tables](paper.md)": "save table results_table plot report",
     "[RAG answers](rag.md)": "rag",
     "[Chat benchmarks](chat.md)": "chat",
@@ -41,7 +40,7 @@ ATTRIBUTES = {
     "rejudge": "items path",
     "Campaign": "name path annotators items() labels() status() agreement() disputed(gap) add_items(items) "
     "add_annotators(annotators) hand_over(annotator,to) enter(labels,source) release(output,adjudicator)",
-    "rejudge_live": "items path leaderboard() differences()",
+    "rejudge_live": "items path leaderboard() differences() imputed()",
     "table": "latex(width) markdown() html() csv()",
     "chat.load": "name path questions answers references ratings votes require(ratings,answers)",
     "search.run": "queries labels runs failures scores versions unrated save(folder)",

@@ -1,7 +1,6 @@
 import typing
 
 from . import plot as plot
-from .analysis.adaptive.replaying import replay as replay
 from .analysis.agreement.consensus import consensus as consensus
 from .analysis.agreement.consensus import overlay as overlay
 from .analysis.agreement.contrasts import agreement_difference as agreement_difference
@@ -16,10 +15,12 @@ from .analysis.agreement.pairs import agreement as agreement
 from .analysis.agreement.panel import reliability as reliability
 from .analysis.agreement.preferences import preference_agreement as preference_agreement
 from .analysis.agreement.preferences import preference_levels as preference_levels
-from .analysis.correction.budget import label_budget as label_budget
+from .analysis.correction.difference import label_budget as label_budget
 from .analysis.correction.estimation import estimate as estimate
+from .analysis.correction.estimation import impute as impute
 from .analysis.correction.means import estimate_mean as estimate_mean
 from .analysis.correction.plans import select as select
+from .analysis.correction.replaying import replay as replay
 from .analysis.leaderboards.board import leaderboard as leaderboard
 from .analysis.leaderboards.judges import compare_leaderboards as compare_leaderboards
 from .analysis.leaderboards.judges import flips as flips

@@ -164,9 +164,18 @@ def refuse_nulls(frame: pl.DataFrame, columns: Sequence[str], what: str) -> None
             raise InputError(f"The {what}, row {frame[name].is_null().arg_true()[0] + 1}: the {name} is null.")
 
 
+def refuse_imputed(labels: pl.DataFrame) -> None:
+    if any(labels[name].count() for name in ("draw", "imputed_from") if name in labels.columns):
+        raise InputError(
+            "Some of these labels are imputed: they are a model's draws, which nobody gave. Only wb.evaluate and "
+            "wb.agreement take them, with their column `draw`. Leave them out."
+        )
+
+
 def as_labels(frame: pl.DataFrame) -> pl.DataFrame:
     """Labels ready for statistics: typed, without missing grades, and with one grade per judge, item and criterion."""
     labels = conform(frame, LABELS, "labels", optional=["doc_id"])
+    refuse_imputed(labels)
     if not labels["grade"].is_not_nan().all(ignore_nulls=False):
         labels = labels.filter(pl.col("grade").is_not_nan())
     key = ["judge", *label_key(labels)]

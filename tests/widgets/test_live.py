@@ -1,5 +1,7 @@
 """Live judging: first through the messages that its page sends, then in a browser."""
 
+import io
+import shlex
 import threading
 
 import polars as pl
@@ -9,7 +11,7 @@ from playwright.sync_api import expect
 import workbench as wb
 from tests.annotation.made_up import Hand, log_lines
 from tests.widgets.driving import PATIENCE, serve, wait_until
-from workbench.analysis.adaptive.rounds import Study
+from workbench.analysis.correction.model import Model
 from workbench.frames import PAIR
 
 OPTIONS = {"annotator": "me", "judge": "sim-llm-generous", "predictors": []}
@@ -48,7 +50,7 @@ def test_the_leaderboard_is_that_of_the_log_and_resumes(project):
 def test_grading_goes_on_while_the_model_is_stuck_or_broken(project, monkeypatch):
     widget, release = wb.rejudge_live("sample", **OPTIONS), threading.Event()
     with monkeypatch.context() as patch:
-        patch.setattr(Study, "fit", lambda *_, **__: release.wait(PATIENCE) and 1 / 0)
+        patch.setattr(Model, "fit", lambda *_, **__: release.wait(PATIENCE) and 1 / 0)
         hand = grade(widget, 70)
         assert len(log_lines(widget.path)) == 70 and widget._refitter.spent == 0
         release.set()
@@ -126,6 +128,50 @@ def test_served_alone(project, page, tmp_path):
         expect(page.locator(".wbr-progress")).to_have_text("25 saved")
         expect(page.locator(".wbl-rows")).to_have_text(shown, use_inner_text=True)
         assert page.evaluate("window.ran") is None
+
+
+def test_the_page_ends_the_job(project, page, tmp_path, cli):
+    widget = wb.rejudge_live("sample", annotator="me", judge="sim-llm-generous", top=3)
+    hand = Hand(widget._card)
+    for start in range(0, 120, 20):
+        grade(widget, 20, hand, start)
+        pairs = widget.differences()
+    widget.close()
+    command = ["workbench", "rejudge", "sample", "--annotator", "me", "--adaptive", "--judge", "sim-llm-generous"]
+    with serve([*command, "--top", 3, "--no-browser", "--port", 28867], project, tmp_path) as server:
+        page.goto(f"{server.url}/?token={server.token}")
+        expect(page.locator(".wbl-status")).to_have_text("A model's estimate, from 120 human labels.")
+        still_open = (~pairs["decided"]).sum()
+        expect(page.locator(".wbl-count")).to_contain_text(f"{still_open} of 12" if still_open else "All decided")
+        expect(page.locator('.wbl-row[data-state="settled"]', has_text="bm25")).to_contain_text("not in the top 3")
+        assert (
+            page.locator(".wbl-measure").evaluate("one => one.scrollWidth <= one.clientWidth && one.innerText")
+            == "nDCG@10"
+        )
+        shown = page.locator(".wbl-rows .wbl-value").all_inner_texts()
+        page.get_by_role("button", name="Save…").click()
+        estimate, impute = (shlex.split(text)[1:] for text in page.locator(".wbl-command code").all_inner_texts())
+        files = {}
+        for name in page.locator(".wbl-offers button").all_inner_texts():
+            with page.expect_download() as started:
+                page.get_by_role("button", name=name, exact=True).click()
+            files[name] = tmp_path / started.value.suggested_filename
+            started.value.save_as(files[name])
+
+    def printed(*command):
+        return pl.read_csv(io.StringIO(cli(*command, "--format", "tsv").out), separator="\t")
+
+    board = printed(*estimate)
+    assert [f"{value:.3f}" for value in board["value"]] == shown and board.equals(pl.read_csv(files["Table"]))
+    assert printed(*estimate, "--differences").equals(pairs)
+    scores = wb.evaluate(wb.load().runs, files["Imputed labels"], "nDCG@10")
+    for_paper = printed(*impute)
+    assert for_paper["low"].to_list() == pytest.approx(wb.leaderboard(scores)["low"].to_list())
+    assert all(f"{low:.3f}" in files["LaTeX table"].read_text("utf-8") for low in for_paper["low"])
+    assert wb.read_labels(files["My labels"])["picked"].to_list() == ["chosen"] * 120
+    assert all(files[name].read_bytes().startswith(b"%PDF") for name in ("Figure of ranks", "Figure of scores"))
+    dots = wb.plot.leaderboard(board).data[0]
+    assert [x + reach for x, reach in zip(dots.x, dots.error_x.array, strict=True)] == board["rank_high"].to_list()
 
 
 def test_in_jupyterlab_hiding_the_systems_leaves_the_keys_with_the_card(lab):

@@ -1,4 +1,4 @@
-"""Splitting an analysis by criterion, so that no result mixes two."""
+"""Running an analysis on each criterion, so that no result mixes two, and on each draw of imputed labels."""
 
 import inspect
 from collections.abc import Callable
@@ -7,33 +7,50 @@ from typing import ParamSpec
 
 import polars as pl
 
-from workbench.frames import MissingJudge
+from workbench.analysis.draws import count_draws, pool_results, with_basis
+from workbench.frames import MissingJudge, judge_names
 from workbench.messages import InputError, note
 from workbench.reading.exchange import labels_frame
 from workbench.reading.files import other_encoding
 
 Arguments = ParamSpec("Arguments")
+Analysis = Callable[[pl.DataFrame], pl.DataFrame]
 
 
 def by_criterion(analysis: Callable[Arguments, pl.DataFrame]) -> Callable[Arguments, pl.DataFrame]:
     """Give an analysis its `labels` as a frame, one criterion at a time, and put `criterion` before its results.
 
-    A criterion that lacks the judges whom the analysis needs is left out, unless all do.
+    A criterion that lacks the judges whom the analysis needs is left out, unless all do. Of imputed labels,
+    `evaluate` and `binarize` keep the draws apart, and `agreement` pools them. `frames.as_labels` refuses them in any
+    other analysis.
     """
     signature = inspect.signature(analysis)
 
     @wraps(analysis)
     def split(*arguments: Arguments.args, **options: Arguments.kwargs) -> pl.DataFrame:
         call = signature.bind(*arguments, **options)
-        with other_encoding(call.arguments.get("encoding")):
-            labels = call.arguments["labels"] = labels_frame(call.arguments["labels"])
-        if "criterion" not in labels.columns or labels.is_empty():
+        call.apply_defaults()
+
+        def analyse(labels: pl.DataFrame) -> pl.DataFrame:
+            call.arguments["labels"] = labels
             return analysis(*call.args, **call.kwargs)
+
+        def analyse_draws(labels: pl.DataFrame) -> pl.DataFrame:
+            if "draw" in labels.columns and labels["draw"].count():
+                if analysis.__name__ in ("evaluate", "binarize"):
+                    return with_basis(_keep_draws_apart(analyse, labels), labels)
+                if analysis.__name__ == "agreement":
+                    return with_basis(_pool_agreement(analyse, labels, call.arguments["confidence"]), labels)
+            return analyse(labels)
+
+        with other_encoding(call.arguments.get("encoding")):
+            labels = labels_frame(call.arguments["labels"])
+        if "criterion" not in labels.columns or labels.is_empty():
+            return analyse_draws(labels)
         results, left_out = [], {}
         for (criterion,), own in labels.group_by("criterion", maintain_order=True):
-            call.arguments["labels"] = own
             try:
-                result = analysis(*call.args, **call.kwargs).with_columns(criterion=pl.lit(criterion, pl.String))
+                result = analyse_draws(own).with_columns(criterion=pl.lit(criterion, pl.String))
                 results.append(result.select("criterion", pl.exclude("criterion")))
             except MissingJudge as error:
                 left_out[criterion] = error
@@ -46,3 +63,24 @@ def by_criterion(analysis: Callable[Arguments, pl.DataFrame]) -> Callable[Argume
         return pl.concat(results, how="diagonal_relaxed")
 
     return split
+
+
+def _keep_draws_apart(analyse: Analysis, labels: pl.DataFrame) -> pl.DataFrame:
+    """Each draw goes through as a judge, so that the runs are read only once. The result has `draw` again."""
+    labels = labels.with_columns(name=pl.concat_str("judge", "draw", separator=", draw ", ignore_nulls=True))
+    names = labels.select("name", "judge", "draw").unique()
+    result = analyse(labels.with_columns(judge="name").drop("name", "draw", "imputed_from", strict=False))
+    judge = pl.col("judge")
+    return result.with_columns(judge.replace_strict(names["name"], names[one]).alias(one) for one in ("judge", "draw"))
+
+
+def _pool_agreement(analyse: Analysis, labels: pl.DataFrame, confidence: float) -> pl.DataFrame:
+    count_draws(labels.drop_nulls("draw"))
+    # The order of the judges decides that of the rows, which must be the same in every draw.
+    labels = labels.sort(pl.col("judge").cast(pl.Enum(judge_names(labels))))
+    results = [
+        analyse(labels.filter(pl.col("draw").fill_null(draw) == draw).drop("draw", "imputed_from", strict=False))
+        for draw in labels["draw"].drop_nulls().unique().sort()
+    ]
+    units = results[0].select(pl.when(resampled="items").then("n").otherwise("topics")).to_numpy()[:, 0]
+    return pool_results(results, units, confidence)

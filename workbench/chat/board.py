@@ -41,6 +41,8 @@ def leaderboard(
     if isinstance(scores, pl.DataFrame) and "grade" in scores.columns:
         raise InputError("These are labels. Make scores of them first, with wb.chat.scores(labels).")
     scores = conform(scores, SCORES, "scores")
+    if "draw" in scores.columns:
+        raise InputError("These scores are of imputed labels. wb.leaderboard pools their draws.")
     paired = "opponent" in scores.columns
     if baseline is not None:
         if not paired:

@@ -32,8 +32,9 @@ _CORE = {
     "judge": ("Have an LLM grade passages or answers.", "judge:command"),
     "campaign": ("Share items among annotators, and release their labels.", "campaign:command"),
     "export": ("Write labels as TREC qrels, TSV or CSV.", "export:command"),
-    "select": ("Plan which pairs a person should grade.", "select:command"),
-    "estimate": ("Correct an LLM's scores with a person's labels.", "estimate:command"),
+    "select": ("Plan which pairs a person should grade.", "few_labels:select"),
+    "estimate": ("Correct an LLM's scores with a person's labels.", "few_labels:estimate"),
+    "impute": ("Get intervals and tests from a few of a person's labels.", "few_labels:impute"),
 }
 _Encoding = Annotated[
     str | None,

@@ -27,7 +27,9 @@ def print_table(frame: pl.DataFrame, format: FormatName, brief: Sequence[str] | 
     elif format == "tsv":
         text = sheet_text(frame, "\t")
     else:
-        shown = plain_table(frame.select(name for name in brief or frame.columns if name in frame.columns))
+        shown = plain_table(
+            frame.select(name for name in [*brief, "imputed_from"] if name in frame) if brief else frame
+        )
         text = shown.latex() if format == "latex" else f"{shown}\n"
     sys.stdout.write(text)
 

@@ -12,7 +12,7 @@ from workbench.analysis.pools import pool
 from workbench.collection.criteria import CRITERION, choose_rubric
 from workbench.collection.loading import Collection, load
 from workbench.collection.texts import PASSAGE, add_texts, drop_repeats, text_columns
-from workbench.frames import LABELS, PAIR, Rubric, Scale, conform, item_key, refuse_nulls
+from workbench.frames import LABELS, PAIR, Rubric, Scale, conform, item_key, refuse_imputed, refuse_nulls
 from workbench.items import drop_outdated, hash_texts, with_item_key
 from workbench.judging.grading import Grading
 from workbench.judging.prompts import built_in_name, make_prompt
@@ -105,6 +105,7 @@ def judge(
     pairs = _pool(pairs if isinstance(pairs, pl.DataFrame) else _all_items(collection), depth)
     items, shown = add_texts(pairs, collection, rubric, show)
     if isinstance(examples, pl.DataFrame):
+        refuse_imputed(examples)
         examples = add_texts(examples, collection, rubric)[0]
     made = make_prompt(prompt, rubric, items.columns, shown, examples, result_regex)
     items = drop_repeats(items.drop("text_hash", strict=False), made.slots)

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from workbench.collection.loading import Collection, collect_items
-from workbench.frames import PAIR, Scale
+from workbench.frames import PAIR, Scale, as_labels
 from workbench.messages import InputError
 from workbench.project import places_of
 from workbench.qa.scoring import match_labels, matched
@@ -78,7 +78,7 @@ def side_by_side(answers: pl.DataFrame, labels: pl.DataFrame | None = None) -> p
     ['exact_match', 'f1', 'doc_id']
     """
     rows = matched(answers)
-    for (name,), own in [] if labels is None else labels.group_by("judge", maintain_order=True):
+    for (name,), own in [] if labels is None else as_labels(labels).group_by("judge", maintain_order=True):
         if name not in rows.columns:
             rows = rows.join(own.select(*PAIR, pl.col("grade").alias(name)), on=PAIR, how="left", maintain_order="left")
     return rows

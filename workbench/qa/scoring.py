@@ -131,6 +131,7 @@ def english_gap(scores: pl.DataFrame) -> pl.DataFrame:
     >>> gaps.filter(context_language="en", question_language="en").height
     0
     """
+    scores = conform(scores, pl.Schema(dict.fromkeys(("context_language", "question_language"), pl.String)), "scores")
     english = (pl.col("context_language") == "en") & (pl.col("question_language") == "en")
     key = [name for name in scores.columns if name not in ("context_language", "question_language", "value")]
     paired = scores.filter(~english).join(

@@ -65,6 +65,7 @@ KEPT: dict[str, Any] = PICKING.to_python() | {
     "automatic": bool,
     "blind": bool,
     "draw": int,
+    "imputed_from": str,
 }
 
 

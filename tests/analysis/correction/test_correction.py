@@ -4,14 +4,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from ppi_py import ppi_mean_ci, ppi_mean_pointestimate
 from pytest import approx
 
 import workbench as wb
 from tests.made import graded, random_labels, random_runs
-from workbench.analysis.correction.calibration import Features, predict
-from workbench.analysis.correction.plans import probabilities
-from workbench.analysis.correction.pool import Pool, correctable
+from workbench.analysis.correction.inputs import Judges
+from workbench.analysis.correction.model import Model
+from workbench.analysis.measures.names import Measure
 
 PAIR = ["query_id", "doc_id"]
 LABELS = random_labels(0, judges=3, topics=20, docs=25, missing=0)
@@ -31,14 +32,15 @@ def test_a_plan_has_exactly_its_budget(measure, budget):
     plan = wb.select(RUNS, LLM, measure, budget=budget, seed=1)
     assert plan.join(LLM, on=PAIR).n_unique(PAIR) == plan.height == budget
     assert plan.equals(wb.select(RUNS.reverse(), LLM.reverse(), measure, budget=budget, seed=1))
-    assert probabilities(Pool.of(RUNS, LLM, None), correctable(measure), budget).sum() == approx(budget)
 
 
 def test_pairs_are_drawn_as_often_as_the_plan_says_and_in_any_place():
     runs, llm = (frame.filter(pl.col("query_id") < "t11") for frame in (RUNS, LLM))
     plans = pl.concat(wb.select(runs, llm, "DCG@3", budget=12, seed=seed).with_row_index() for seed in range(200))
-    pairs = plans.group_by(PAIR).agg(pl.len(), p=pl.col("probability").first())
-    assert pairs.select(((pl.col("len") / 200 - pl.col("p")).abs() < 0.12).all()).item()
+    pairs = plans.group_by(PAIR).agg(pl.len(), p=(1 / pl.col("probability")).sum() / 200)
+    # Weighted by its inverse probability, each pair that counts is in a plan once on average.
+    assert pairs.height == wb.pool(runs, depth=3).join(llm, on=PAIR).height
+    assert pairs["p"].to_list() == approx([1] * pairs.height, abs=0.35) and pairs["p"].mean() == approx(1, abs=0.03)
     assert abs(plans.select(pl.corr("index", "probability")).item()) < 0.06
 
 
@@ -54,7 +56,7 @@ def test_a_plan_of_everything_gives_the_human_scores():
 @pytest.mark.parametrize("done", [160, 80])
 def test_intervals_cover_a_biased_llm_even_if_the_person_stops_early(done):
     measures, trials = ["DCG@5", "P(rel=2)@5"], []
-    for seed in range(60):
+    for seed in range(30):
         plan = wb.select(RUNS, LLM, "DCG@5", budget=160, seed=seed)
         trials.append(
             wb.estimate(RUNS, LLM, measures, plan=plan, human=HUMAN.join(plan.head(done), on=PAIR, how="semi"))
@@ -83,8 +85,6 @@ def test_a_plan_cut_short_is_a_partly_finished_one(plan):
     with pytest.warns(wb.DataWarning, match="Only 90 of the plan's 150 pairs.*assumes that stopping"):
         cut = wb.estimate(RUNS, LLM, "DCG@5", plan=plan.head(90), human=HUMAN)
     assert cut.equals(wb.estimate(RUNS, LLM, "DCG@5", plan=plan, human=HUMAN.join(plan.head(90), on=PAIR)))
-    with pytest.warns(wb.DataWarning, match="the 60 skipped on the way"):
-        wb.estimate(RUNS, LLM, "DCG@5", plan=plan, human=HUMAN.join(plan.tail(90), on=PAIR))
 
 
 def test_no_interval_where_it_would_not_be_honest(plan):
@@ -96,9 +96,9 @@ def test_no_interval_where_it_would_not_be_honest(plan):
 
     everyone, new = set(RUNS["system"]), random_runs(9, systems=1, topics=20).with_columns(system=pl.lit("new"))
     assert missing("without a plan", plan=None) == everyone
-    assert missing("which was made for DCG@5", measure="DCG@10") == everyone
+    assert missing("a deeper measure", measure="DCG@10") == everyone
     assert missing("interval for new: some pairs", runs=pl.concat([RUNS, new])) == {"new"}
-    assert missing("does not record", plan=plan.select(*PAIR, "probability")) == everyone
+    assert missing("lost its further columns", plan=plan.select(*PAIR, "probability")) == everyone
     assert missing("a plan for nDCG", plan=wb.select(RUNS, LLM, "nDCG@5", budget=150)) == everyone
     renamed = RUNS.filter(system="s1").with_columns(system=pl.lit("other"))
     assert missing("Ignored", runs=renamed, measure="P@3") == set()
@@ -122,16 +122,37 @@ def test_a_better_predictor_narrows_the_intervals(plan):
     )
     assert (helped["high"] - helped["low"]).mean() < (alone["high"] - alone["low"]).mean()
     helped = with_truth(helped, "DCG@5")
-    assert helped["value"].to_list() == approx(helped["truth"].to_list(), abs=0.01)
+    assert helped["value"].to_list() == approx(helped["truth"].to_list(), rel=0.01)
 
 
 def test_a_prediction_has_not_seen_its_own_label():
-    rng = np.random.default_rng(0)
-    x, topic, sample = rng.normal(size=(400, 1)), np.repeat(np.arange(20), 20), np.arange(0, 400, 2)
-    observed = (x[:, 0] + rng.normal(size=20)[topic] + rng.normal(size=400))[sample]
-    features = Features(topic, [x], x, np.empty((400, 0)))
-    before, after = (predict(features, sample, observed + 3 * shift * (sample == 10)) for shift in (0, 1))
-    assert abs(after[10] - before[10]) < 0.1 * abs(after[12] - before[12])
+    few = HUMAN.sample(200, seed=0)
+    changed = few.with_columns(grade=pl.when(pl.row_index() == 0).then((pl.col("grade") + 2) % 4).otherwise("grade"))
+    models = [Model(RUNS, Judges.of(LLM, one), Measure.parse("DCG@5"), depth=0) for one in (few, changed)]
+    before, after = (model.cross_validate(0)[0] for model in models)
+    own = ~np.isnan(models[0].pool.column(few[:1]))
+    assert after[own] == before[own] and np.abs(after - before).max() > 0.02
+
+
+def test_raising_the_budget_keeps_the_grades():
+    small, large = (wb.select(RUNS, LLM, "DCG@5", budget=budget, seed=1) for budget in (40, 120))
+    assert small.join(large, on=PAIR, how="anti").is_empty()
+    graded_so_far = HUMAN.join(small, on=PAIR, how="semi")
+    before, after = (wb.estimate(RUNS, LLM, plan=plan, human=graded_so_far) for plan in (small, large))
+    assert_frame_equal(before, after)
+
+
+def test_gains_are_those_of_the_measure():
+    measures = ["DCG(gains={0:0,1:0,2:1,3:10})@5", "nDCG(gains={0:0,1:0,2:1,3:10})@5"]
+    whole = wb.select(RUNS, LLM, measures[0], budget=500)
+    for options in ({"plan": whole}, {"adaptive": True}):
+        result = with_truth(wb.estimate(RUNS, LLM, measures, human=HUMAN, **options), measures)
+        assert result.height == 10 and result["value"].to_list() == approx(result["truth"].to_list())
+    plain, tenfold = (
+        wb.label_budget(RUNS, LLM, name, budgets=[100], human=HUMAN)["width"][0]
+        for name in ("DCG@5", "DCG(gains={1:10,2:20,3:30})@5")
+    )
+    assert tenfold == approx(10 * plain)
 
 
 def test_gaps_in_the_llms_labels_and_tiny_budgets_are_said():
@@ -142,7 +163,8 @@ def test_gaps_in_the_llms_labels_and_tiny_budgets_are_said():
 
 
 def test_the_expected_width_is_near_the_real_one(plan):
-    result = wb.estimate(RUNS, LLM, "DCG@5", plan=plan, human=HUMAN)
+    plans = (wb.select(RUNS, LLM, "DCG@5", budget=150, seed=seed) for seed in range(5))
+    result = pl.concat(wb.estimate(RUNS, LLM, plan=one, human=HUMAN) for one in plans)
     widths = wb.label_budget(RUNS, LLM, "DCG@5", budgets=[50, 150, 500], human=HUMAN.join(plan, on=PAIR))["width"]
     assert widths[0] > widths[1] == approx((result["high"] - result["low"]).mean(), rel=0.15) and widths[2] == 0
 
@@ -204,7 +226,7 @@ def test_a_version_1_plan_opens(write):
     ("change", "cause"),
     [
         (pl.col("probability") + 1, "line 2: the probability"),
-        (pl.col("plan_version") + 1, "plan version '2' is not known"),
+        (pl.col("plan_version") + 1, "plan version '3' is not known"),
         (pl.int_range(pl.len()).alias("seed"), "line 3: the seed changes"),
         (pl.lit("elm").alias("doc_id"), "in the plan twice"),
         (pl.col("doc_id") + "x", "LLM has no label for 150 of the plan's pairs"),

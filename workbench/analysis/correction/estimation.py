@@ -1,29 +1,29 @@
-"""Systems' scores under an LLM, corrected by a sample of a person's labels."""
+"""What a person's labels of everything would give, from an LLM's labels and a few of the person's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from workbench.analysis.correction.calibration import Features, predict
-from workbench.analysis.correction.difference import corrected, half_width, sampling_variance
-from workbench.analysis.correction.normalised import normalised_gains
-from workbench.analysis.correction.options import refuse_adaptive_options
-from workbench.analysis.correction.pool import Pool, correctable, gains
-from workbench.analysis.correction.predictors import pair_features
-from workbench.analysis.correction.sample import Sample, note_outside_frame
+from workbench.analysis.correction.difference import correct_scores, weigh_sample
+from workbench.analysis.correction.inputs import Comparisons, Judges, person_labels, refuse_adaptive_options
+from workbench.analysis.correction.model import Model
+from workbench.analysis.correction.pool import LINEAR, parse_measure
 from workbench.analysis.measures.choosing import as_measures
-from workbench.analysis.measures.names import Measure
-from workbench.frames import as_labels, only_judges
-from workbench.messages import InputError, listing, note
-from workbench.reading.exchange import Labels, Runs, labels_frame, runs_frame
+from workbench.frames import PAIR
+from workbench.messages import InputError, count, held_notes, note
+from workbench.reading.exchange import Labels, Runs, runs_frame
 from workbench.reading.formats.plan import as_plan
-from workbench.resampling import Bools, Floats, check_options
+from workbench.resampling import check_options
 from workbench.saving import StrPath
 
+# Graham, Olchowski and Gilreath (2007) advise 40 draws where half of the information is missing.
+_IMPUTATIONS = 40
+# The fewest human labels with which the intervals held in `benchmarks/adaptive_imputation.py`: in all, and a topic.
+_LEAST_LABELS, _LEAST_PER_TOPIC = 100, 5
 
+
+@held_notes()
 def estimate(
     runs: Runs,
     labels: Labels,
@@ -46,22 +46,25 @@ def estimate(
 ) -> pl.DataFrame:
     """What each system would score had the person graded all that the LLM did: `system, measure, value, low, high`.
 
-    Only the plan's pairs are taken from `human`. DCG, P and RBP are unbiased and get intervals. nDCG is a model's
-    prediction, and gets none. Where an interval would not hold it is null, and a note says why. The estimator
-    is the survey difference estimator (Särndal, Swensson and Wretman, 1992).
+    Only the plan's pairs are taken from `human`. DCG, P and RBP are unbiased and get intervals, from the survey
+    difference estimator (Särndal, Swensson and Wretman, 1992). nDCG is the model's prediction, and gets none. Where an
+    interval would not hold it is null, and a note says why.
 
     With `adaptive=True` it needs no plan, uses all of `human`, and also takes AP and RR. It gives `system, measure,
     value, rank, rank_low, rank_high`, or with `differences`, `system_a, system_b, measure, difference, probability,
-    decided`. These rest on a model: an ordinal Gaussian process (Chu and Ghahramani, 2005).
+    decided`. These rest on the model, an ordinal Gaussian process (Chu and Ghahramani, 2005), and speak of these
+    topics. A rank's interval holds every rank that the open pairs leave possible. `probability` is that `system_a`
+    would score higher, and a tie counts half. With few labels, the LLM's order stands until there is good evidence
+    against it, so an open pair may have a probability under one half.
 
     Args:
         measures: by default, the one that the plan was made for.
         plan: from `wb.select`, or its file; None for labels that were picked in another way.
         judge, person: the LLM and the person, where `labels` or `human` has several judges.
-        predictors: further judges in `labels`, whose grades help to predict the person's.
+        predictors, passages: further judges in `labels`, and the passages' texts. They help to predict the person.
         differences: give `system_a, system_b, measure, difference, low, high` for each pair of systems instead.
         new_topics: widen the intervals to hold for new topics like these, not only for these.
-        passages, top, baseline, system, seed: for `adaptive=True`, as in `wb.select`.
+        top, baseline, system: for `adaptive=True`, as in `wb.select`.
 
     >>> llm, person = (sample.labels.filter(judge=name) for name in ("sim-llm-generous", "sim-person-1"))
     >>> wb.estimate(sample.runs, llm, plan=wb.select(sample.runs, llm, budget=150), human=person)["system"][0]
@@ -69,132 +72,120 @@ def estimate(
     >>> wb.estimate(sample.runs, llm, "nDCG@5", human=person, adaptive=True).select("system", "rank").row(0)
     ('sim-reranker', 1)
     """
-    runs, labels, human = runs_frame(runs), labels_frame(labels), labels_frame(human)
     check_options(0, confidence, seed)
-    if adaptive:
-        from workbench.analysis.adaptive.aims import Aim
-        from workbench.analysis.adaptive.answers import estimates
-        from workbench.analysis.adaptive.judges import Judges
-
-        if plan is not None or new_topics:
-            raise InputError("Adaptive judging takes no plan, and speaks only of these topics, not of new ones.")
-        named = [measures] if isinstance(measures, str) else measures
-        return estimates(
-            runs,
-            Judges.of(labels, human, judge=judge, person=person, predictors=predictors),
-            ["DCG@10"] if named is None else named,
-            passages,
-            Aim(top, baseline, system),
-            differences=differences,
-            confidence=confidence,
-            seed=seed,
+    if adaptive and (plan is not None or new_topics):
+        raise InputError(
+            "Adaptive judging takes no plan, and speaks only of these topics. For new ones, use wb.impute."
         )
-    refuse_adaptive_options(passages=passages, top=top, baseline=baseline, system=system)
-    planned = None if plan is None else as_plan(plan)
+    runs, human, comparisons = runs_frame(runs), person_labels(human, person), Comparisons(top, baseline, system)
+    if plan is not None:
+        plan = as_plan(plan)
+        human = _within_plan(human, plan)
+    judges, sample = Judges.of(labels, human, judge, None, predictors), None
+    if not adaptive:
+        refuse_adaptive_options(**vars(comparisons))
+        judges = judges.within_llm()
+        sample = _sample(judges, plan)
+    elif human.is_empty():
+        note("There are no human labels yet, so this rests on the LLM and on the model's assumptions alone.")
     if measures is None:
-        measures = planned["measure"][0] if planned is not None and "measure" in planned.columns else "DCG@10"
-    wanted = list(dict.fromkeys(map(correctable, map(str, as_measures(measures)))))
-    if not wanted:
+        measures = "DCG@10" if plan is None else plan["measure"][0]
+    parts = []
+    for name in as_measures(measures):
+        measure = parse_measure(str(name), adaptive=adaptive)
+        model = Model(runs, judges, measure, passages, comparisons, None if adaptive else 0)
+        if plan is not None and sample is not None and measure.name in LINEAR:
+            parts.append(correct_scores(model, plan, sample, differences, new_topics, confidence, seed))
+            continue
+        if sample is not None:
+            note(f"No interval for {measure}: a plan gives one for DCG, P and RBP, and wb.impute for any measure.")
+        fit = model.fit(judges.human, seed, confidence)
+        part = fit.standings.differences(fit.wanted) if differences else fit.standings.board()
+        parts.append(
+            part if adaptive else part.drop("^(rank.*|probability|decided)$").with_columns(low=np.nan, high=np.nan)
+        )
+    if not parts:
         raise InputError("Name a measure to estimate.")
-    others = as_labels(only_judges(labels, predictors))
-    pool = Pool.of(runs, labels if judge else labels.filter(~pl.col("judge").is_in(list(predictors))), judge)
-    sample = Sample.of(pool, human, planned, person)
-    if (person or human["judge"][0]) in predictors:
-        raise InputError("The person's own labels cannot be among the predictors.")
-    features, parts = pair_features(pool, others), []
-    for measure in wanted:
-        pool.note_unlabelled(measure.cutoff)
-        fit = _Fit.of(pool, features, sample, measure, planned)
-        parts.append(fit.table(differences, new_topics, confidence))
     return pl.concat(parts).fill_nan(None)
 
 
-@dataclass(frozen=True)
-class _Fit:
-    pool: Pool
-    sample: Sample
-    measure: Measure
-    weights: Floats
-    predicted: Floats
-    observed: Floats
-    unbiased: Bools
-    """The systems that may have an interval."""
+def _within_plan(human: pl.DataFrame, plan: pl.DataFrame) -> pl.DataFrame:
+    planned = human.join(plan, on=PAIR, how="semi")
+    if outside := human.height - planned.height:
+        note(f"Ignored {count(outside, 'human label')} outside the plan. wb.impute uses them all.")
+    return planned
 
-    @classmethod
-    def of(cls, pool: Pool, features: Features, sample: Sample, measure: Measure, plan: pl.DataFrame | None) -> "_Fit":
-        observed, weights = gains(sample.grades, measure, sample.threshold), pool.weights(measure)
-        predicted = predict(features, sample.pairs, observed)
-        unbiased = np.zeros(len(weights), bool)
-        if measure.name == "nDCG":
-            note(f"No interval for {measure}: it is predicted, and may be biased. DCG, P and RBP get one.")
-            if len(sample.pairs) < (enough := min(pool.topics * (measure.cutoff or 10), pool.counting(measure).sum())):
-                note(f"With under {enough:,} human labels, the order by {measure} may be no better than the LLM's own.")
-            predicted = normalised_gains(pool, predicted, sample.pairs, observed, measure.cutoff)
-        elif sample.inclusion_probability is None:
-            if plan is not None:
-                note(f"No interval for {measure}: a plan for nDCG gives many pairs next to no chance. Plan for it.")
-            predicted = predicted.clip(0, observed.max())
-            predicted[sample.pairs] = observed
-        else:
-            predicted = predicted.clip(0, observed.max())
-            unbiased = weights @ ~sample.in_frame_for(measure, pool, plan) == 0
-            if plan is not None and not unbiased.all():
-                note_outside_frame([s for s, ok in zip(pool.systems, unbiased, strict=True) if not ok], measure, plan)
-        return cls(pool, sample, measure, weights, predicted, observed, unbiased)
 
-    def table(self, differences: bool, new_topics: bool, confidence: float) -> pl.DataFrame:
-        systems, by_topic = np.array(self.pool.systems), self._by_topic()
-        value = by_topic[0].mean(axis=1)
-        order = np.lexsort((systems, -value.round(12)))
-        # Each row of the table is a contrast: one system, or one less another.
-        contrast, names = np.eye(len(systems))[order], {"system": systems[order]}
-        if differences:
-            a, b = np.triu_indices(len(order), 1)
-            contrast, names = contrast[a] - contrast[b], {"system_a": systems[order[a]], "system_b": systems[order[b]]}
-        margin_of_error = np.full(len(contrast), np.nan)
-        if self.unbiased.any():
-            margin_of_error = self._margin_of_error(
-                contrast, by_topic if new_topics else None, confidence, next(iter(names.values()))
-            )
-        point = contrast @ value
-        low, high = point - margin_of_error, point + margin_of_error
-        if not differences:
-            # An unbiased estimate can stray past what any score can be.
-            point, low, high = np.clip([point, low, high], 0, None if self.measure.name == "DCG" else 1)
-        measure = pl.Series([str(self.measure)] * len(point), dtype=pl.String)
-        return pl.DataFrame(
-            names | {"measure": measure, "difference" if differences else "value": point, "low": low, "high": high}
+def _sample(judges: Judges, plan: pl.DataFrame | None) -> pl.DataFrame | None:
+    if plan is not None and (strange := plan.join(judges.llm, on=PAIR, how="anti")).height:
+        raise InputError(
+            f"The LLM has no label for {strange.height:,} of the plan's pairs, such as {strange['doc_id'][0]} in topic "
+            f"{strange['query_id'][0]}. Use the labels that the plan was made from."
         )
+    if judges.human.is_empty():
+        raise InputError(f"The person labelled none of the {'LLM' if plan is None else 'plan'}'s pairs.")
+    if plan is None:
+        note("No intervals: these labels were picked without a plan. wb.impute gives intervals from any labels.")
+        return None
+    return weigh_sample(plan, judges.human)
 
-    def _by_topic(self) -> Floats:
-        """Systems by topics, twice: the corrected scores, and the predicted ones."""
-        gain, pairs = self.predicted.copy(), self.sample.pairs
-        if self.sample.inclusion_probability is not None and self.measure.name != "nDCG":
-            gain = corrected(self.predicted, pairs, self.observed, self.sample.inclusion_probability)
-        starts = np.searchsorted(self.pool.topic, np.arange(self.pool.topics))
-        return np.array(
-            [np.add.reduceat(self.weights * g, starts, axis=1) * self.pool.topics for g in (gain, self.predicted)]
-        )
 
-    def _margin_of_error(
-        self, contrast: Floats, by_topic: Floats | None, confidence: float, names: NDArray[np.str_]
-    ) -> Floats:
-        pairs, inclusion_probability = self.sample.pairs, self.sample.inclusion_probability
-        assert inclusion_probability is not None
-        given = gains(self.pool.labels["grade"].to_numpy(), self.measure, self.sample.threshold)
-        errors, span = self.observed - self.predicted[pairs], self.observed.max() or given.max() or 1
-        variance, df = sampling_variance(contrast @ self.weights[:, pairs], errors, inclusion_probability, span)
-        # A variance of 0 is right only where no unlabelled pair counts.
-        unseen = np.delete(self.weights, pairs, axis=1)
-        blind = np.array(
-            [not v and bool((row @ unseen).any()) for v, row in zip(variance, contrast, strict=True)], bool
+def impute(
+    runs: Runs,
+    labels: Labels,
+    *,
+    human: Labels,
+    judge: str | None = None,
+    person: str | None = None,
+    predictors: Sequence[str] = (),
+    passages: pl.DataFrame | None = None,
+    depth: int = 0,
+    seed: int = 0,
+) -> pl.DataFrame:
+    """The person's labels, completed 40 times over by a model: `judge, query_id, doc_id, grade, draw, imputed_from`.
+
+    Each `draw` has a grade for every pair that the LLM or the person labelled. Those that the person gave are the same
+    in all, however they were picked. The judge is `PERSON (imputed)`. `wb.evaluate` keeps the draws apart.
+    Leaderboards, t-tests, their tables and figures, and `wb.agreement` pool them by Rubin's rules (1987), so that their
+    intervals hold for the person's grades on new topics. Whatever cannot pool them refuses them.
+
+    The model is an ordinal Gaussian process (Chu and Ghahramani, 2005). It needs 5 human labels a topic on average,
+    and 100 in all. The other arguments are those of `wb.select`.
+
+    Args:
+        depth: also impute the pairs that nobody labelled, down to this rank of the runs. By default they count as not
+            relevant, as in `wb.evaluate`.
+
+    >>> llm, person = (sample.labels.filter(judge=name) for name in ("sim-llm-generous", "sim-person-1"))
+    >>> filled = wb.impute(sample.runs, llm, human=person.sample(120, seed=0))
+    >>> wb.leaderboard(wb.evaluate(sample.runs, filled)).select("judge", "system").row(0)
+    ('sim-person-1 (imputed)', 'sim-reranker')
+    """
+    check_options(0, 0.95, seed)
+    judges = Judges.of(labels, human, judge, person, predictors)
+    own, needed = judges.human, labels_needed(judges.llm)
+    if own.height < needed:
+        raise InputError(
+            f"Imputing needs {needed:,} human labels here, and there are {own.height:,}. With fewer, the intervals and "
+            f"tests do not hold. Grade {needed - own.height:,} more: wb.rejudge_live offers the most useful."
         )
-        if blind.any():
-            note(f"No {self.measure} interval for {listing(dict.fromkeys(names[blind]))}: too few labels count.")
-        if by_topic is not None:
-            topics = self.pool.topics
-            if topics < 2:
-                raise InputError("Widening for new topics needs at least two.")
-            whole, smooth = (contrast @ by_topic).var(axis=2, ddof=1) / topics
-            variance, df = np.maximum(whole, variance + smooth), np.fmin(df, topics - 1)
-        return np.where(blind | (np.abs(contrast) @ ~self.unbiased > 0), np.nan, half_width(variance, df, confidence))
+    if own["grade"].n_unique() < 2:
+        raise InputError("All the human labels have one grade, so nothing shows where the person draws the line.")
+    # The measure only tells the model which pairs matter most.
+    model = Model(runs, judges, parse_measure("nDCG@10", adaptive=False), passages, depth=depth)
+    places = model.places(own)
+    # No draw goes beyond the grades that the person gave, which would make up a `rel=` that their labels never reach.
+    drawn = np.vstack(model.draw(places, seed, _IMPUTATIONS)).clip(places[places >= 0].min(), places.max())
+    name, llms = own["judge"][0], [one["judge"][0] for one in (judges.llm, *judges.predictors)]
+    basis = f"{count(own.height, 'label')} of {name} and the labels of {', '.join(llms)}"
+    return (
+        pl.DataFrame({"draw": range(_IMPUTATIONS)})
+        .join(model.pool.pairs, how="cross", maintain_order="left_right")
+        .select(pl.lit(f"{name} (imputed)").alias("judge"), *PAIR, grade=judges.scale[drawn.T.ravel()], draw="draw")
+        .join(own.select(pl.col("^(scale|relevant_from|criterion)$").max(), imputed_from=pl.lit(basis)), how="cross")
+    )
+
+
+def labels_needed(llm: pl.DataFrame) -> int:
+    """The fewest human labels from which the rest of this LLM's pairs may be imputed."""
+    return min(max(_LEAST_LABELS, _LEAST_PER_TOPIC * llm["query_id"].n_unique()), llm.height)

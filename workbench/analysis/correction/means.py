@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from workbench.analysis.correction.pool import one_judge
+from workbench.analysis.correction.inputs import one_judge
 from workbench.analysis.correction.regression import resample_means, shares_of_mean
 from workbench.frames import PAIR, as_labels, common_scales, item_key, judge_scales, require_order
 from workbench.items import CHOSEN_ONLY, PICKING, Population, with_item_key, with_weights

@@ -1,22 +1,25 @@
-"""Choosing the pairs that a person should grade."""
+"""Choosing the pairs that a person should grade.
 
+A fixed plan is a priority sample (Duffield, Lund and Thorup, 2007). Each pair has a size measure and a uniform random
+number, and the plan takes the pairs for which the number over the size is least. The next pair's ratio is the plan's
+threshold, and a pair's inclusion probability is its size times that, or 1. Weighting by those is exactly unbiased.
+Neither the sizes nor the numbers depend on the budget, so a plan holds every smaller one of its seed.
+"""
+
+import hashlib
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from workbench.analysis.correction.options import refuse_adaptive_options
-from workbench.analysis.correction.pool import Pool, correctable, gains, ideal_dcg
-from workbench.analysis.measures.names import Measure
+from workbench.analysis.correction.inputs import FEW_LABELS, Comparisons, Judges, gains, refuse_adaptive_options
+from workbench.analysis.correction.pool import Pool, parse_measure
 from workbench.frames import PAIR
 from workbench.items import mark_chosen
 from workbench.messages import InputError, count, note
-from workbench.reading.exchange import Labels, Runs, labels_frame, runs_frame
+from workbench.reading.exchange import Labels, Runs
 from workbench.reading.formats.plan import VERSION
-from workbench.resampling import Floats, Ints, check_options, ratio
-
-# With fewer human labels than this, simulated intervals cover noticeably less often than they claim.
-FEW_LABELS = 100
+from workbench.resampling import Floats, check_options, ratio
 
 
 def select(
@@ -39,12 +42,12 @@ def select(
     """A plan of exactly `budget` of the pairs that an LLM labelled, each with its inclusion `probability`.
 
     For DCG, P and RBP, the plan makes the intervals narrow. For nDCG, it aims at the order of systems that are close.
-    The rows are shuffled, so stopping early leaves a fair sample. The further columns record what the plan was made
-    for; `wb.estimate` needs them.
+    A larger plan of the same seed holds all the pairs of a smaller one, so raising the budget keeps the grades. The
+    rows are shuffled, so stopping early leaves a fair sample. `wb.estimate` needs the further columns.
 
     With `adaptive=True`, it is instead the `query_id, doc_id` of the pairs to grade next, the most useful first: those
     that would do most to decide the order, given the `human` labels so far. They are marked as chosen.
-    That also takes AP and RR.
+    That also takes AP and RR, and pairs down to rank 100 that the LLM did not label.
 
     Args:
         judge: the LLM, if `labels` has several judges.
@@ -60,101 +63,94 @@ def select(
     >>> wb.select(sample.runs, sample.labels, "nDCG@10", budget=20, judge="sim-llm-generous", adaptive=True).columns
     ['query_id', 'doc_id', 'picked']
     """
-    runs, labels = runs_frame(runs), labels_frame(labels)
     check_options(0, 0.95, seed)
-    if adaptive:
-        from workbench.analysis.adaptive.aims import Aim
-        from workbench.analysis.adaptive.answers import next_pairs
-        from workbench.analysis.adaptive.judges import Judges
-
-        human = None if human is None else labels_frame(human)
-        judges = Judges.of(labels, human, judge=judge, person=person, predictors=predictors)
-        return mark_chosen(next_pairs(runs, judges, measure, passages, Aim(top, baseline, system), budget, seed))
-    refuse_adaptive_options(human=human, person=person, predictors=predictors or None, passages=passages)
-    refuse_adaptive_options(top=top, baseline=baseline, system=system)
-    wanted, pool = correctable(measure), Pool.of(runs, labels, judge)
-    if not 1 <= budget <= pool.labels.height or budget != int(budget):
-        raise InputError(f"The budget must be from 1 to the {pool.labels.height:,} pairs that the LLM labelled.")
-    pool.note_unlabelled(wanted.cutoff)
-    if budget > (counted := int(pool.counting(wanted).sum())):
-        note(
-            f"The runs' scores rest on {count(counted, 'pair')}. All are in the plan, and the others are drawn evenly."
+    if budget < 1 or budget % 1:
+        raise InputError(f"The budget must be a whole number, 1 or more, not {budget}.")
+    wanted, comparisons = parse_measure(measure, adaptive=adaptive), Comparisons(top, baseline, system)
+    judges = Judges.of(labels, human, judge, person, predictors)
+    if not adaptive:
+        refuse_adaptive_options(
+            human=human, person=person, predictors=predictors or None, passages=passages, **vars(comparisons)
         )
-    elif budget < min(FEW_LABELS, counted):
+        return draw_plan(Pool(runs, judges, wanted), judges, int(budget), seed)
+    from workbench.analysis.correction.model import Model  # It needs SciPy, which is slow to import.
+
+    fit = Model(runs, judges, wanted, passages, comparisons).fit(judges.human, seed)
+    if fit.wanted.any() and not fit.open.any():
+        note(f"Every comparison is decided ({comparisons}), so you can stop. More labels only sharpen the values.")
+    readable = fit.next_pairs(int(budget), fit.model.has_text)
+    return mark_chosen(pl.concat([readable, fit.next_pairs(int(budget) - readable.height, ~fit.model.has_text)]))
+
+
+def draw_plan(pool: Pool, judges: Judges, budget: int, seed: int) -> pl.DataFrame:
+    pairs, counting = pool.pairs.height, int(pool.counted.any(axis=1).sum())
+    if budget > pairs:
+        raise InputError(f"The budget must be from 1 to the {pairs:,} pairs that the LLM labelled.")
+    if budget > counting:
+        note(f"The runs' scores rest on {count(counting, 'pair')}, so a larger budget adds nothing to them.")
+    elif budget < min(FEW_LABELS, counting):
         note(f"A budget under {FEW_LABELS} is too small to trust: expect wide intervals that may still miss.")
-    inclusion_probability, rng = probabilities(pool, wanted, int(budget)), np.random.default_rng(seed)
-    drawn = rng.permutation(_draw(inclusion_probability, pool.topic, rng))
-    return pool.labels[drawn].select(
-        *PAIR,
-        probability=pl.Series(inclusion_probability[drawn]),
+    size, rng = size_measures(pool, judges), np.random.default_rng(seed)
+    ratios = rng.random(pairs) / size
+    drawn = np.argsort(ratios)[:budget]
+    thresholds = np.append(np.sort(ratios), 2 / size.min())[1 : budget + 1]
+    plan = pool.pairs[drawn].with_columns(
+        probability=np.minimum(size[drawn] * thresholds[-1], 1),
         plan_version=pl.lit(VERSION, pl.Int64),
-        measure=pl.lit(str(wanted)),
+        measure=pl.lit(str(pool.measure)),
         budget=pl.lit(budget, pl.Int64),
         seed=pl.lit(seed, pl.Int64),
-        llm="judge",
-        inputs=pl.lit("runs:" + ",".join(sorted(set(pool.fingerprints(wanted.cutoff))))),
+        llm=pl.lit(judges.llm["judge"][0]),
+        inputs=pl.lit("runs:" + ",".join(sorted(set(fingerprints(pool, pool.measure.cutoff))))),
         picked=pl.lit("drawn"),
-        pool_size=pl.lit(int((inclusion_probability > 0).sum()), pl.Int64),
+        pool_size=pl.lit(pairs if budget > counting else counting, pl.Int64),
+        size_measure=size[drawn],
+        entry_budget=np.arange(1, budget + 1),
+        entry_threshold=thresholds,
     )
+    return plan[rng.permutation(budget)]
 
 
-def probabilities(pool: Pool, measure: Measure, budget: int) -> Floats:
-    """Each pair's inclusion probability. They add up to the budget."""
-    weights, counts = pool.weights(measure), pool.counting(measure)
-    if budget >= counts.sum():
-        return np.where(counts, 1.0, (budget - counts.sum()) / max((~counts).sum(), 1))
-    inclusion_probability = np.zeros(len(counts))
-    if measure.name == "nDCG":
-        gain = gains(pool.labels["grade"].to_numpy(), measure, 1)
-        # Where the LLM found next to nothing, a person still may.
-        ideal = np.maximum(ideal_dcg(pool, gain, measure.cutoff), max(gain.max(), 1))
-        inclusion_probability[counts] = _capped(
-            _influence((weights / ideal[pool.topic])[:, counts], gain[counts]) ** 2, budget
-        )
-    else:
-        inclusion_probability[counts] = _narrowest(weights[:, counts] ** 2, budget)
-    return inclusion_probability
+def size_measures(pool: Pool, judges: Judges) -> Floats:
+    """What each pair's chance is in proportion to, from 1 down.
 
-
-def _narrowest(squares: Floats, budget: int) -> Floats:
-    """Minimise the mean over systems of sqrt(V), V = sum(weight² (1 / π - 1)), by its first-order condition."""
-    inclusion_probability = _capped(np.sqrt(squares.sum(axis=0)), budget)
-    for _ in range(10):
-        error = np.sqrt(squares @ (1 / inclusion_probability - 1))
-        inclusion_probability = _capped(np.sqrt((1 / np.maximum(error, 1e-3 * error.max())) @ squares), budget)
-    return inclusion_probability
-
-
-def _influence(weights: Floats, gain: Floats) -> Floats:
-    """How much a pair's label would lower the expected number of pairs of systems in the wrong order.
-
-    That is its squared weight in each difference, times how likely that difference is to be near zero. The plan
-    follows its square: nDCG's estimate rests on a model and not on weighting, so it gains from a concentrated sample.
+    A pair that counts in no score is so small that it comes after all those that do.
     """
-    gram, scores = weights @ weights.T, weights @ gain
-    distance = np.sqrt(np.maximum(gram.diagonal()[:, None] + gram.diagonal() - 2 * gram, 0).round(14))
-    standard_error = distance * (gain.std() or 1)
-    near = np.nan_to_num(ratio(np.exp(-0.5 * ratio(scores[:, None] - scores, standard_error) ** 2), standard_error))
-    if not near.any():
-        return np.sqrt((weights**2).sum(axis=0))
-    return np.maximum(near.sum(axis=1) @ weights**2 - ((near @ weights) * weights).sum(axis=0), 0)
+    size = _for_narrow_intervals(pool.weights**2)
+    if pool.measure.name == "nDCG":
+        # nDCG's estimate rests on the model and not on weighting. In replays it gained from this concentration.
+        influence = _influence(pool, gains(pool.column(judges.llm), pool.measure, judges.llm_threshold)) ** 2
+        size = influence if influence.any() else size
+    return np.where(pool.counted.any(axis=1), np.maximum(size / (size.max() or 1), 1e-9), 1e-30)
 
 
-def _capped(size: Floats, budget: int) -> Floats:
-    """Chances in proportion to size, none above 1 and none quite 0."""
-    size = np.maximum(size, 1e-9 * (size.max() or 1))
-    falling = np.sort(size)[::-1]
-    factors = (budget - np.arange(budget)) / np.cumsum(falling[::-1])[::-1][:budget]
-    inclusion_probability = size * factors[np.argmax(falling[:budget] * factors <= 1)]
-    return np.where(inclusion_probability > 1 - 1e-9, 1.0, inclusion_probability)
+def _for_narrow_intervals(squares: Floats) -> Floats:
+    """Minimise the mean over systems of sqrt(sum(weight² / size)), by iterating on its first-order condition."""
+    size = np.ones(len(squares))
+    for _ in range(10):
+        width = np.sqrt((1 / size) @ squares)
+        size = np.sqrt(squares @ np.nan_to_num(ratio(1, width))).clip(1e-12)
+    return size
 
 
-def _draw(inclusion_probability: Floats, topic: Ints, rng: np.random.Generator) -> Ints:
-    """A systematic sample, topic by topic and shuffled within each, so that every topic gets its share."""
-    order = np.lexsort((rng.random(len(inclusion_probability)), topic))
-    open_ = order[(inclusion_probability[order] > 0) & (inclusion_probability[order] < 1)]
-    ends = np.cumsum(inclusion_probability[open_])
-    points = rng.random() + np.arange(round(inclusion_probability[open_].sum()))
-    return np.concatenate(
-        [np.flatnonzero(inclusion_probability == 1), open_[np.searchsorted(ends, points).clip(max=len(open_) - 1)]]
-    )
+def _influence(pool: Pool, gain: Floats) -> Floats:
+    """How much a pair's label would lower the expected number of pairs of systems in the wrong order by nDCG.
+
+    That is its squared weight in each difference, times how likely that difference is to be near zero.
+    """
+    weights = pool.weights.copy()
+    for topic in pool.topics:
+        # Where the LLM found next to nothing, a person still may.
+        weights[topic] /= max(pool.ideal_dcg(gain[topic]), gain.max(), 1)
+    gram, scores = weights.T @ weights, gain @ weights
+    distance = np.sqrt(np.maximum(gram.diagonal()[:, None] + gram.diagonal() - 2 * gram, 0).round(12))
+    error = distance * (gain.std() or 1)
+    near = np.nan_to_num(ratio(np.exp(-0.5 * ratio(scores[:, None] - scores, error) ** 2), error))
+    return np.maximum(weights**2 @ near.sum(axis=1) - ((weights @ near) * weights).sum(axis=1), 0)
+
+
+def fingerprints(pool: Pool, cutoff: int | None) -> list[str]:
+    """For each system, a checksum of the LLM's pairs in its top `cutoff`."""
+    names = pool.pairs.select(pl.concat_str(PAIR, separator="\t")).to_series()
+    tops = (names.filter(ranks < (cutoff or np.inf) + 1) for ranks in pool.ranks.T)
+    return [hashlib.sha256("\n".join(top).encode()).hexdigest()[:8] for top in tops]

@@ -1,132 +1,115 @@
-"""The pairs that an LLM labelled, and how much each weighs in each system's score."""
+"""The pairs that a person could grade, and the runs' scores on any grades of them. Tests hold those to `evaluate`."""
 
-import hashlib
-from dataclasses import dataclass
-from functools import cached_property
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from workbench.analysis.correction.inputs import Judges
 from workbench.analysis.measures.names import Measure
-from workbench.frames import PAIR, as_labels, judge_names, only_judges, qrels_of, relevant_from, require_order
-from workbench.messages import InputError, count, listing, note
+from workbench.frames import PAIR
+from workbench.messages import InputError, count, note, percent
 from workbench.ranking import Rankings, as_runs
-from workbench.resampling import Bools, Floats, Ints
+from workbench.reading.exchange import Runs, runs_frame
+from workbench.resampling import Bools, Floats
+
+Singles = NDArray[np.float32]
+
+# The measures that are sums of gains, so that a plan gives them intervals.
+LINEAR = ("DCG", "P", "RBP")
 
 
-def correctable(name: str | Measure) -> Measure:
+def parse_measure(name: str | Measure, *, adaptive: bool) -> Measure:
     measure = Measure.parse(name)
-    if measure.name not in ("DCG", "nDCG", "P", "RBP") or dict(measure.options).get("graded"):
-        raise InputError(f"{measure} cannot be corrected. DCG, P and binary RBP can, with intervals; nDCG without.")
+    if measure.name not in (*LINEAR, "nDCG", *("AP", "RR") * adaptive) or dict(measure.options).get("graded"):
+        raise InputError(
+            f"{measure} cannot be {'judged adaptively' if adaptive else 'corrected'}. DCG, nDCG, P and binary RBP can, "
+            "and adaptively AP and RR too. The labels of wb.impute take any measure."
+        )
     return measure
 
 
-def one_judge(labels: pl.DataFrame, judge: str | None, what: str, option: str) -> pl.DataFrame:
-    if judge is not None:
-        labels = only_judges(labels, [judge])
-    if len(judges := judge_names(labels)) != 1:
-        several = f"have {listing(judges)}. Name one with {option}= or --{option}."
-        raise InputError(f"The {what} {several if judges else 'are empty.'}")
-    require_order(labels, "Correcting scores")
-    return labels
-
-
-@dataclass(frozen=True)
 class Pool:
-    labels: pl.DataFrame
-    """The LLM's labels, sorted. A pair goes by its row number in them."""
-    systems: list[str]
-    runs: pl.DataFrame
-    """The runs on the LLM's topics: `run`, `rank`, `retrieved`, and `pair`, which is null without a label."""
+    """On the LLM's topics: the pairs that it or the person labelled, and any others that a run ranks within `depth`.
 
-    @classmethod
-    def of(cls, runs: pl.DataFrame, labels: pl.DataFrame, judge: str | None) -> "Pool":
-        labels = one_judge(qrels_of(as_labels(labels)), judge, "LLM labels", "judge").sort(PAIR)
-        rankings = Rankings(as_runs(runs))
+    pairs     `query_id, doc_id`, sorted. A pair goes by its row number.
+    topics    each topic's rows
+    ranks     pairs by systems; infinite where a system did not retrieve a pair
+    counted   pairs by systems: whether a pair is within the measure's cut-off
+    weights   pairs by systems: a topic's score under a linear measure is the sum of these times the gains
+    """
+
+    def __init__(self, runs: Runs, judges: Judges, measure: Measure, depth: int = 0) -> None:
+        rankings, cutoff = Rankings(as_runs(runs_frame(runs))), measure.cutoff or np.inf
         rankings.refuse_repeats()
-        runs = rankings.ranked()
-        systems = sorted(runs["system"].unique())
-        rows = runs.join(labels, on="query_id", how="semi").join(
-            labels.select(PAIR).with_row_index("pair"), on=PAIR, how="left"
-        )
-        if not rows["pair"].count():
+        self.measure, self.systems = measure, sorted(rankings.heads["system"].unique())
+        rows = rankings.ranked().join(judges.llm, on="query_id", how="semi")
+        if rows.join(judges.llm, on=PAIR, how="semi").is_empty():
             raise InputError("The LLM labelled none of the pairs that the runs retrieved.")
-        run = pl.col("system").cast(pl.Enum(systems)).to_physical()
-        rows = rows.select(*PAIR, "pair", "rank", run=run, retrieved=pl.len().over("system", "query_id"))
-        return cls(labels, systems, rows)
+        frames = judges.llm, judges.human, rows.filter(pl.col("rank") <= depth)
+        self.pairs = pl.concat(frame.select(PAIR) for frame in frames).unique().sort(PAIR)
+        ends = self.pairs["query_id"].rle().struct.field("len").cum_sum()
+        self.topics = [slice(*span) for span in pairwise([0, *ends])]
+        rows = rows.with_columns(run=pl.col("system").cast(pl.Enum(self.systems)).to_physical())
+        rows = rows.with_columns(retrieved=pl.len().over("run", "query_id"))
+        rows = rows.join(self.pairs.with_row_index("pair"), on=PAIR, how="left")
+        _note_unlabelled(rows.filter(pl.col("rank") <= cutoff), measure)
 
-    @cached_property
-    def topic(self) -> Ints:
-        return self.labels["query_id"].rle_id().to_numpy().astype(np.intp)
-
-    @property
-    def topics(self) -> int:
-        return int(self.topic[-1]) + 1
-
-    @cached_property
-    def ranks(self) -> Floats:
-        """Systems by pairs; infinite where a system did not retrieve a pair."""
-        return self._matrix(pl.col("rank"), np.inf)
-
-    def _matrix(self, value: pl.Expr, elsewhere: float) -> Floats:
-        rows = self.runs.drop_nulls("pair").select("run", "pair", value=value)
-        matrix = np.full((len(self.systems), self.labels.height), elsewhere)
-        matrix[rows["run"].to_numpy(), rows["pair"].to_numpy()] = rows["value"].to_numpy()
-        return matrix
-
-    def counted(self, cutoff: int | None) -> Bools:
-        return np.isfinite(self.ranks) if cutoff is None else self.ranks <= cutoff
-
-    def counting(self, measure: Measure) -> Bools:
-        """The pairs that count in some system's score."""
-        return self.counted(measure.cutoff).sum(axis=0) > 0
-
-    def weights(self, measure: Measure) -> Floats:
-        """Systems by pairs: a system's mean score is this times the gains. For nDCG, it is the mean DCG."""
+        found = rows.drop_nulls("pair")
+        cells = found["pair"].to_numpy(), found["run"].to_numpy()
+        self.ranks: Singles = np.full((self.pairs.height, len(self.systems)), np.inf, np.float32)
+        self.weights = np.zeros(self.ranks.shape)
+        self.ranks[cells] = rank = found["rank"].to_numpy()
+        self.counted = np.isfinite(self.ranks) & (self.ranks <= cutoff)
         if measure.name == "P":
-            weights = 1 / (measure.cutoff or self._matrix(pl.col("retrieved"), 1.0))
+            self.weights[cells] = 1 / (measure.cutoff or found["retrieved"].to_numpy())
         elif measure.name == "RBP":
-            p = dict(measure.options).get("p", 0.8)
-            weights = (1 - p) * p ** (self.ranks - 1)
+            self.weights[cells] = (1 - persistence(measure)) * persistence(measure) ** (rank - 1)
         else:
-            weights = 1 / np.log2(self.ranks + 1)
-        return np.where(self.counted(measure.cutoff), weights / self.topics, 0.0)
+            self.weights[cells] = 1 / np.log2(rank + 1)
+        self.weights *= self.counted
 
-    def fingerprints(self, cutoff: int | None) -> list[str]:
-        """For each system, a checksum of the labelled pairs in its top `cutoff`."""
-        names = self.labels.select(pl.concat_str(PAIR, separator="\t")).to_series()
-        return [hashlib.sha256("\n".join(names.filter(row)).encode()).hexdigest()[:8] for row in self.counted(cutoff)]
+    def column(self, frame: pl.DataFrame, name: str = "grade") -> Floats:
+        """A column of `frame` for each pair, and NaN for those that it lacks."""
+        return self.pairs.join(frame, on=PAIR, how="left", maintain_order="left")[name].to_numpy()
 
-    def note_unlabelled(self, cutoff: int | None) -> None:
-        counted = self.runs.filter(pl.col("rank") <= cutoff) if cutoff else self.runs
-        if (missing := counted.filter(pl.col("pair").is_null())).height:
-            note(
-                f"The LLM never labelled {count(missing.n_unique(PAIR), 'retrieved pair')} "
-                f"({missing.height / counted.height:.1%} of the runs' {f'top {cutoff}' if cutoff else 'documents'}, in "
-                f"{count(missing['run'].n_unique(), 'run')}). They count as not relevant, in the intervals too."
-            )
+    def score(self, topic: slice, gains: Floats) -> Floats:
+        """Systems by draws: the scores on one topic. `gains` is its pairs by draws."""
+        if self.measure.name in ("AP", "RR"):
+            rankings, relevant = np.where(self.counted[topic], self.ranks[topic], 0).T, gains > 0
+            scores = np.array([self._walk(ranks, relevant) for ranks in rankings])
+            return scores / np.maximum(gains.sum(axis=0), 1) if self.measure.name == "AP" else scores
+        scores = self.weights[topic].T @ gains
+        return scores / np.maximum(self.ideal_dcg(gains), 1e-300) if self.measure.name == "nDCG" else scores
 
+    def ideal_dcg(self, gains: Floats) -> Any:
+        """Of one topic's gains, or of each column of them."""
+        best = np.sort(gains, axis=0)[::-1][: self.measure.cutoff]
+        return 1 / np.log2(np.arange(len(best)) + 2) @ best
 
-def threshold_of(*judges: pl.DataFrame) -> float:
-    """The lowest relevant grade: that of the first of these judges who declares one, else 1."""
-    for labels in judges:
-        if "relevant_from" in labels.columns and labels["relevant_from"].count():
-            return labels.select(relevant_from(labels)).to_series()[0]
-    return 1.0
+    def score_topics(self, gains: Floats) -> Floats:
+        """Systems by topics: the scores under one gain for each pair."""
+        return np.hstack([self.score(topic, gains[topic, None]) for topic in self.topics])
 
-
-def gains(grades: Floats, measure: Measure, threshold: float) -> Floats:
-    options = dict(measure.options)
-    if measure.name not in ("DCG", "nDCG"):
-        return (grades >= options.get("rel", threshold)).astype(float)
-    if table := options.get("gains"):
-        grades = np.select([grades == grade for grade, _ in table], [gain for _, gain in table], grades)
-    positive = np.maximum(grades, 0)
-    return 2**positive - 1 if options.get("dcg") == "exp-log2" else positive
+    def _walk(self, ranks: Singles, relevant: Bools) -> Floats:
+        """Down one ranking: the reciprocal rank, or the sum of the precisions at the relevant documents."""
+        order = np.argsort(ranks)[np.sort(ranks) > 0]
+        hits = relevant[order]
+        so_far = np.cumsum(hits, axis=0, dtype=np.int32) * hits
+        return (1 / ranks[order].astype(float)) @ (so_far if self.measure.name == "AP" else so_far == 1)
 
 
-def ideal_dcg(pool: Pool, gain: Floats, cutoff: int | None) -> Floats:
-    """Each topic's best possible DCG."""
-    order = np.lexsort((-gain, pool.topic))
-    rank = np.arange(len(gain)) - np.searchsorted(pool.topic, pool.topic) + 1
-    return np.bincount(pool.topic, gain[order] * (rank <= (cutoff or len(gain))) / np.log2(rank + 1)).astype(float)
+def persistence(measure: Measure) -> float:
+    """RBP's `p`."""
+    return dict(measure.options).get("p", 0.8)
+
+
+def _note_unlabelled(counted: pl.DataFrame, measure: Measure) -> None:
+    if (missing := counted.filter(pl.col("pair").is_null())).height:
+        note(
+            f"The LLM never labelled {count(missing.n_unique(PAIR), 'retrieved pair')} "
+            f"({percent(missing.height / counted.height)} of what {measure} reads). They count as not relevant, in "
+            "any interval too. wb.unjudged lists them, for the LLM to grade."
+        )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from workbench.analysis.draws import with_basis
 from workbench.analysis.leaderboards.matrix import (
     TIE_DIGITS,
     ScoreMatrix,
@@ -35,7 +36,8 @@ def leaderboard(
     the `category` means). The interval applies that to resamples of whole topics. A null or NaN score is left out.
     A system that lacks more than a twentieth of the topics keeps its value, but has no `rank` and is listed last.
     A mean of values between 0 and 1, or between the scores' `minimum` and `maximum`, gets Wilson's interval (1927) with
-    the resamples' variance. Anything else gets expanded percentiles (Hesterberg, 2015).
+    the resamples' variance. Anything else gets expanded percentiles (Hesterberg, 2015). The draws of
+    `wb.impute` are pooled by Rubin's rules (1987).
 
     Args:
         by: further columns to make separate leaderboards for.
@@ -56,7 +58,7 @@ def leaderboard(
         if test is not None:
             board = board.join(_ties(matrix, test, alpha, seed), on="system", how="left", maintain_order="left")
         parts.append(keyed(board, key, scores.schema))
-    return pl.concat(parts, how="diagonal")
+    return with_basis(pl.concat(parts, how="diagonal"), scores)
 
 
 def standings(matrix: ScoreMatrix, resamples: int, confidence: float, seed: int) -> pl.DataFrame:

@@ -1,15 +1,17 @@
 """Does the leaderboard depend on who judged?"""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
+from functools import partial
+from itertools import combinations, cycle
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from workbench.analysis.draws import pool_results, with_basis
 from workbench.analysis.leaderboards import likeness
-from workbench.analysis.leaderboards.matrix import TIE_DIGITS, ScoreMatrix, as_scores, boards, with_shared_pairs
+from workbench.analysis.leaderboards.matrix import TIE_DIGITS, ScoreMatrix, as_scores, boards, with_provenance
 from workbench.analysis.leaderboards.significance import Test, paired_tests
 from workbench.frames import judge_names, only_judges
 from workbench.messages import InputError, choose, listing, note
@@ -90,12 +92,13 @@ def compare_leaderboards(
             ):
                 row["note"] = gap
             else:
-                row |= _likeness(a, b, top, persistence, resamples, confidence, seed) | _counts(a, b, test, alpha, seed)
+                row |= _counts(a, b, test, alpha, seed)
+                row |= _pooled(partial(_likeness, top, persistence), a, b, resamples, confidence, seed)
             rows.append(row)
     if not rows:
         each = listing(f"{measure} is under {listing(judges)}" for measure, judges in matrices.items())
         note(f"There is nothing to compare: {each}. To set one measure against another, name both in measures=.")
-    return pl.DataFrame(rows, _SCHEMA).fill_nan(None)
+    return with_basis(pl.DataFrame(rows, _SCHEMA).fill_nan(None), scores)
 
 
 def pool_gap(judge_a: str, judge_b: str, judged_a: Floats | None, judged_b: Floats | None) -> str | None:
@@ -155,7 +158,7 @@ def flips(
                 parts.append(flipped.select(pl.repeat(measure, pl.len()).alias("measure"), pl.all()))
     if not parts:
         raise InputError(f"{judge_a} and {judge_b} have no topic, system and measure in common.")
-    return with_shared_pairs(pl.concat(parts), scores)
+    return with_provenance(pl.concat(parts), scores)
 
 
 def group_bias(
@@ -206,7 +209,7 @@ def group_bias(
                         row | {"note": gap or "it needs systems in the group and outside it, under both judges"}
                     )
                 else:
-                    rows.append(row | _bias(a, b, inside, resamples, confidence, seed))
+                    rows.append(row | _pooled(partial(_bias, inside), a, b, resamples, confidence, seed))
     schema = {
         **dict.fromkeys(("measure", "judge", "group"), pl.String),
         "systems": pl.Int64,
@@ -214,11 +217,23 @@ def group_bias(
         "topics": pl.Int64,
         "note": pl.String,
     }
-    return with_shared_pairs(pl.DataFrame(rows, schema).fill_nan(None), scores)
+    return with_provenance(pl.DataFrame(rows, schema).fill_nan(None), scores)
+
+
+def _pooled(
+    figures: Callable[..., dict[str, Any]], a: ScoreMatrix, b: ScoreMatrix, resamples: int, confidence: float, seed: int
+) -> dict[str, Any]:
+    """The figures of two judges' scores. If either's labels are imputed, they are pooled over the draws."""
+    first, second = a.each_draw(), b.each_draw()
+    pairs = zip(first, cycle(second)) if len(first) > 1 else zip(cycle(first), second)
+    rows = [figures(one, other, resamples, confidence, seed) for one, other in pairs]
+    if len(rows) == 1:
+        return rows[0]
+    return pool_results([pl.DataFrame([row]) for row in rows], len(a.topics), confidence).row(0, named=True)
 
 
 def _bias(
-    a: ScoreMatrix, b: ScoreMatrix, inside: Bools, resamples: int, confidence: float, seed: int
+    inside: Bools, a: ScoreMatrix, b: ScoreMatrix, resamples: int, confidence: float, seed: int
 ) -> dict[str, Any]:
     weights = data_and_draws(len(a.topics), resamples, seed)
     before, after = a.aggregate(weights), b.aggregate(weights)
@@ -257,7 +272,7 @@ def _on_shared_scores(a: ScoreMatrix, b: ScoreMatrix) -> tuple[ScoreMatrix, Scor
 
 
 def _likeness(
-    a: ScoreMatrix, b: ScoreMatrix, top: int, persistence: float, resamples: int, confidence: float, seed: int
+    top: int, persistence: float, a: ScoreMatrix, b: ScoreMatrix, resamples: int, confidence: float, seed: int
 ) -> dict[str, Any]:
     weights = data_and_draws(len(a.topics), resamples, seed)
     first, second = (matrix.aggregate(weights).round(TIE_DIGITS).T for matrix in (a, b))

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from workbench.analysis.draws import count_draws, pool_intervals, with_basis
 from workbench.frames import SCORES, conform, natural_order
 from workbench.keys import groups
 from workbench.messages import InputError, choose
@@ -45,10 +46,13 @@ class ScoreMatrix:
     """The share of each ranking that has a label, where the scores say."""
     shared_pairs: float | None = None
     """The share of the labelled pairs that the scores rest on, if they are of `wb.shared_labels`."""
+    drawn: Floats | None = None
+    """Under imputed labels whose draws differ, the `sums` of each draw. `sums` is then their mean."""
 
     @classmethod
     def of(cls, scores: pl.DataFrame) -> "ScoreMatrix":
         systems, values = scores["system"].unique(maintain_order=True).to_list(), scores["value"]
+        draws = count_draws(scores) if _is_filled(scores, "draw") or _is_filled(scores, "imputed_from") else 1
         if values.is_not_nan().any() and not values.is_not_nan().all(ignore_nulls=False):
             scores = scores.filter(values.is_not_nan())
         topics = scores.select("query_id").unique().sort(natural_order("query_id"))["query_id"].to_list()
@@ -69,21 +73,28 @@ class ScoreMatrix:
             names = np.array(scores["category"].cast(pl.String).fill_null("").to_list())
             category = names[np.unique(topic, return_index=True)[1]]
 
+        shape = draws, len(systems), len(topics)
+        draw = scores["draw"].rank("dense").to_numpy() - 1 if draws > 1 else 0
+        cell = np.ravel_multi_index((draw, system, topic), shape)
+
         def total(amount: pl.Series) -> Floats:
-            cells = np.bincount(system * len(topics) + topic, np.nan_to_num(amount), len(systems) * len(topics))
-            return cells.reshape(len(systems), len(topics)).astype(float)
+            return np.bincount(cell, np.nan_to_num(amount), np.prod(shape)).reshape(shape).astype(float)
 
         sums, counts = total(scores["value"]), total(scores["value"].is_not_nan().fill_null(False))
-        judged = ratio(total(scores["judged_share"]), counts) if _is_filled(scores, "judged_share") else None
+        judged = ratio(total(scores["judged_share"]), counts)[0] if _is_filled(scores, "judged_share") else None
         if aggregation.startswith(("mean", "geometric")):
             sums, counts = sums / np.maximum(counts, 1), np.minimum(counts, 1)
         if aggregation.startswith("geometric"):
             added = aggregation.partition("+")[2]
             sums = counts * np.log(sums + float(added) if added else np.maximum(sums, _FLOOR))
         shared_pairs = scores["shared_pairs"][0] if "shared_pairs" in scores.columns else None
-        return cls(
-            systems, topics, sums, counts, category, aggregation, _bounds(scores, aggregation), judged, shared_pairs
-        )
+        bounds = _bounds(scores, aggregation)
+        matrix = cls(systems, topics, sums[0], counts[0], category, aggregation, bounds, judged, shared_pairs)
+        return replace(matrix, sums=sums.mean(axis=0), drawn=sums) if (sums != sums[0]).any() else matrix
+
+    def each_draw(self) -> list["ScoreMatrix"]:
+        """The matrix under each draw of imputed labels. Any other matrix is its own one draw."""
+        return [self] if self.drawn is None else [replace(self, sums=one * self.has, drawn=None) for one in self.drawn]
 
     @cached_property
     def has(self) -> Bools:
@@ -110,6 +121,12 @@ class ScoreMatrix:
 
     def interval(self, resamples: int, confidence: float, seed: int) -> tuple[Floats, Floats]:
         """Of each system's value."""
+        if self.drawn is not None:
+            values = np.vstack([one.aggregate() for one in self.each_draw()])
+            ends = np.stack([one.interval(resamples, confidence, seed) for one in self.each_draw()], axis=1)
+            bounds = self.bounds or (np.nanmin(ends, initial=0), np.inf)
+            low, high = pool_intervals(values, ends, self.has.sum(axis=1) - 1, confidence).clip(*bounds)
+            return low, high
         draws = self.aggregate(draw_counts(len(self.topics), resamples, seed))
         if self.bounds is None:
             return interval(draws, len(self.topics), confidence)
@@ -145,6 +162,7 @@ class ScoreMatrix:
             counts=self.counts[part],
             category=self.category[topics],
             judged=None if self.judged is None else self.judged[part],
+            drawn=None if self.drawn is None else self.drawn[:, systems][:, :, topics],
         )
 
 
@@ -206,8 +224,9 @@ def keyed(frame: pl.DataFrame, key: dict[str, Any], schema: pl.Schema) -> pl.Dat
     return frame.with_columns(names).select(*key, *frame.columns).fill_nan(None)
 
 
-def with_shared_pairs(result: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
-    """If the scores rest on part of the labels, the result says so too."""
+def with_provenance(result: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
+    """If the scores rest on part of the labels, or on imputed ones, the result says so too."""
+    result = with_basis(result, scores)
     if "shared_pairs" not in scores.columns:
         return result
     return result.with_columns(shared_pairs=pl.lit(scores["shared_pairs"].min(), pl.Float64))

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from workbench.analysis.leaderboards.matrix import TIE_DIGITS
+from workbench.analysis.draws import pool_draws
+from workbench.analysis.leaderboards.matrix import TIE_DIGITS, ScoreMatrix
 from workbench.resampling import Floats, Ints, ratio
 
 _CHUNK = 1 << 21
@@ -25,10 +26,23 @@ def chunks(rows: Ints, width: int) -> Iterator[Ints]:
         yield rows[start : start + step]
 
 
-def student(values: Floats, a: Ints, b: Ints) -> Floats:
-    """The paired t-test, with each pair's sums taken from products of the matrix with itself."""
+def student(matrix: ScoreMatrix, a: Ints, b: Ints) -> Floats:
+    """The paired t-test."""
     from scipy.special import stdtr
 
+    mean, error, df = mean_differences(matrix, a, b)
+    # Differences that are all the same have no t. The chance that all have one sign stands in for its p.
+    return np.where(error == 0, np.where(mean == 0, 1, 2.0**-df), 2 * stdtr(df, -np.abs(ratio(mean, error))))
+
+
+def mean_differences(matrix: ScoreMatrix, a: Ints, b: Ints) -> tuple[Floats, Floats, Floats]:
+    """Each pair's mean difference, its standard error and its degrees of freedom, pooled over any draws."""
+    means, errors = np.stack([_mean_and_error(one.per_topic(), a, b) for one in matrix.each_draw()], axis=1)
+    return pool_draws(means, errors, len(matrix.topics) - 1)
+
+
+def _mean_and_error(values: Floats, a: Ints, b: Ints) -> tuple[Floats, Floats]:
+    """Each pair's sums are taken from products of the matrix with itself."""
     n, centred = values.shape[1], values - values.mean(axis=0)
     sums, products = centred.sum(axis=1), centred @ centred.T
     mean, size = (sums[a] - sums[b]) / n, products[a, a] + products[b, b]
@@ -37,9 +51,7 @@ def student(values: Floats, a: Ints, b: Ints) -> Floats:
     for part in chunks(np.flatnonzero(spread <= 1e-3 * size + 1e-20), n):
         differences = _differences(values, a[part], b[part])
         mean[part], spread[part] = differences.mean(axis=1), n * differences.var(axis=1) * (np.ptp(differences, 1) > 0)
-    error = np.sqrt(spread / (n * (n - 1)))
-    # Differences that are all the same have no t. The chance that all have one sign stands in for its p.
-    return np.where(error == 0, np.where(mean == 0, 1, 2.0 ** (1 - n)), 2 * stdtr(n - 1, -np.abs(ratio(mean, error))))
+    return mean, np.sqrt(ratio(spread, n * (n - 1)))
 
 
 def sign_flips(values: Floats, a: Ints, b: Ints, threshold: float, seed: int) -> Floats:

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 import polars as pl
 
+from workbench.analysis.draws import t_quantile
 from workbench.analysis.leaderboards.matrix import (
     TIE_DIGITS,
     ScoreMatrix,
@@ -13,9 +14,9 @@ from workbench.analysis.leaderboards.matrix import (
     board_columns,
     boards,
     keyed,
-    with_shared_pairs,
+    with_provenance,
 )
-from workbench.analysis.leaderboards.p_values import chunks, sign_flips, student, tukey, wilcoxon
+from workbench.analysis.leaderboards.p_values import chunks, mean_differences, sign_flips, student, tukey, wilcoxon
 from workbench.messages import InputError, choose, count, note
 from workbench.resampling import Floats, Ints, check_options, draw_counts, interval
 
@@ -39,7 +40,8 @@ def compare_systems(
     All of a row comes from the `topics` that the two share: their order, their `difference` with its bootstrap interval
     (`low`, `high`; not corrected for the number of pairs), the `p` of a two-sided paired test, `p_holm` after Holm's
     correction for all pairs of that leaderboard, and whether that is `significant` at `alpha`.
-    See Holm (1979), and Smucker et al. (CIKM 2007).
+    See Holm (1979), and Smucker et al. (CIKM 2007). The draws of `wb.impute` are pooled by Rubin's rules (1987), and
+    take only the t-test, whose interval they get.
 
     Args:
         baseline: keep only the pairs with this system, and correct for those alone.
@@ -56,6 +58,12 @@ def compare_systems(
         pairs = paired_tests(matrix, test, alpha, seed, baseline)
         low, high = np.full((2, pairs.height), np.nan)
         for rows, part, a, b in _by_shared_topics(matrix, pairs["a"].to_numpy(), pairs["b"].to_numpy(), test):
+            if part.drawn is not None and resamples:
+                mean, error, df = mean_differences(part, a, b)
+                margin = np.where(error > 0, error, np.nan) * t_quantile(df, confidence)
+                span = np.ptp(part.bounds or (0, np.inf))
+                low[rows], high[rows] = np.clip([mean - margin, mean + margin], -span, span)
+                continue
             draws = part.aggregate(draw_counts(len(part.topics), resamples, seed))
             for at in chunks(np.arange(len(rows)), resamples):
                 low[rows[at]], high[rows[at]] = interval(
@@ -64,7 +72,7 @@ def compare_systems(
         pairs = pairs.with_columns(low=pl.Series(low), high=pl.Series(high))
         names = ("system_a", "system_b", "difference", "low", "high", "p", "p_holm", "significant", "topics")
         parts.append(keyed(pairs.select(names), key, scores.schema))
-    return with_shared_pairs(pl.concat(parts), scores)
+    return with_provenance(pl.concat(parts), scores)
 
 
 def paired_tests(
@@ -80,6 +88,11 @@ def paired_tests(
     choose(correction, get_args(Correction), "correction")
     if not 0 < alpha < 1:
         raise InputError(f"alpha must lie between 0 and 1, as in 0.05, not {alpha}.")
+    if matrix.drawn is not None and (test, matrix.aggregation) != ("t", "mean"):
+        raise InputError(
+            'Under imputed labels, systems are compared only by test="t", and by a measure that is a mean over topics. '
+            "Rubin's rules do not pool any other test."
+        )
     names = pl.Series(matrix.systems, dtype=pl.String)
     order = np.lexsort((matrix.systems, -matrix.aggregate()[0].round(TIE_DIGITS)))
     a, b = (order[side] for side in np.triu_indices(len(order), 1))
@@ -94,7 +107,7 @@ def paired_tests(
         if len(part.topics) < 2:
             continue
         if test == "t":
-            p[rows] = student(per_topic, first, second)
+            p[rows] = student(part, first, second)
         elif test == "wilcoxon":
             p[rows] = wilcoxon(per_topic, first, second)
         elif test == "tukey":

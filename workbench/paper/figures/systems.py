@@ -51,7 +51,8 @@ def _why_unlike(board: pl.DataFrame, judge_a: str, judge_b: str) -> str | None:
 def leaderboard(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure:
     """Systems with their intervals, from `wb.leaderboard`. Several judges share each row, in the first's order.
 
-    It also draws `wb.estimate_mean`'s means or differences, with a row for each criterion if there are several.
+    It also draws `wb.estimate_mean`'s means or differences, with a row for each criterion if there are several. Of
+    a live leaderboard, whose values have no interval, it draws the ranks with theirs.
 
     >>> figure = wb.plot.leaderboard(wb.leaderboard(scores))
     """
@@ -66,6 +67,8 @@ def leaderboard(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure
     first = board.sort(*order, -pl.col("value").round(12), nulls_last=True, maintain_order=True)
     first = first.unique("system", keep="first", maintain_order=True)
     systems, traces = first["system"].to_list(), []
+    if "rank_low" in board.columns:
+        board, measure = board.with_columns(value="rank", low="rank_low", high="rank_high"), f"Rank by {measure}"
     for judge in judges:
         rows = board.filter(pl.col("judge").eq_missing(judge))
         traces.append(_judge_dots(rows, measure, systems, judges))
@@ -245,7 +248,9 @@ def topic_scores(
     scores, judge = one_of(scores, "judge", judge)
     one_of(scores, "criterion")
     choose(system, distinct(scores, "system"), "system")
-    value = pl.col("value")
+    value, measure = pl.col("value"), measure or "Score"
+    if "draw" in scores.columns and scores["draw"].count():
+        scores, measure = scores.with_columns(value.mean().over("system", "query_id")), f"{measure}, imputed"
     topics = scores.group_by("query_id", maintain_order=True).agg(
         own=value.filter(pl.col("system") == system).mean(), median=value.median()
     )
@@ -281,7 +286,7 @@ def topic_scores(
     return finish(
         figure,
         x="Topic",
-        y=on_shared_pairs(measure or "Score", scores),
+        y=on_shared_pairs(measure, scores),
         columns=topics["query_id"].to_list(),
         crowded="hide",
         aspect=0.3,

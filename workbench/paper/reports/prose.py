@@ -23,6 +23,7 @@ _AUTHORS = {
     "moffat2008": "Moffat and Zobel",
     "chapelle2009": "Chapelle et al.",
     "buckley2004": "Buckley and Voorhees",
+    "chu2005": "Chu and Ghahramani",
     "smucker2007": "Smucker et al.",
 }
 

@@ -13,6 +13,7 @@ from workbench.analysis import pools as pooling
 from workbench.analysis.agreement.contrasts import human_parity
 from workbench.analysis.agreement.grades import confusion, grade_mix, shared_labels
 from workbench.analysis.agreement.pairs import agreement
+from workbench.analysis.correction.estimation import impute
 from workbench.analysis.correction.means import estimate_mean
 from workbench.analysis.leaderboards.board import leaderboard
 from workbench.analysis.leaderboards.judges import compare_leaderboards, flips
@@ -20,7 +21,7 @@ from workbench.analysis.leaderboards.scoring import scores as scores_of
 from workbench.analysis.leaderboards.significance import compare_systems
 from workbench.analysis.measures.choosing import as_measures
 from workbench.analysis.measures.evaluation import evaluate
-from workbench.collection.loading import Collection
+from workbench.collection.loading import Collection, passages_for
 from workbench.frames import only_judges, relevant_from
 from workbench.messages import count, listing, percent
 from workbench.paper.names import on_shared_pairs
@@ -185,15 +186,20 @@ def pools(a: Analysis) -> Section:
 
 
 def systems(a: Analysis) -> Section:
-    runs, reference, labels = a.collection.runs, a.reference, a.collection.labels
+    runs, labels = a.collection.runs, a.collection.labels
     if runs.is_empty() and not a.has_answers:
         yield "A leaderboard needs runs, and this collection has none."
         return
-    if a.has_answers and a.other and labels.filter(judge=a.other).height > a.own.height:
+    own, other = a.own, labels.filter(pl.col("judge").eq_missing(a.other))
+    if a.has_answers and other.height > own.height:
         yield from _corrected_means(a)
         return
-    scores = scores_of(a.own) if a.has_answers else evaluate(runs, a.own, a.measures)
-    measure = scores["measure"][0]
+    # Pairs that were picked, live or by a plan, are too few to score the runs by.
+    is_part = other.height > own.height and own.get_column("picked", default=pl.Series()).count() > 0
+    if is_part and a.other not in a.collection.people:
+        own = impute(runs, other, human=own, passages=passages_for(a.collection, runs["doc_id"]), seed=a.seed)
+    scores = scores_of(own) if a.has_answers else evaluate(runs, own, a.measures)
+    measure, reference = scores["measure"][0], own["judge"][0]
     a.results["leaderboard"] = board = leaderboard(scores, test="t", resamples=a.resamples, seed=a.seed)
     first = board.filter(measure=measure)
     caption = f"Mean scores under {reference} over {count(scores['query_id'].n_unique(), 'topic')}, with 95% intervals."
@@ -204,7 +210,7 @@ def systems(a: Analysis) -> Section:
     tests = compare_systems(scores.filter(measure=measure), resamples=a.resamples, seed=a.seed)
     caption = "Paired t-tests between all systems, at the 5% level."
     yield Exhibit("significance", plot.significance(tests), tests, caption, first.height > _MANY_ROWS)
-    if not a.has_answers:
+    if not (a.has_answers or "draw" in own.columns):
         yield from _judges_compared(a)
 
 

@@ -1,6 +1,7 @@
 """Result frames as tables for a paper."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from string import ascii_lowercase
 from typing import Any
@@ -70,14 +71,15 @@ def table(
     if not isinstance(frame, pl.DataFrame) or not frame.width:
         raise InputError("A table is made from a polars frame with at least one column.")
     _check_digits(digits)
-    frame, bold = frame.fill_nan(None), [best] if isinstance(best, str) else best
+    given, bold = frame, [best] if isinstance(best, str) else best
+    frame = frame.drop("imputed_from", strict=False).fill_nan(None)
     frame = frame.drop(name for name in ("note", "shared_pairs") if name in frame.columns and not frame[name].count())
     if not intervals:
         frame = frame.drop(name for name in frame.columns if _owner(name, frame))
     others = [name for name in frame.columns if name not in _BOARD_COLUMNS]
     is_board = {"system", "value"} <= set(frame.columns) and "rank_low" not in frame.columns and frame.height
     if is_board and not any(frame.schema[name].is_float() for name in others):
-        return _leaderboard_table(frame, others, digits, bold, baseline, caption)
+        return _with_basis(_leaderboard_table(frame, others, digits, bold, baseline, caption), given)
     names = [name for name in frame.columns if _owner(name, frame) is None]
     bold = [name for name in names if name in _HIGHER_IS_BETTER] if bold is None else bold
     bold, columns = [choose(name, names, "column") for name in bold], []
@@ -86,7 +88,8 @@ def table(
         own = frame.select(value=name, **ends, group="criterion" if "criterion" in frame.columns else pl.lit(0))
         columns.append(_cells(own, digits, places=int(name in bold and frame.schema[name].is_numeric())))
     numeric = tuple(frame.schema[name].is_numeric() for name in names)
-    return Table(tuple(map(_heading, names)), numeric, tuple(zip(*columns, strict=True)), frame, caption)
+    made = Table(tuple(map(_heading, names)), numeric, tuple(zip(*columns, strict=True)), frame, caption)
+    return _with_basis(made, given)
 
 
 def _leaderboard_table(
@@ -209,7 +212,7 @@ def results_table(
         legend.append(_test_legend(baseline and shown[baseline], test, correction, alpha))
     if any(board["rank"].has_nulls() for board in columns.values()):
         legend.append("A system that lacks over a twentieth of a column’s topics is not compared there.")
-    return Table(
+    made = Table(
         (*["", "System"][-len(stub) :], *headings),
         (False,) * len(stub) + (True,) * len(cells),
         tuple(zip(*stub, *cells, strict=True)),
@@ -219,6 +222,19 @@ def results_table(
         ("",) * len(stub) + tuple(spanners) if any(spanners) else (),
         tuple(groups.values()) if any(groups.values()) else (),
     )
+    return _with_basis(made, *collections.values())
+
+
+def _with_basis(made: Table, *sources: pl.DataFrame) -> Table:
+    """If any figures rest on imputed labels, the table says how those were made, in words fit for a paper."""
+    columns = (one["imputed_from"] for one in sources if "imputed_from" in one.columns)
+    if not (basis := "; and from ".join(sorted({text for one in columns for text in one.drop_nulls().unique()}))):
+        return made
+    sentence = (
+        f"The person’s other grades are imputed from {basis}, by an ordinal Gaussian process (Chu and Ghahramani, "
+        "2005). Values, intervals and tests pool its draws by Rubin’s rules (1987)."
+    )
+    return replace(made, legend=(*made.legend, sentence), data=made.data.with_columns(imputed_from=pl.lit(basis)))
 
 
 def _columns(collections: Mapping[str, pl.DataFrame]) -> dict[tuple[str, ...], ScoreMatrix]:
@@ -330,9 +346,10 @@ def _check_digits(digits: int) -> None:
 
 def plain_table(frame: pl.DataFrame, digits: int = 4) -> Table:
     """Every column under its own name, as a command prints it."""
-    columns = [[Cell(cell_text(value, digits)) for value in column.to_list()] for column in frame]
-    numeric = tuple(dtype.is_numeric() for dtype in frame.dtypes)
-    return Table(tuple(frame.columns), numeric, tuple(zip(*columns, strict=True)), frame)
+    shown = frame.drop("imputed_from", strict=False)
+    columns = [[Cell(cell_text(value, digits)) for value in column.to_list()] for column in shown]
+    numeric = tuple(dtype.is_numeric() for dtype in shown.dtypes)
+    return _with_basis(Table(tuple(shown.columns), numeric, tuple(zip(*columns, strict=True)), frame), frame)
 
 
 def _heading(name: str) -> str:

@@ -2,6 +2,9 @@
 
 `inputs` holds a checksum of each run's labelled pairs down to the measure's cut-off. From those, a later estimate can
 tell which pairs had a chance to be drawn. Having it on every row means that no copy or cut of the file loses it.
+
+Version 2 adds what the smaller plans of its seed were: a pair is in those from its `entry_budget` on, and in the plan
+of any pair's `entry_budget`, its probability is its `size_measure` times that pair's `entry_threshold`, or 1.
 """
 
 from dataclasses import replace
@@ -17,7 +20,10 @@ from workbench.reading.table import frame_table
 from workbench.reading.texts import item_rows
 from workbench.saving import StrPath, write_text
 
-VERSION = 1
+VERSION = 2
+# What stands in for a column that a plan lacks. No run has these inputs.
+_DEFAULTS: dict[str, Any] = {"plan_version": 1, "budget": 0, "seed": 0, "measure": "DCG@10", "inputs": ""}
+_ENTRY = ("size_measure", "entry_budget", "entry_threshold")
 
 
 def write_plan(plan: pl.DataFrame, path: StrPath) -> Path:
@@ -43,16 +49,16 @@ def as_plan(source: Any) -> pl.DataFrame:
         column,
         "the probability {} is not above 0 and up to 1.",
     )
-    for column in table.named("plan_version"):
-        table.refuse(table.numbers(column).ne_missing(VERSION), column, "plan version {} is not known here. Upgrade.")
-    for name in ("measure", "budget", "seed", "inputs"):
+    for name in [*_DEFAULTS, *_ENTRY]:
         for column in table.named(name)[:1]:
-            cells = table.numbers(column).cast(pl.Int64, strict=False) if name == "budget" else table.text(column)
-            cells = cells.str.replace(r"[.,]0+$", "") if name == "seed" else cells
+            cells = found[name] = table.text(column) if name in ("measure", "inputs") else table.numbers(column)
             table.refuse(cells.is_null(), column, f"the {name} {{}} is damaged.")
-            table.refuse(cells != cells[0], column, f"the {name} changes to {{}}. Two plans cannot be joined into one.")
-            found[name] = cells
-    return pl.DataFrame(found)
+            if name == "plan_version":
+                table.refuse(~cells.is_between(1, VERSION), column, "plan version {} is not known here. Upgrade.")
+            if name in _DEFAULTS:
+                table.refuse(cells != cells[0], column, f"the {name} changes to {{}}. Two plans cannot be joined.")
+    entry = {} if set(_ENTRY) <= set(found) else dict.fromkeys(_ENTRY, 0)
+    return pl.DataFrame(_DEFAULTS | found | entry)
 
 
 def read_queue(path: StrPath) -> pl.DataFrame:

@@ -1,13 +1,15 @@
 """From a collection and a few options to the live widget."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
-from workbench.analysis.adaptive.aims import Aim
-from workbench.analysis.adaptive.judges import Judges
-from workbench.analysis.adaptive.rounds import Study
+from workbench.analysis.correction.inputs import Comparisons, Judges
+from workbench.analysis.correction.model import Model
+from workbench.analysis.correction.pool import parse_measure
 from workbench.annotation.log import open_log
 from workbench.annotation.rubric import load_for, offer_rubric
 from workbench.collection.criteria import CRITERION, NO_CRITERION
@@ -15,6 +17,7 @@ from workbench.collection.loading import Collection, passages_for
 from workbench.frames import PAIR, Scale, only_judges
 from workbench.items import mark_chosen
 from workbench.messages import InputError, count, listing, note
+from workbench.project import DATA, project_root
 from workbench.resampling import check_options
 from workbench.saving import StrPath
 from workbench.widgets.live.refitting import Refitter
@@ -44,6 +47,7 @@ def rejudge_live(
     """A widget that offers the pairs most worth grading, beside a leaderboard that says how much is decided.
 
     Grades go to the same log as those of `wb.rejudge`, and all that are in it count. Opening it again resumes.
+    Its Save button offers the table, the figure and the labels, and shows the commands that give the same figures.
 
     Args:
         judge: the LLM to start from. By default, the first of the collection's `llms`.
@@ -58,85 +62,103 @@ def rejudge_live(
     """
     check_options(0, 0.95, seed)
     collection = load_for(collection, scale)
-    collection.require(runs=2)
-    judge, predictors = _llms(collection, judge, predictors, [annotator, human])
-
-    log, is_plain = open_log(collection, annotator), CRITERION == NO_CRITERION
+    log, wanted = open_log(collection, annotator), parse_measure(measure, adaptive=True)
+    inputs, is_plain = Inputs(collection, log.annotator, judge, predictors, human), CRITERION == NO_CRITERION
     others = collection.labels.filter(is_plain, pl.col("judge") != log.annotator)
     grades = offer_rubric(collection, {}, scale, [log], others)[NO_CRITERION].scale
+    if strange := sorted(set(inputs.earlier["grade"]) - set(grades.values)):
+        raise InputError(f"{human} gave grades that the scale {grades} lacks: {listing(f'{g:g}' for g in strange)}.")
+
     own = pl.concat([others.select(PAIR).clear(), log.labels().filter(is_plain)], how="diagonal")
-    earlier = _earlier_labels(collection, human, grades)
-
-    def with_earlier(labels: pl.DataFrame) -> pl.DataFrame:
-        both = pl.concat([earlier, labels], how="diagonal").unique(PAIR, keep="last", maintain_order=True)
-        return both.select(earlier.columns).with_columns(judge=pl.lit(annotator))
-
-    judges = Judges.of(
-        collection.labels, with_earlier(own), judge=judge, person=None, predictors=predictors, scale=grades
-    )
-    judges = replace(judges, relevant_from=_relevant_from(collection, grades) or judges.relevant_from)
-    study = Study(
-        collection.runs,
-        judges,
-        measure,
-        passages_for(collection, collection.runs["doc_id"]),
-        Aim(top, baseline, system),
-    )
-    readable = study.candidates.pairs["pair"].is_in(_with_texts(study.candidates.pairs, collection)["pair"].implode())
+    judges = Judges.of(collection.labels, inputs.human(own), inputs.judge, None, inputs.predictors, grades)
+    judges = replace(judges, threshold=_relevant_from(collection, str(grades)) or judges.threshold)
+    model = Model(collection.runs, judges, wanted, inputs.passages, Comparisons(top, baseline, system))
+    readable = model.pool.column(_with_texts(model.pool.pairs, collection).with_columns(grade=1)) == 1
     if not readable.any():
         raise InputError(f"{collection.name} lacks the texts of its queries or passages, so there is nothing to read.")
     if not readable.all():
         note(f"Not on offer, for want of text: {count(int((~readable).sum()), 'pair')}. Their grades stay predicted.")
-    refitter = Refitter(study, readable.to_numpy(), seed)
+    refitter = Refitter(model, readable, seed)
 
     # What is graded already leads the queue, so that Back and Undo reach it.
     done = _with_texts(own.select(PAIR), collection)
-    refitter.already_queued(done)
-    queue = pl.concat([done, _with_texts(refitter.more(_FIRST_ITEMS), collection)])
+    refitter.mark_queued(done)
+    queue = pl.concat([done, _with_texts(refitter.take_pairs(_FIRST_ITEMS), collection)])
     if queue.is_empty():
         raise InputError(f"{human} has graded every pair, so there is nothing left to grade.")
     card = rejudge(
         collection, mark_chosen(queue), annotator=annotator, scale=grades, guidelines=guidelines, blind=blind
     )
-    title = f"{collection.name} · live, from {judge}"
-    card.follow(lambda: mark_chosen(_with_texts(refitter.more(), collection)), refitter.changed, title)
-    widget = LiveWidget(card, refitter, leaderboard=leaderboard)
-    refitter.start(lambda: with_earlier(card.labels()), widget.show_standings)
+    title = f"{collection.name} · live, from {inputs.judge}"
+    card.follow(lambda: mark_chosen(_with_texts(refitter.take_pairs(), collection)), refitter.changed, title)
+    shared = inputs.flags | {"measure": [wanted], "seed": [seed or None]}
+    commands = [
+        _command("estimate", collection, shared | {"top": [top], "baseline": [baseline], "system": [system]})
+        + " --adaptive",
+        _command("impute", collection, shared | {"depth": [model.depth]}),
+    ]
+    widget = LiveWidget(
+        card, refitter, lambda: inputs.arguments(card.labels()) | {"seed": seed}, commands, leaderboard=leaderboard
+    )
+    refitter.start(lambda: inputs.human(card.labels()), widget.show_standings)
     return widget
 
 
-def _llms(
-    collection: Collection, judge: str | None, predictors: Sequence[str] | None, people: list[str | None]
-) -> tuple[str, Sequence[str]]:
-    llms = [name for name in collection.llms if name not in people]
-    if judge is None:
-        if not llms:
+class Inputs:
+    """What live judging takes from a collection. The commands take the same, so that they give the same figures."""
+
+    def __init__(
+        self,
+        collection: Collection,
+        person: str | None,
+        judge: str | None,
+        predictors: Sequence[str] | None,
+        human: str | None,
+    ) -> None:
+        collection.require(runs=2)
+        people = [name for name in (person, human) if name]
+        llms = [name for name in collection.llms if name not in people]
+        if not (judge or llms):
             raise InputError(
-                f"Live judging starts from an LLM's labels, and {collection.name} has only people's. "
+                f"This starts from an LLM's labels, and {collection.name} has only people's. "
                 "wb.judge makes some. To start from a person's, name them with judge= or --judge."
             )
-        judge = llms[0]
-        if len(llms) > 1:
-            note(f"Starting from {judge}, one of {len(llms)} LLMs. Name another with judge= or --judge.")
-    only_judges(collection.labels, [judge])
-    if judge in people:
-        raise InputError(f"{judge} cannot be both the LLM and the person.")
-    ordered = [name for name in llms if name not in collection.scales or collection.scales[name].ordered]
-    return judge, ordered if predictors is None else predictors
+        if not judge and len(llms) > 1:
+            note(f"Starting from {llms[0]}, one of {len(llms)} LLMs. Name another with judge= or --judge.")
+        if judge in people:
+            raise InputError(f"{judge} cannot be both the LLM and the person.")
+        self._collection, self._name, self.judge = collection, " and ".join(people), judge or llms[0]
+        ordered = [name for name in llms if name not in collection.scales or collection.scales[name].ordered]
+        self.predictors = ordered if predictors is None else [predictors] if isinstance(predictors, str) else predictors
+        self.earlier = only_judges(collection.labels, [human] if human else []).select(*PAIR, "grade")
+        self.passages = passages_for(collection, collection.runs["doc_id"])
+        # On the command line, the LLM itself as the only predictor stands for no further ones.
+        named = [] if predictors is None else self.predictors or [self.judge]
+        self.flags: dict[str, Any] = {"person": [person], "human": [human], "judge": [self.judge], "predictor": named}
+
+    def human(self, own: pl.DataFrame) -> pl.DataFrame:
+        """The person's own labels, after those of the further person on other pairs."""
+        both = pl.concat([self.earlier, own], how="diagonal").unique(PAIR, keep="last", maintain_order=True)
+        threshold = _relevant_from(self._collection, both["scale"].max() if "scale" in both.columns else None)
+        return both.with_columns(judge=pl.lit(self._name), relevant_from=pl.lit(threshold, pl.Float64))
+
+    def arguments(self, own: pl.DataFrame) -> dict[str, Any]:
+        """Those of `wb.select`, `wb.estimate` and `wb.impute`."""
+        frames = {"runs": self._collection.runs, "labels": self._collection.labels, "passages": self.passages}
+        return frames | {"human": self.human(own), "judge": self.judge, "predictors": self.predictors}
 
 
-def _earlier_labels(collection: Collection, human: str | None, scale: Scale) -> pl.DataFrame:
-    labels = only_judges(collection.labels, [human] if human else []).select(*PAIR, "grade")
-    if strange := sorted(set(labels["grade"]) - set(scale.values)):
-        raise InputError(f"{human} gave grades that the scale {scale} lacks: {listing(f'{g:g}' for g in strange)}.")
-    return labels
+def _command(name: str, collection: Collection, flags: dict[str, Any]) -> str:
+    place = collection.name if collection.path == project_root() / DATA / collection.name else str(collection.path)
+    given = (f"--{flag}={shlex.quote(str(one))}" for flag, values in flags.items() for one in values if one is not None)
+    return " ".join(["workbench", name, shlex.quote(place), *given])
 
 
-def _relevant_from(collection: Collection, scale: Scale) -> float | None:
+def _relevant_from(collection: Collection, scale: object) -> float | None:
     """The threshold of the collection's judges on this scale. The LLM may be on another."""
-    if not {"scale", "relevant_from"} <= set(collection.labels.columns):
+    if not (scale and {"scale", "relevant_from"} <= set(collection.labels.columns)):
         return None
-    return collection.labels.filter(scale=str(scale)).select(pl.col("relevant_from").max()).item()
+    return collection.labels.filter(scale=scale).select(pl.col("relevant_from").max()).item()
 
 
 def _with_texts(pairs: pl.DataFrame, collection: Collection) -> pl.DataFrame:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from workbench.analysis.adaptive.rounds import Round, Study
+from workbench.analysis.correction.model import Fit, Model
 from workbench.frames import PAIR
 from workbench.resampling import Bools
 
@@ -17,28 +17,28 @@ _PAST_POINTS = 6
 
 
 class Refitter:
-    """`fitted` is the latest round, and `curve` the number of open comparisons after each number of human labels."""
+    """`fitted` is the latest fit, and `curve` the number of open comparisons after each number of human labels."""
 
-    fitted: Round
+    fitted: Fit
     _reserve: list[tuple[str, str]]
 
-    def __init__(self, study: Study, readable: Bools, seed: int) -> None:
-        self._study, self._readable, self._seed = study, readable, seed
+    def __init__(self, model: Model, readable: Bools, seed: int) -> None:
+        self._model, self._readable, self._seed = model, readable, seed
         self._lock = threading.Lock()
         self._stale = self._working = self._closed = False
         self._current = threading.Event()
         self._queued: set[tuple[str, str]] = set()
-        self._labels: Callable[[], pl.DataFrame] = lambda: study.judges.human
+        self._labels: Callable[[], pl.DataFrame] = lambda: model.judges.human
         self._report: Callable[[], None] = lambda: None
         self.curve: dict[int, int] = {}
         self.problem: str | None = None
-        self._fit(study.judges.human)
+        self._fit(model.judges.human)
         self._current.set()
         self._past = sorted(set(np.linspace(0, self.spent, _PAST_POINTS, endpoint=False).astype(int).tolist()))
 
     @property
     def spent(self) -> int:
-        return int((self.fitted.labels >= 0).sum())
+        return int(self.fitted.is_labelled.sum())
 
     @property
     def busy(self) -> bool:
@@ -57,8 +57,8 @@ class Refitter:
             self._current.clear()
         self._wake()
 
-    def wait(self) -> Round:
-        """The round that has seen every grade so far."""
+    def wait(self) -> Fit:
+        """The fit that has seen every grade so far."""
         self._current.wait()
         if self.problem:
             raise RuntimeError(f"The model could not be fitted to the latest grades ({self.problem}).")
@@ -67,7 +67,7 @@ class Refitter:
     def close(self) -> None:
         self._closed = True
 
-    def more(self, number: int = _AT_A_TIME) -> pl.DataFrame:
+    def take_pairs(self, number: int = _AT_A_TIME) -> pl.DataFrame:
         """The best pairs that were not handed out before. It has no rows only when none is left."""
         fresh = [pair for pair in self._reserve if pair not in self._queued]
         if not fresh:
@@ -75,21 +75,21 @@ class Refitter:
         self._queued.update(fresh[:number])
         return pl.DataFrame(fresh[:number], dict.fromkeys(PAIR, pl.String), orient="row")
 
-    def already_queued(self, pairs: pl.DataFrame) -> None:
+    def mark_queued(self, pairs: pl.DataFrame) -> None:
         self._queued.update(pairs.select(PAIR).rows())
 
-    def _choose(self, fitted: Round) -> list[tuple[str, str]]:
+    def _choose(self, fitted: Fit) -> list[tuple[str, str]]:
         """Pairs that wait in the queue may be chosen again, so that the new ones do not repeat what they will tell."""
         queued = self._queued.copy()
-        graded = self._study.candidates.pairs.filter(fitted.labels >= 0).select(PAIR).rows()
+        graded = self._model.pool.pairs.filter(fitted.is_labelled).rows()
         chosen = fitted.next_pairs(_RESERVE + len(queued.difference(graded)), self._readable)
         return [pair for pair in chosen.rows() if pair not in queued]
 
     def _fit(self, human: pl.DataFrame) -> None:
-        fitted = self._study.fit(human, seed=self._seed)
+        fitted = self._model.fit(human, self._seed)
         self._reserve, self.fitted = self._choose(fitted), fitted
         earlier = {spent: open_ for spent, open_ in self.curve.items() if spent < self.spent}
-        self.curve = earlier | {self.spent: fitted.tally()[0]}
+        self.curve = earlier | {self.spent: fitted.count_open()}
 
     def _wake(self) -> None:
         with self._lock:
@@ -121,4 +121,4 @@ class Refitter:
             self._fit(self._labels())
             self.problem = None
         elif (spent := self._past.pop(0)) < self.spent:
-            self.curve = self.curve | {spent: self._study.fit(self._labels()[:spent], seed=self._seed).tally()[0]}
+            self.curve = self.curve | {spent: self._model.fit(self._labels()[:spent], self._seed).count_open()}

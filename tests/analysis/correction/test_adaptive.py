@@ -1,6 +1,7 @@
 """`wb.select` and `wb.estimate` with `adaptive=True`, and their commands."""
 
 import io
+from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -62,7 +63,9 @@ def test_rounds_near_the_truth_and_agree_with_themselves(measure):
         errors.append(systems.join(truth, on="system").select((pl.col("value") - pl.col("truth")).abs().mean()).item())
         assert systems["value"].is_sorted(descending=True)
         assert systems.select(pl.col("rank").is_between("rank_low", "rank_high").all()).item()
-        assert pairs.height == 15 and pairs["difference"].min() >= 0
+        value = dict(systems.select("system", "value").rows())
+        assert pairs["difference"].to_list() == approx([value[a] - value[b] for a, b, *_ in pairs.rows()], abs=1e-9)
+        assert pairs.select("system_a", "system_b").rows() == list(combinations(systems["system"], 2))
         assert (pairs.filter("decided", pl.col("difference") > 0)["probability"] >= 0.975).all()
     assert errors[-1] < errors[0] and pairs["decided"].sum() >= 10
 
@@ -90,12 +93,8 @@ def test_only_the_inputs_and_the_seed_decide():
 def test_pairs_that_no_llm_graded_are_candidates():
     new = RUNS.filter(system="bm25").with_columns(system=pl.lit("new"), doc_id="new-" + pl.col("doc_id"))
     options = {"runs": pl.concat([RUNS, new]), "human": HUMAN}
-    with pytest.warns(wb.DataWarning, match=f"grades of {new.height} retrieved pairs"):
-        chosen = select(budget=40, **options)
+    chosen = select(budget=40, **options)
     assert chosen["doc_id"].str.starts_with("new-").all()
-    with pytest.warns(wb.DataWarning, match="Predicting") as said:
-        estimate(["nDCG@10", "P@10"], **options)
-    assert len(said) == 1
     before = estimate(**options).filter(system="new")
     graded = chosen.with_columns(judge=pl.lit("sim-person-1"), grade=0.0)
     options["human"] = pl.concat([HUMAN, graded], how="diagonal")
@@ -158,13 +157,11 @@ def test_odd_inputs_give_numbers(llm, runs):
 
 def test_a_pair_with_no_text_is_chosen_last():
     best = select(passages=SAMPLE.passages)["doc_id"].implode()
-    with collect_notes() as notes:
-        chosen = select(passages=SAMPLE.passages.filter(~pl.col("doc_id").is_in(best)))
-    assert chosen.height == 20 and not chosen["doc_id"].is_in(best).any() and "for want of text" in notes[-1]
+    chosen = select(passages=SAMPLE.passages.filter(~pl.col("doc_id").is_in(best)))
+    assert chosen.height == 20 and not chosen["doc_id"].is_in(best).any()
     one = SAMPLE.passages.filter(doc_id=LLM["doc_id"][0])
-    with collect_notes() as notes:
-        chosen = select(passages=one)
-    assert chosen.n_unique() == 20 and chosen["doc_id"][0] == one["doc_id"][0] and "chosen have none" in notes[-1]
+    chosen = select(passages=one)
+    assert chosen.n_unique() == 20 and chosen["doc_id"][0] == one["doc_id"][0]
 
 
 def test_what_is_left_out_is_said():
@@ -174,7 +171,7 @@ def test_what_is_left_out_is_said():
     with collect_notes() as notes:
         chosen = select("AP", runs=pl.concat([RUNS, deep], how="diagonal"), human=human, budget=500)
         assert chosen.height == 100 and select(human=HUMAN).is_empty()
-    for said in ("Ignored 2 human labels", "20 retrieved pairs with no label lie below", "Only 100 pairs", "none left"):
+    for said in ("Ignored 2 human labels", "never labelled 20 retrieved pairs", "so you can stop"):
         assert said in " ".join(notes)
 
 

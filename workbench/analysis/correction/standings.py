@@ -1,7 +1,5 @@
 """From the systems' scores in each draw to a leaderboard that says how sure it is."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 from scipy.optimize import isotonic_regression
@@ -11,6 +9,7 @@ from workbench.resampling import Bools, Floats, Ints
 
 # A topic has about five parameters of its own: three thresholds, a shift and a slope.
 _LABELS_TO_LEARN_A_TOPIC = 5
+# The other numbers are round ones, chosen among a few alternatives in replays of TREC DL 2019 and 2021.
 # The LLM's order is given up once the model expects its own to have a Kendall's tau that is this much higher.
 _REFUTED = 0.1
 # No model is quite right, so its draws are spread a little further.
@@ -19,48 +18,39 @@ _WIDENING = 1.1
 _GAP = 0.05
 
 
-@dataclass(frozen=True)
 class Standings:
-    systems: list[str]
-    measure: str
-    value: Floats
-    rank_low: Ints
-    rank_high: Ints
-    probability: Floats
-    """Systems by systems: that the first scores higher than the second. A tie counts half."""
-    decided: Bools
+    """Each system's `value` and `rank`. Systems by systems, whether a pair is `decided`, and the `probability` that
+    the first scores higher than the second, in which a tie counts half.
+    """
 
-    @classmethod
-    def of(
-        cls, systems: list[str], measure: str, scores: Floats, llm_lead: Floats, per_topic: float, confidence: float
-    ) -> "Standings":
+    def __init__(
+        self, systems: list[str], measure: str, scores: Floats, llm_lead: Floats, per_topic: float, confidence: float
+    ) -> None:
         """`scores` is systems by draws, and `per_topic` the mean number of human labels in a topic.
 
         `llm_lead` is systems by systems: positive where the LLM alone puts the first higher, and at most 1.
         """
         mean, tail = scores.mean(axis=1), (1 - confidence) / 2
-        tied_as_equal = _widened(scores).round(12)
+        widened = (scores + (_WIDENING - 1) * (scores - mean[:, None])).round(12)
         wins, ranks = np.zeros((len(scores), len(scores))), np.zeros(scores.shape, int)
-        for system, own in enumerate(tied_as_equal):
-            wins[system] = (own > tied_as_equal).mean(axis=1)
-            ranks[system] = 1 + (own < tied_as_equal).sum(axis=0)
+        for system, own in enumerate(widened):
+            wins[system] = (own > widened).mean(axis=1)
+            ranks[system] = 1 + (own < widened).sum(axis=0)
         # With few labels, it takes more to decide against the LLM, and the LLM orders the pairs that are open.
         caution = (_LABELS_TO_LEARN_A_TOPIC / max(per_topic, _LABELS_TO_LEARN_A_TOPIC)) ** 2
         z_against = ndtri(1 - tail) * (1 + caution / 2)
         ahead, always_tied = wins >= np.where(llm_lead < 0, ndtr(z_against), 1 - tail), wins + wins.T == 0
         head_start = erf(z_against * caution / np.sqrt(2)) * llm_lead
-        order = _cautious_order(mean, wins - wins.T, ahead, head_start)
-        value = _in_order(scores, order)
-        rank = _ranks(value)
+        self.value = _nearest_in_order(scores, _cautious_order(mean, wins - wins.T, ahead, head_start))
+        self.rank = rank = 1 + (self.value.round(12)[:, None] < self.value.round(12)).sum(axis=1)
         # An interval also holds every rank that the open pairs leave possible.
         behind = ahead.sum(axis=1) + always_tied.sum(axis=1) - 1
-        low = np.min([np.quantile(ranks, tail, axis=1, method="lower"), 1 + ahead.sum(axis=0), rank], axis=0)
-        high = np.max([np.quantile(ranks, 1 - tail, axis=1, method="higher"), len(rank) - behind, rank], axis=0)
-        return cls(systems, measure, value, low, high, (1 + wins - wins.T) / 2, ahead | ahead.T | always_tied)
-
-    @property
-    def rank(self) -> Ints:
-        return _ranks(self.value)
+        self.rank_low = np.min([np.quantile(ranks, tail, axis=1, method="lower"), 1 + ahead.sum(axis=0), rank], axis=0)
+        self.rank_high = np.max(
+            [np.quantile(ranks, 1 - tail, axis=1, method="higher"), len(rank) - behind, rank], axis=0
+        )
+        self.systems, self.measure = systems, measure
+        self.probability, self.decided = (1 + wins - wins.T) / 2, ahead | ahead.T | always_tied
 
     def board(self) -> pl.DataFrame:
         """`system, measure, value, rank, rank_low, rank_high`, best first."""
@@ -81,14 +71,6 @@ class Standings:
                 "decided": self.decided[a, b],
             }
         )
-
-
-def _ranks(value: Floats) -> Ints:
-    return 1 + (value.round(12)[:, None] < value.round(12)).sum(axis=1)
-
-
-def _widened(scores: Floats) -> Floats:
-    return scores + (_WIDENING - 1) * (scores - scores.mean(axis=1, keepdims=True))
 
 
 def _cautious_order(mean: Floats, lead: Floats, ahead: Bools, head_start: Floats) -> Ints:
@@ -114,7 +96,7 @@ def _cautious_order(mean: Floats, lead: Floats, ahead: Bools, head_start: Floats
     return order
 
 
-def _in_order(scores: Floats, order: Ints) -> Floats:
+def _nearest_in_order(scores: Floats, order: Ints) -> Floats:
     """The values nearest to the mean scores that fall along `order`. One that is known exactly does not move."""
     ordered = scores[order]
     gaps = np.append(0, np.cumsum(_GAP * np.diff(ordered, axis=0).std(axis=1)))

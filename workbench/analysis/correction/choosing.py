@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from workbench.analysis.adaptive.candidates import Singles
-from workbench.analysis.adaptive.draws import Levels, gains_of
+from workbench.analysis.correction.pool import Singles
+from workbench.analysis.correction.posterior import Places
 from workbench.resampling import Bools, Floats, Ints
 
-# A difference keeps some weight until it is well past decided, since later labels may bring it back.
-_REACH = 2.5
+# The numbers in this module are round ones, chosen among a few alternatives in replays of TREC DL 2019 and 2021.
+# A difference's weight falls with its z-score as a normal density of this variance does. So it keeps some until it is
+# well past decided, since later labels may bring it back.
+_FADE = 2.5
 # The share of the effort that goes to the values themselves, beside their differences.
 _VALUES = 0.1
 # Keeps a pair whose grade varies in only a few draws from looking informative by chance. The top gain is 1.
 _RIDGE = 0.002
 
 
-def contrasts(scores: Floats, wanted: Bools) -> Singles:
+def weigh_contrasts(scores: Floats, wanted: Bools) -> Floats:
     """Rows of weights on the systems, such that the sum of their variances is what labels should reduce."""
     mean = scores.mean(axis=1)
     covariance = np.atleast_2d(np.cov(scores))
@@ -25,36 +27,38 @@ def contrasts(scores: Floats, wanted: Bools) -> Singles:
         # The same fall in variance does more for a difference that has little.
         scale = (variance[uncertain] + 0.02 * np.median(variance[uncertain])) ** 0.75
         weight = np.zeros(variance.shape)
-        weight[uncertain] = np.exp((squared_z.min() - squared_z) / (2 * _REACH)) / scale
+        weight[uncertain] = np.exp((squared_z.min() - squared_z) / (2 * _FADE)) / scale
         laplacian, involved = np.diag(weight.sum(axis=1)) - weight, np.diag(wanted.any(axis=1))
         objective = laplacian / np.sum(laplacian * covariance) + _VALUES * involved / np.sum(involved * covariance)
     values, vectors = np.linalg.eigh(objective / objective.max())
-    return (vectors * np.sqrt(values.clip(0))).T.astype(np.float32)
+    return (vectors * np.sqrt(values.clip(0))).T
 
 
 class TopicChoice:
     """What each pair of a topic would tell, by regression over the draws, given the pairs chosen before it."""
 
-    def __init__(self, levels: Levels, gains: Floats, targets: Singles, available: Bools) -> None:
-        self._levels, self._gains, self._available = levels, gains.astype(np.float32), available
+    def __init__(self, drawn: Places, gains: Floats, targets: Floats, available: Bools) -> None:
+        self._drawn, self._available = drawn, available
+        self._gains = (gains / gains.max() / np.sqrt(drawn.shape[1])).astype(np.float32)
         draws = self._centred()
-        self._covariance, self._variance = draws @ targets.T, np.einsum("ij,ij->i", draws, draws) + _RIDGE
-        self._directions = np.empty((0, len(levels)), np.float32)
+        self._covariance, self._variance = (
+            draws @ targets.T.astype(np.float32),
+            np.einsum("ij,ij->i", draws, draws) + _RIDGE,
+        )
+        self._directions = np.empty((0, len(drawn)), np.float32)
         self._rate()
 
     def _centred(self) -> Singles:
-        draws = gains_of(self._levels, self._gains)
-        draws -= draws.mean(axis=1, keepdims=True)
-        draws /= np.sqrt(draws.shape[1], dtype=np.float32) * (self._gains.max() or 1)
-        return draws
+        draws = self._gains.take(self._drawn)
+        return draws - draws.mean(axis=1, keepdims=True)
 
     def _rate(self) -> None:
         reduction = np.einsum("ij,ij->i", self._covariance, self._covariance) / self._variance.clip(_RIDGE)
-        self.worth = np.where(self._available, reduction, -1)
+        self.usefulness = np.where(self._available, reduction, -1)
 
     def take_best(self) -> int:
         """Return the most useful pair, and condition the others on it."""
-        pair, draws = int(self.worth.argmax()), self._centred()
+        pair, draws = int(self.usefulness.argmax()), self._centred()
         spread = np.sqrt(max(self._variance[pair], _RIDGE))
         direction = (draws @ draws[pair] - self._directions.T @ self._directions[:, pair]) / spread
         self._covariance -= np.outer(direction, self._covariance[pair] / spread)
@@ -67,9 +71,9 @@ class TopicChoice:
 
 def choose_pairs(choices: list[TopicChoice], topics: list[slice], budget: int) -> Ints:
     """Up to `budget` pairs, greedily, the most useful first."""
-    best, chosen = np.array([choice.worth.max() for choice in choices]), list[int]()
+    best, chosen = np.array([choice.usefulness.max() for choice in choices]), list[int]()
     while len(chosen) < budget and best.max() >= 0:
         topic = best.argmax()
         chosen.append(topics[topic].start + choices[topic].take_best())
-        best[topic] = choices[topic].worth.max()
+        best[topic] = choices[topic].usefulness.max()
     return np.array(chosen, np.intp)
