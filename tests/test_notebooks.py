@@ -12,6 +12,7 @@ from IPython.utils.capture import capture_output
 
 import workbench as wb
 from tests.annotation.made_up import Hand
+from tests.paper.conftest import require
 from workbench.collection.fetching import fetch
 
 NOTEBOOKS = Path(__file__).parent.parent / "notebooks"
@@ -99,10 +100,10 @@ def test_a_campaign_and_a_trial_of_prompts_on_the_few_texts_of_quati(datasets, p
 
 
 def test_the_paper_compiles_and_fits(datasets, project, run):
+    require(shutil.which("pdflatex"), "pdflatex")
     printed, _ = run("07-paper-figures", datasets / "trec-dl-2021")
     assert variable("alike")["tau"][0] == pytest.approx(0.9395, abs=5e-5)
-    if shutil.which("pdflatex"):
-        assert "paper.pdf" in printed and "Overfull" not in (variable("paper") / "paper.log").read_text()
+    assert "paper.pdf" in printed and "Overfull" not in (variable("paper") / "paper.log").read_text()
 
 
 @pytest.mark.parametrize(

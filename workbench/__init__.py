@@ -6,7 +6,9 @@ between releases. A name is imported on first use, so that nobody waits for plot
 
 import lazy_loader
 
-from workbench import benchmarks
+from workbench import benchmarks, messages
+
+messages.quieten_notebook()
 
 _core, _, _core_names = lazy_loader.attach_stub(__name__, __file__)
 _added = benchmarks.registered("NAMES")

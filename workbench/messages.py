@@ -1,20 +1,21 @@
 """How the package speaks to its user: one error for bad input, one warning for what is worth knowing."""
 
 import difflib
+import html
+import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
+from typing import Any
 
 
 class InputError(ValueError):
     """A file or an argument cannot be used. The message says where, and why."""
 
-
-class Unmet(InputError):
-    """What a notebook requires is not there. Jupyter shows the sentence alone, with no traceback."""
-
     def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of a traceback."""
         return [str(self)]
 
 
@@ -23,6 +24,7 @@ class DataWarning(UserWarning):
 
 
 _collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+_QUIET_LINE = '<div class="tex2jax_ignore mathjax_ignore" style="color:gray;white-space:pre-wrap">{}</div>'
 
 
 def note(message: str) -> None:
@@ -32,6 +34,27 @@ def note(message: str) -> None:
         warnings.warn_explicit(message, DataWarning, "workbench", 0)
     elif message not in collected:
         collected.append(message)
+
+
+def quieten_notebook() -> None:
+    """In a notebook, show notes as grey lines. They are still warnings, so filters work on them as on any other."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if hasattr(shell, "kernel"):
+        warnings.showwarning = partial(_show_in_notebook, shell, warnings.showwarning)
+
+
+def _show_in_notebook(shell: Any, show_others: Any, message: Warning | str, *where: Any, **options: Any) -> None:
+    """A note stands once, under the first cell that gave it. Running that cell again shows it again."""
+    if not isinstance(message, DataWarning):
+        show_others(message, *where, **options)
+        return
+    text, request = f"Note: {message}", shell.get_parent()
+    cell = request.get("metadata", {}).get("cellId") or request.get("content", {}).get("code")
+    shown = shell.user_ns.setdefault("_workbench_notes", {})
+    first_cell, last_run = shown.get(text, (None, None))
+    if first_cell in (None, cell) and last_run != shell.execution_count:
+        shown[text] = cell, shell.execution_count
+        shell.display_pub.publish({"text/plain": text, "text/html": _QUIET_LINE.format(html.escape(text))})
 
 
 @contextmanager

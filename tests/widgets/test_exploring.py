@@ -247,3 +247,29 @@ def test_a_widget_on_trec_dl_opens_with_under_500_kb(datasets):
     data = wb.load(datasets / "trec-dl-2021")
     for view in (wb.explore_leaderboard(data), wb.explore_confusion(data), wb.explore_pools(data)):
         assert len(json.dumps(view._screen.get_state())) < 500_000
+
+
+def test_enter_searches_and_a_widget_whose_kernel_is_gone_says_so(lab):
+    frame = 'pl.DataFrame({"question": [f"oak {n}" for n in range(400)], "system": ["a", "b"] * 200})'
+    page = lab.run(f'import polars as pl\nimport workbench as wb\nwb.browse({frame}, ["question", "system"])')
+    page.locator(".wb-view input").fill("oak 39")
+    page.keyboard.press("Enter")
+    expect(page.locator(".wb-rows b")).to_have_text("11 rows")
+    expect(page.locator(".wb-gone")).to_be_hidden()
+    page.evaluate("() => jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+    expect(page.locator(".wb-gone")).to_contain_text("The kernel has stopped")
+    expect(page.get_by_label("System", exact=True)).to_be_disabled()
+    lab.close()
+
+
+def test_a_note_is_one_quiet_line_and_bad_input_has_no_traceback(lab):
+    start = "import warnings\nfrom workbench.messages import note\n"
+    ignored = 'with warnings.catch_warnings(action="ignore"):\n    note("Unwanted.")'
+    page = lab.run(start + 'note("Left out <b>oak</b>.")\n' * 2, 'note("Left out <b>oak</b>.")', ignored)
+    outputs = page.locator(".jp-OutputArea-output")
+    for _ in range(2):
+        expect(outputs).to_have_text(["Note: Left out <b>oak</b>."])
+        expect(outputs).to_have_attribute("data-mime-type", "text/html")
+        lab._run_all()
+    with pytest.raises(AssertionError, match="^There is no column 'b'. The choices are: a.\n"):
+        lab.run('import polars as pl\nimport workbench as wb\nwb.browse(pl.DataFrame({"a": [1]}), "b")')

@@ -14,7 +14,7 @@ from workbench.collection.criteria import CRITERION, NO_CRITERION
 from workbench.collection.loading import Collection, collect_items
 from workbench.frames import Scale, item_key, judge_names
 from workbench.items import PICKING, drop_outdated
-from workbench.messages import InputError, Unmet, count, listing, note
+from workbench.messages import InputError, count, listing, note
 from workbench.project import ANNOTATIONS, DATA, places_of, project_root
 from workbench.reading.files import data_files, other_encoding
 from workbench.reading.formats.annotation_log import read_log
@@ -56,7 +56,7 @@ class Benchmark:
         for least, found, noun, verb in needs:
             if found.height < least:
                 has = f"{self.name} has {found.height or 'none'}; `workbench chat {verb}` makes them"
-                raise Unmet(f"This needs at least {count(least, noun)}, and {has}.")
+                raise InputError(f"This needs at least {count(least, noun)}, and {has}.")
 
     def __repr__(self) -> str:
         parts = [

@@ -27,7 +27,7 @@ from workbench.frames import (
 )
 from workbench.items import drop_outdated, with_item_key
 from workbench.markup import macros
-from workbench.messages import InputError, Unmet, choose, count, listing, note
+from workbench.messages import InputError, choose, count, listing, note
 from workbench.project import ANNOTATIONS, DATA, SETTINGS, locate, project_root
 from workbench.reading.duplicates import Rule
 from workbench.reading.files import data_files, other_encoding
@@ -110,14 +110,16 @@ class Collection:
         }
         for noun, (least, names) in found.items():
             if len(names) < least:
-                raise Unmet(f"This needs at least {count(least, noun)}, and {self.name} has {len(names) or 'none'}.")
+                raise InputError(
+                    f"This needs at least {count(least, noun)}, and {self.name} has {len(names) or 'none'}."
+                )
         for name in named:
             if name and name not in self.judges:
-                raise Unmet(f"{self.name} has no judge {name!r}, only {listing(self.judges, 15)}.")
+                raise InputError(f"{self.name} has no judge {name!r}, only {listing(self.judges, 15)}.")
         if texts and self.items.is_empty():
             frames = {"queries": self.queries, "passages": passages_for(self, self.labels["doc_id"])}
             if lacking := [name for name in frames if frames[name].is_empty()]:
-                raise Unmet(f"This needs the texts of the {listing(lacking)}, and {self.name} has none.")
+                raise InputError(f"This needs the texts of the {listing(lacking)}, and {self.name} has none.")
 
     def choose_reference(self, named: str | None = None) -> str:
         """The judge that is `named`, else the reference. If nothing tells which judge that is, this asks.
@@ -129,7 +131,7 @@ class Collection:
         if judge := named or self.reference:
             return choose(judge, self.judges, "judge")
         lines = "".join(f"\nreference = {json.dumps(judge, ensure_ascii=False)}" for judge in self.judges[:12])
-        raise Unmet(
+        raise InputError(
             f"Which judge is the reference? Name one, or put one of these at the top of {self.path / SETTINGS}:{lines}"
         )
 
@@ -143,12 +145,12 @@ class Collection:
         """
         self.require(judges=2, named=[named, against])
         if named == (reference := self.choose_reference(against)):
-            raise Unmet(f"{named} is the reference. Name another judge to set beside it.")
+            raise InputError(f"{named} is the reference. Name another judge to set beside it.")
         own, judge = self.labels.filter(judge=reference), pl.col("judge")
         both = self.labels.filter(judge == named if named else judge != reference)
         both = both.join(own, on=label_key(own), nulls_equal=True, maintain_order="left")
         if both.is_empty():
-            raise Unmet(
+            raise InputError(
                 f"{named or 'No other judge'} labelled {'none' if named else 'any'} of the items of {reference}."
             )
         scales = common_scales(self.labels)

@@ -37,10 +37,12 @@ def load(
     ['de', 'en', 'es']
     """
     with other_encoding(encoding):
-        if (path := next((place for place in places_of(dataset) if place.exists()), None)) is None:
+        if (path := next(filter(Path.exists, places_of(dataset)), None)) is None:
             raise InputError(f"There is no dataset, file or folder {str(dataset)!r}. `workbench fetch xquad` gets one.")
         path = path / "qa" if (path / "qa").is_dir() else path
-        if predictions is None and not (path / "predictions").is_dir():
+        if predictions is not None:
+            predictions = next(filter(Path.exists, places_of(predictions)[1:]), predictions)
+        elif not (path / "predictions").is_dir():
             raise InputError(f"{path} has no folder predictions. Make one, or name the predictions too.")
         folder = path.resolve() if path.is_dir() else path.resolve().parent
         name = folder.parent.name if folder.name == "qa" else folder.name

@@ -112,6 +112,15 @@ def read_predictions(path: StrPath) -> pl.DataFrame:
     return pl.DataFrame(rows, {"query_id": pl.String, "prediction": pl.String}, orient="row")
 
 
+def _holds_predictions(path: Path) -> bool:
+    """A dataset's folder may have any number of systems' predictions in it."""
+    try:
+        read_predictions(path)
+    except InputError:
+        return False
+    return True
+
+
 class _Named(NamedTuple):
     path: Path
     rest: str
@@ -139,8 +148,9 @@ def _json_files(source: StrPath) -> list[_Named]:
 def read_answers(dataset: StrPath, predictions: StrPath, language: str | None = None) -> pl.DataFrame:
     """Each system's prediction beside each question. Files in folders are paired by the languages in their names."""
     given, wanted = _json_files(predictions), language and check_language(language)
-    golds = [gold for gold in _json_files(dataset) if all(gold.path.resolve() != one.path.resolve() for one in given)]
-    both_files = Path(dataset).expanduser().is_file() and Path(predictions).expanduser().is_file()
+    is_file = Path(dataset).expanduser().is_file()
+    golds = [gold for gold in _json_files(dataset) if is_file or not _holds_predictions(gold.path)]
+    both_files = is_file and Path(predictions).expanduser().is_file()
     if not golds or not given:
         raise InputError(
             f"{predictions if golds else dataset}: found no {'predictions' if golds else 'dataset'} in JSON."

@@ -1,15 +1,17 @@
 """What a run of a suite gives, and saving it as a collection."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
 
-from workbench.frames import PAIR, RUNS
+from workbench.frames import LABELS, PAIR, RUNS
 from workbench.messages import InputError, count, listing, note
 from workbench.project import SETTINGS
 from workbench.saving import StrPath, check_output, together, write_text
+from workbench.search.rre import as_ratings
 from workbench.search.tree import LEVELS
 
 JUDGE = "ratings"
@@ -27,13 +29,14 @@ class Results:
     queries: pl.DataFrame
     """`corpus, topic, query_group, query, query_id`."""
     labels: pl.DataFrame
-    """The ratings, as the labels of the judge `ratings`."""
+    """The ratings, as the labels of the judge `ratings`. Those from `with_labels` keep their own judge."""
     runs: pl.DataFrame
     """A run per version, with each hit's `engine_score` and `passage`. A failed search has no rows."""
     failures: pl.DataFrame
     """`system, query_id, error`."""
     scores: pl.DataFrame
     """A scores frame, with each query's place in the tree and whether its search `failed`."""
+    _score: Callable[[pl.DataFrame], pl.DataFrame]
 
     @property
     def versions(self) -> list[str]:
@@ -45,6 +48,17 @@ class Results:
         hits = self.runs.sort("rank", maintain_order=True).unique(PAIR, keep="first", maintain_order=True)
         hits = hits.join(self.labels, on=PAIR, how="anti", maintain_order="left")
         return hits.join(self.queries, on="query_id", maintain_order="left").select(*PAIR, "query", "passage")
+
+    def with_labels(self, labels: pl.DataFrame) -> "Results":
+        """The same hits scored again, with one judge's labels added to the ratings for the documents that they lack.
+
+        >>> results = wb.search.run("data/sample/search")
+        >>> results.with_labels(results.unrated.with_columns(judge=pl.lit("me"), grade=0)).unrated.height
+        0
+        """
+        added = as_ratings(labels).select(*LABELS).join(self.labels, on=PAIR, how="anti")
+        fuller = pl.concat([self.labels, added], how="vertical_relaxed")
+        return replace(self, labels=fuller, scores=self._score(fuller.with_columns(judge=pl.lit(JUDGE))))
 
     def __repr__(self) -> str:
         return (
@@ -70,7 +84,7 @@ class Results:
         record = {"format": _FORMAT, "versions": self.versions, "failures": self.failures.to_dicts()}
         frames = {
             _RUNS: runs.select(*RUNS),
-            "ratings.jsonl": labels,
+            "ratings.jsonl": labels.filter(judge=JUDGE),
             "queries.jsonl": self.queries.select("query_id", "query"),
             "passages.jsonl": clear.filter(pl.col("passage") != ""),
         }

@@ -128,6 +128,16 @@ def _number(written: Any) -> float:
         return math.nan
 
 
+def as_ratings(labels: pl.DataFrame) -> pl.DataFrame:
+    labels = qrels_of(as_labels(labels))
+    require_order(labels, "A ratings file")
+    if len(judges := judge_names(labels)) > 1:
+        raise InputError(
+            f"A ratings file holds one grade per document. Pick one judge of {listing(judges)} with judge= or --judge."
+        )
+    return labels
+
+
 def write_ratings(
     ratings: StrPath, labels: pl.DataFrame, output: StrPath, *, judge: str | None = None, encoding: str | None = None
 ) -> Path:
@@ -141,12 +151,7 @@ def write_ratings(
     >>> wb.search.write_ratings("data/sample/search/ratings.json", labels, "fuller.json").name
     'fuller.json'
     """
-    labels = qrels_of(as_labels(labels if judge is None else only_judges(labels, [judge])))
-    require_order(labels, "A ratings file")
-    if len(judges := judge_names(labels)) > 1:
-        raise InputError(
-            f"A ratings file holds one grade per document. Pick one judge of {listing(judges)} with judge= or --judge."
-        )
+    labels = as_ratings(labels if judge is None else only_judges(labels, [judge]))
     with other_encoding(encoding):
         queries, original = {query.query_id: query for query in read_ratings(ratings).queries}, read_text(ratings)
     if unknown := [name for name in labels["query_id"].unique(maintain_order=True) if name not in queries]:

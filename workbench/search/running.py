@@ -214,5 +214,5 @@ def _results(
     if errors:
         why = Counter(failures["error"]).most_common(1)[0][0]
         note(f"{len(errors):,} of {len(outcomes):,} searches failed, and have no score. Most often: {why}.")
-    scores = score_queries(tree, labels, versions, answered, hits, measures)
-    return Results(tree, labels, hits, failures, scores)
+    score = partial(score_queries, tree, versions, answered, hits, measures)
+    return Results(tree, labels, hits, failures, score(labels), score)

@@ -103,11 +103,11 @@ def parse_measures(names: str | Sequence[str] | None, definitions: str) -> list[
 
 def score_queries(
     tree: pl.DataFrame,
-    labels: pl.DataFrame,
     versions: list[str],
     answered: Mapping[tuple[str, str], Found],
     hits: pl.DataFrame,
     measures: list[Any],
+    labels: pl.DataFrame,
 ) -> pl.DataFrame:
     """A row per version, query and measure. The value is null if the search failed or the query has no ratings."""
     grades: dict[str, dict[str, float]] = {}

@@ -14,6 +14,8 @@ SMALL = 7
 LEADING = 1.2
 # Narrower than this, a wrapped name is no longer readable.
 _LEAST_TEXT = 55
+# A word of up to some twenty letters stays whole in a heading.
+_LONGEST_WORD = 90
 _LONGEST_MARK = 30
 # The widths in ems of Computer Modern at 10 pt, which is wider than any venue's font. Others count as 1.
 _CLASSES = {
@@ -100,7 +102,7 @@ class Layout:
     def headings(self) -> list[list[str]]:
         found = []
         for name, body in zip(self.header, self._bodies, strict=True):
-            room = max(body, min(longest_word(name, self.size), _LEAST_TEXT)) + 0.01
+            room = max(body, min(longest_word(name, self.size), _LONGEST_WORD)) + 0.01
             found.append(wrap(name, room, self.size) if self.wrapped else name.split("\n"))
         return found
 

@@ -12,7 +12,7 @@ from workbench.collection.criteria import CRITERION
 from workbench.collection.loading import Collection, with_texts
 from workbench.frames import item_key, judge_names
 from workbench.items import mark_chosen
-from workbench.messages import InputError, Unmet, choose, count, listing
+from workbench.messages import InputError, choose, count, listing
 from workbench.paper.figures.marks import few_grades, grade_name
 from workbench.widgets.exploring.passages import Page, item_noun, passage_list, shade
 from workbench.widgets.exploring.view import HTML, CollectionView, sentence
@@ -33,9 +33,10 @@ def explore_confusion(
     if len(collection.judges) < 2:
         return sentence(f"A confusion matrix needs two judges, and {collection.name} has fewer.")
     judge_a = choose(judge_a or collection.reference or collection.judges[0], collection.judges, "judge")
+    judge_b = judge_b and choose(judge_b, collection.judges, "judge")
     try:
-        judge_b = choose(judge_b, collection.judges, "judge") if judge_b else collection.choose_judge(against=judge_a)
-    except Unmet as reason:
+        judge_b = judge_b or collection.choose_judge(against=judge_a)
+    except InputError as reason:
         return sentence(str(reason))
     return ConfusionView(collection, judge_a, judge_b, annotator)
 

@@ -11,14 +11,15 @@ from workbench.collection.criteria import split_by_criterion
 from workbench.collection.loading import Collection
 from workbench.markup import macros
 from workbench.messages import InputError
+from workbench.widgets.rejudging.widget import read_static
 
 HTML = macros("widgets/exploring/parts.html.j2")
 _STATIC = Path(__file__).parent / "static"
 
 
 class Screen(anywidget.AnyWidget):
-    _esm = (_STATIC / "view.js").read_text(encoding="utf-8")
-    _css = (_STATIC / "view.css").read_text(encoding="utf-8")
+    _esm = read_static("link.js", _STATIC / "view.js")
+    _css = read_static(_STATIC / "view.css")
     parts: Any = traitlets.List().tag(sync=True)
 
 
@@ -30,8 +31,14 @@ class View(widgets.VBox):
     def __init__(self, **chosen: Any) -> None:
         self.chosen, self._first, self._screen = dict(chosen), chosen, Screen()
         super().__init__([self._screen])
-        self._screen.on_msg(lambda _, message, buffers: self.choose(message["name"], message["value"]))
+        self._screen.on_msg(self._receive)
         self._show("")
+
+    def _receive(self, screen: Screen, message: dict[str, Any], buffers: object) -> None:
+        """Each message is answered, so that the page knows that the kernel is there."""
+        screen.send(message)
+        if "name" in message:
+            self.choose(message["name"], message["value"])
 
     def choose(self, name: str, value: Any) -> None:
         """As if it had been clicked."""

@@ -36,7 +36,7 @@ Message = dict[str, Any]
 _TOPIC = ("description", "narrative")
 
 
-def read_static(*names: str) -> str:
+def read_static(*names: str | Path) -> str:
     """anywidget loads one module, so scripts are joined, each after those that it uses."""
     return "\n".join((Path(__file__).parent / "static" / name).read_text(encoding="utf-8") for name in names)
 

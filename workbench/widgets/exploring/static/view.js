@@ -1,4 +1,10 @@
 // Shows the parts that Python drew, and tells Python what was chosen. It keeps no state of its own.
+// It follows link.js.
+
+const ALERTS = {
+  lost: "The kernel has stopped, so this no longer changes. Run the cells again.",
+  silent: "The kernel is busy or gone, so this does not show your last choice yet.",
+};
 
 // What had the keyboard, a name not yet sent, and how far each list was scrolled, outlive the new markup. Focus and
 // scrolling lay the page out, so they are read before and set after all the parts are filled, and only where needed.
@@ -44,7 +50,25 @@ function valueOf(control) {
 
 function render({ model, el }) {
   el.classList.add("wb-view", "tex2jax_ignore", "mathjax_ignore");
+  const alert = el.appendChild(document.createElement("div"));
+  alert.className = "wb-part wb-gone wb-down";
+  alert.role = "alert";
   const shown = new Map();
+  const closing = new AbortController();
+  let unanswered = false;
+  const link = new Link(model, closing.signal, {
+    received: () => (unanswered = false),
+    waiting: () => unanswered,
+    changed: () => {
+      alert.textContent = ALERTS[link.state] ?? "";
+      if (link.state !== "lost") return;
+      for (const control of el.querySelectorAll("button, input, select")) control.disabled = true;
+    },
+  });
+  const choose = (name, value) => {
+    unanswered = true;
+    link.send({ name, value });
+  };
   let reveal = null;
   const draw = () => {
     const changed = [];
@@ -63,27 +87,30 @@ function render({ model, el }) {
     reveal = null;
   };
   el.addEventListener("change", ({ target }) => {
-    if (!target.form) model.send({ name: target.name, value: valueOf(target) });
+    if (!target.form) choose(target.name, valueOf(target));
   });
   // JupyterLab takes Enter for itself, so the box would not report a change.
   el.addEventListener("keydown", ({ key, target }) => {
-    if (key === "Enter" && target.type === "text" && !target.form) model.send({ name: target.name, value: target.value });
+    if (key === "Enter" && target.type === "text" && !target.form) choose(target.name, target.value);
   });
   el.addEventListener("submit", (event) => {
     event.preventDefault();
     reveal = "problem";
     awaitGrading(el.parentElement);
-    model.send({ name: event.target.getAttribute("name"), value: event.target.querySelector("input").value });
+    choose(event.target.getAttribute("name"), event.target.querySelector("input").value);
   });
   el.addEventListener("click", ({ target }) => {
     const button = target.closest("button") ?? target.closest("tr.wb-row")?.querySelector("button");
     if (!button || button.form) return;
     reveal = button.dataset.reveal;
-    model.send({ name: button.name, value: button.value });
+    choose(button.name, button.value);
   });
   model.on("change:parts", draw);
   draw();
-  return () => model.off("change:parts", draw);
+  return () => {
+    closing.abort();
+    model.off("change:parts", draw);
+  };
 }
 
 export default { render };
