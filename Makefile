@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# What a user needs, and that with the tools for tests and lint.
+USABLE := .venv/.installed-for-use
 READY := .venv/.installed
 
 .PHONY: lab test lint notebooks install
 
-lab: $(READY)
+lab: $(USABLE)
 	$(BIN)/workbench lab
 
 test: $(READY)
@@ -23,9 +25,13 @@ notebooks: $(READY)
 install: $(READY)
 
 # uv goes into .venv too, so Python and make are all that a new machine needs.
-$(READY): pyproject.toml uv.lock
+$(USABLE): pyproject.toml uv.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	test -x $(BIN)/uv || { $(BIN)/python -m ensurepip && $(BIN)/python -m pip install --quiet uv; }
+	$(BIN)/uv sync --frozen --inexact --no-dev --python $(BIN)/python
+	touch $@
+
+$(READY): $(USABLE)
 	$(BIN)/uv sync --frozen --inexact --python $(BIN)/python
 	touch $@

@@ -1,4 +1,4 @@
-"""In an empty folder, with the package installed: make a project, open JupyterLab on it, and run its notebooks."""
+"""In an empty folder, with the package installed: make a project, and open JupyterLab, the widgets and notebooks."""
 
 import json
 import os
@@ -12,7 +12,47 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
+import nbformat
+from nbclient import NotebookClient
+
+import workbench
+
 SCRIPTS, PROJECT = Path(sys.executable).parent, Path("project")
+WIDGETS = [
+    'wb.browse(sample.labels, "judge")',
+    "wb.explore_confusion(sample)",
+    "wb.explore_leaderboard(sample)",
+    "wb.explore_pools(sample)",
+    'wb.explore_search(wb.search.run("../data/sample/search"))',
+    'wb.explore_prompts(wb.try_prompts(sample, ["en", "pt"], sample=20, progress=False, **llm))',
+    'wb.explore_campaign(wb.create_campaign(sample, "trial", annotators=["ann", "bo"], sample=20))',
+    'wb.rejudge(sample, annotator="me", sample=5)',
+    'wb.chat.rejudge("sample", annotator="me")',
+    'wb.qa.rejudge(wb.qa.load("sample"), annotator="me")',
+    'wb.rejudge_live(sample, annotator="live")',
+]
+
+
+def check_files(repository: Path) -> None:
+    installed = Path(workbench.__file__).parent.parent
+    own = (path.relative_to(repository) for path in repository.glob("workbench/**/*") if is_shipped(path, repository))
+    if missing := [str(path) for path in own if path.suffix != ".pyc" and not (installed / path).is_file()]:
+        sys.exit(f"The wheel lacks {', '.join(missing)}")
+
+
+def check_widgets() -> None:
+    """Each opens in a real kernel, where a note is a line of the page and bad input has no traceback."""
+    start = "import workbench as wb\nsample = wb.load()\nllm = dict(model='simulated', base_url=wb.simulated_llm())"
+    sources = [start, *WIDGETS, "wb.messages.note('Quiet.')", "raise wb.InputError('Plain.')"]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
+    NotebookClient(notebook, allow_errors=True, resources={"metadata": {"path": PROJECT / "notebooks"}}).execute()
+    _, *widgets, note, error = notebook.cells
+    for cell in widgets:
+        if not (cell.outputs and "application/vnd.jupyter.widget-view+json" in cell.outputs[-1].get("data", {})):
+            sys.exit(f"{cell.source} opened no widget: {cell.outputs}")
+    if "text/html" not in note.outputs[0].get("data", {}) or error.outputs[0].traceback != ["Plain."]:
+        sys.exit(f"Messages are not shown quietly: {note.outputs}, {error.outputs}")
+    print(f"{len(widgets)} widgets opened", flush=True)
 
 
 def check_init(repository: Path) -> None:
@@ -75,9 +115,13 @@ if __name__ == "__main__":
     for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"):
         os.environ[name] = str(Path(name.lower()).resolve())
     os.environ["PATH"] = f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"
+    check_files(Path(sys.argv[1]))
     check_init(Path(sys.argv[1]))
     check_lab()
-    notebooks = sorted(PROJECT.glob(f"notebooks/{os.environ.get('NOTEBOOKS', '*')}.ipynb"))
+    check_widgets()
+    if not (pattern := os.environ.get("NOTEBOOKS", "*")):
+        sys.exit()
+    notebooks = sorted(PROJECT.glob(f"notebooks/{pattern}.ipynb"))
     with ThreadPoolExecutor(2) as pool:
         passed = list(pool.map(run_notebook, notebooks))
     print(f"{sum(passed)} of {len(passed)} notebooks ran on Python {platform.python_version()}")

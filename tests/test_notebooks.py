@@ -1,5 +1,6 @@
 """The notebooks on collections other than the sample, which nbval covers."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from tests.paper.conftest import require
 from workbench.collection.fetching import fetch
 
 NOTEBOOKS = Path(__file__).parent.parent / "notebooks"
+COMPARING = ("02-agreement", "04-leaderboard", "07-paper-figures")
 
 
 @pytest.fixture
@@ -103,6 +105,9 @@ def test_the_paper_compiles_and_fits(datasets, project, run):
     require(shutil.which("pdflatex"), "pdflatex")
     printed, _ = run("07-paper-figures", datasets / "trec-dl-2021")
     assert variable("alike")["tau"][0] == pytest.approx(0.9395, abs=5e-5)
+    table = variable("results")
+    assert len(table.rows) == 11 and "The baseline and the best 10 of the other 62" in table.caption
+    assert all(row[1].mark == "↑" for row in table.rows[1:])
     assert "paper.pdf" in printed and "Overfull" not in (variable("paper") / "paper.log").read_text()
 
 
@@ -136,10 +141,122 @@ def test_the_qa_notebook_lists_the_splits_and_languages_there_are(wrong, run):
         run("10-mlqa", **wrong)
 
 
-def test_the_search_notebook_takes_any_measure(run):
+def test_grading_the_hits_of_a_fallen_query_changes_its_score_on_any_measure(project, run):
     pytest.importorskip("tantivy")
     run("12-search-suites", measure="ndcg@5")
-    assert variable("tree").selection["measure"][0] == "nDCG@5" and variable("fallen").height
+    assert variable("tree").selection["measure"][0] == "nDCG@5" and not list(project.glob("output/search/*.json"))
+    worst, queue = variable("fallen")["query_id"][0], variable("queue")
+    assert queue["query_id"][0] == worst and variable("both")["change"].equals(variable("both")["change_now"])
+
+    hand, places = Hand(wb.rejudge(variable("folder"), queue, annotator="me")), queue.filter(query_id=worst).height
+    for place in range(places):
+        hand.grade(place, 3)
+    run("12-search-suites", measure="ndcg@5")
+    before, now = variable("both").filter(query_id=worst).select("change", "change_now").row(0)
+    assert before != now
+    # The copy has these grades and no others, and scores as the notebook said it would.
+    (copy,) = project.glob("output/search/*.json")
+    assert wb.read_labels(copy).height == variable("results").labels.height + places
+    adopted = wb.search.run(copy.replace(project / "data/sample/search/ratings.json"), measures="nDCG@5")
+    assert adopted.scores.equals(variable("fuller").scores.filter(measure="nDCG@5"))
+
+
+@pytest.fixture
+def ragged(project):
+    """ragged(kind) makes a small collection that is untidy in one way, from the sample's first topics."""
+    sample = wb.load("sample")
+    first = pl.col("query_id") <= "q06"
+    runs, labels = sample.runs.filter(first), sample.labels.filter(first).select("judge", "query_id", "doc_id", "grade")
+    person, llm = labels.filter(judge="author-model"), labels.filter(judge="sim-llm-generous")
+    halves = person.with_columns(judge=pl.when(pl.col("query_id") <= "q04").then(pl.lit("ann")).otherwise(pl.lit("bo")))
+    kinds = {
+        "split": (halves, None, runs),
+        "split-with-llm": (halves, llm, runs),
+        "other-ids": (person, llm, runs.with_columns(query_id=pl.format("x{}y", "query_id"))),
+        "cyrillic": (person, llm.with_columns(judge=pl.lit("Модель")), runs),
+    }
+
+    def make(kind):
+        for name, frame in zip(("human/labels.csv", "llm/labels.csv", "runs/all.csv"), kinds[kind], strict=True):
+            if frame is not None:
+                (path := project / "data" / kind / name).parent.mkdir(parents=True)
+                frame.write_csv(path)
+        for name in ("topics.tsv", "passages.tsv"):
+            shutil.copy(sample.path / name, project / "data" / kind)
+        return kind
+
+    return make
+
+
+@pytest.mark.parametrize("name", ["01-tour", "02-agreement", "03-pools", "04-leaderboard"])
+def test_annotators_who_split_the_topics_beside_an_llm(name, ragged, run):
+    run(name, ragged("split-with-llm"))
+    assert variable("judge" if name == "03-pools" else "reference") == "ann"
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "sentence"),
+    [
+        *(("split", name, "No other judge labelled any of the items of ann.$") for name in COMPARING),
+        *(
+            ("other-ids", name, "The runs and the labels share no topic.*xq01y")
+            for name in ("03-pools", *COMPARING[1:])
+        ),
+        ("other-ids", "06-llm-judge", "other-ids has no query text for xq01y"),
+    ],
+)
+def test_a_ragged_collection_stops_with_its_cause(kind, name, sentence, ragged, run):
+    with pytest.raises(wb.InputError, match=f"^{sentence}"):
+        run(name, ragged(kind))
+
+
+@pytest.mark.parametrize("name", COMPARING)
+def test_the_reference_is_not_set_beside_itself(name, run):
+    with pytest.raises(wb.InputError, match="^author-model is the reference. Name another judge"):
+        run(name, judge="author-model")
+
+
+def test_a_name_that_pdflatex_cannot_set_is_one_sentence_with_the_log(ragged, run):
+    require(shutil.which("pdflatex"), "pdflatex")
+    with pytest.raises(wb.InputError, match=r"^pdflatex stopped at .*U\+041C.* Latin spelling .*paper.log\).$"):
+        run("07-paper-figures", ragged("cyrillic"))
+    assert (variable("paper") / "paper.log").is_file()
+
+
+def test_agreement_on_a_rubric_is_on_one_criterion(run):
+    run("02-agreement", "sample-rag", criterion="relevant")
+    assert variable("kappa") == pytest.approx(variable("pairs").filter(judge_b=variable("judge"))["kappa"].item())
+
+
+@pytest.mark.whole_product
+@pytest.mark.parametrize(("context", "question"), [("de", "de"), ("es", "de")])
+def test_predictions_with_no_english_beside_the_dataset_s_own(context, question, project, run):
+    dataset, name = project / "data/sample/qa", f"test-context-{context}-question-{question}.json"
+    (dataset / "mine").mkdir()
+    shutil.copy(dataset / "predictions/sim-large" / name, dataset / "mine")
+    run("10-mlqa", predictions="data/sample/qa/mine")
+    assert variable("rows")["system"].to_list() == ["mine"] and variable("chosen").height == variable("loaded").height
+    assert set(wb.qa.load("sample")["system"]) == {"sim-large", "sim-small"}
+
+
+@pytest.mark.whole_product
+def test_one_vote_makes_no_leaderboard_and_the_categories_follow_the_overall_score(project, run):
+    for pairs in project.glob("data/sample/chat/model_judgment/*_pair.jsonl"):
+        pairs.unlink()
+    Hand(wb.chat.rejudge("sample", annotator="me", pairs=True)).grade(0, 0)
+    printed, _ = run("09-chat")
+    assert "Too few votes for a leaderboard: me." in printed
+    assert wb.chat.leaderboard(wb.chat.scores(variable("votes")))["rating"].count() == 0
+    table = variable("table")
+    assert table.header[1] == "Overall" and table.data["Overall"].is_sorted(descending=True)
+
+
+@pytest.mark.whole_product
+def test_a_phase_a_submission_is_told_why_it_has_no_answers(project, run, write):
+    questions = json.loads((project / "data/sample/bioasq/gold.json").read_text())["questions"]
+    found = [{"id": question["id"], "documents": question.get("documents", [])} for question in questions]
+    printed, _ = run("11-bioasq", submissions=write("found.json", json.dumps({"questions": found})))
+    assert "No exact answers to show for found: " in printed
 
 
 def test_the_tour_takes_grades_that_are_words(run, write):
@@ -193,7 +310,7 @@ def test_xquad_has_the_official_script_s_scores(datasets, run):
     run("10-mlqa", dataset=datasets / "xquad")
     official = pl.read_csv(datasets / "xquad/reference/scores.tsv", separator="\t").filter(language="en")
     for measure in ("exact_match", "f1"):
-        values = variable("board").filter(measure=measure)["value"]
+        values = variable("rows").filter(language="en")[measure]
         assert sorted(values) == pytest.approx(sorted(official[measure]), abs=1e-6)
     explorer = variable("explorer")
     explorer.choose("pick context_language", "zh")
@@ -216,12 +333,11 @@ def test_bioasq_has_the_official_evaluator_s_scores(datasets, run, tmp_path):
 
 
 @pytest.mark.whole_product
-def test_rre_s_example_gives_the_same_twice(datasets, run):
-    for _ in range(2):
-        printed, _ = run("12-search-suites", ratings=datasets / "rre/solr/ratings/ratings_example.json")
-        results = variable("results")
-        assert results.queries.height == 5 and "fuller.json" in printed
-        assert results.scores.filter(measure="nDCG@10")["value"].to_list() == [1] * 5
+def test_rre_s_example_with_its_one_version(datasets, run):
+    run("12-search-suites", ratings=datasets / "rre/solr/ratings/ratings_example.json")
+    results = variable("results")
+    assert results.queries.height == 5
+    assert results.scores.filter(measure="nDCG@10")["value"].to_list() == [1] * 5
 
 
 @pytest.mark.whole_product

@@ -113,3 +113,9 @@ def test_panels_have_letters_one_legend_and_the_author_s_words(chrome, tool, tmp
     )
     with pytest.raises(wb.InputError, match="would both be printed as"):
         wb.plot.relabel(figures["leaderboard"], {"run_0": "run_1"})
+
+
+def test_a_long_word_stays_whole_in_a_wrapped_heading():
+    names = ["trustworthiness", *(f"category {number}" for number in range(14))]
+    latex = wb.table(pl.DataFrame({name: [1.0] for name in names}), caption="Scores.").latex(width="page")
+    assert "Trustworthiness" in latex

@@ -271,5 +271,5 @@ def test_a_note_is_one_quiet_line_and_bad_input_has_no_traceback(lab):
         expect(outputs).to_have_text(["Note: Left out <b>oak</b>."])
         expect(outputs).to_have_attribute("data-mime-type", "text/html")
         lab._run_all()
-    with pytest.raises(AssertionError, match="^There is no column 'b'. The choices are: a.\n"):
+    with pytest.raises(AssertionError, match="^There is no column 'b'. The choices are: a.$"):
         lab.run('import polars as pl\nimport workbench as wb\nwb.browse(pl.DataFrame({"a": [1]}), "b")')

@@ -6,7 +6,7 @@ from .benchmark import rejudge as rejudge
 from .bias import length_bias as length_bias
 from .bias import position_bias as position_bias
 from .board import leaderboard as leaderboard
+from .board import scores as scores
 from .formats.judgments import read_judgments as read_judgments
 from .formats.judgments import read_votes as read_votes
 from .judging import judge as judge
-from .scoring import scores as scores

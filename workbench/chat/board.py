@@ -1,4 +1,4 @@
-"""The leaderboard of a chat benchmark: the one leaderboard, with what was counted, and ratings for pairs."""
+"""A chat benchmark's scores, and its leaderboard with what was counted and with ratings for pairs."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,14 +6,36 @@ from typing import Any
 
 import polars as pl
 
-from workbench.analysis.leaderboards import board, bradley_terry
+from workbench.analysis.leaderboards import board, bradley_terry, scoring
 from workbench.analysis.leaderboards.matrix import board_columns, keyed
-from workbench.chat import scoring
 from workbench.chat.benchmark import JUDGMENTS, QUESTIONS, drop_rewritten, find_folder, read_texts
 from workbench.chat.formats.judgments import read_both, with_categories
 from workbench.frames import SCORES, conform
+from workbench.items import Population
 from workbench.messages import InputError, choose, note
 from workbench.reading.detect import expand
+
+
+def scores(labels: pl.DataFrame, *, aggregation: str | None = None, population: Population = "pool") -> pl.DataFrame:
+    """Ratings or votes as scores, for `wb.leaderboard`, `wb.compare_systems` and `wb.compare_leaderboards`.
+
+    A rating is the measure `score`. A vote gives each of its systems a `win_rate_adjusted` of 1, 0.5 or 0, with its
+    `opponent`. A failed judgment is null, and so is never averaged in.
+
+    Args:
+        aggregation: `macro`, the mean of category means, or `mean`. By default, `macro` for ratings that have a
+            `category`, and else `mean`.
+        population: as in `wb.scores`.
+
+    >>> vote = {"judge": "j", "query_id": "1", "system_a": "elm", "system_b": "fir", "grade": [1]}
+    >>> wb.chat.scores(pl.DataFrame(vote)).select("system", "value").rows()
+    [('elm', 0.0), ('fir', 1.0)]
+    """
+    rows = scoring.scores(labels, population=population)
+    usual = "macro" if "category" in rows.columns and "opponent" not in rows.columns else "mean"
+    # FastChat's mean is over judgments, however many a question has.
+    name = {"macro": "macro", "mean": "micro"}[choose(aggregation or usual, ("macro", "mean"), "aggregation")]
+    return rows.with_columns(aggregation=pl.lit(name))
 
 
 def leaderboard(
@@ -105,6 +127,6 @@ def leaderboard_of_files(
         raise InputError("The categories are in the questions. Give them with --questions.")
     elif not (paired or aggregation):
         note("Without --questions there are no categories, so the value is a plain mean.")
-    board = leaderboard(scoring.scores(labels, aggregation=aggregation), by=groups, baseline=baseline, **resampling)
+    board = leaderboard(scores(labels, aggregation=aggregation), by=groups, baseline=baseline, **resampling)
     games = ["wins", "losses", "ties", "failed", "rating", "rating_low", "rating_high"]
     return board, ["judge", *groups, "system", "value", "low", "high", *(games if paired else ["judged", "failed"])]

@@ -84,8 +84,8 @@ def english_gap(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure
 
 def save_figures(values: pl.DataFrame, folder: Path, resamples: int, seed: int) -> None:
     """Save each system's matrix of languages, and the gap from English, for each split."""
-    for part in values.partition_by("split") if "split" in values.columns else [values]:
-        prefix = f"{part['split'][0]}-" if "split" in part.columns and part["split"][0] else ""
+    for (split,), part in values.group_by("split", maintain_order=True):
+        prefix = f"{split}-" if split else ""
         board = leaderboard(part, by=scoring.SETTING[1:], resamples=0)
         for system in board["system"].unique(maintain_order=True):
             name = re.sub(r"[^\w.+-]", "_", system)

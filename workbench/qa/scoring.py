@@ -8,7 +8,6 @@ from collections import Counter
 
 import polars as pl
 
-from workbench.analysis.leaderboards.board import leaderboard
 from workbench.frames import PAIR, as_labels, conform
 from workbench.messages import InputError, listing, note
 from workbench.qa.squad import ANSWERS, XQUAD_ONLY, check_language
@@ -91,23 +90,6 @@ def scores(answers: pl.DataFrame, labels: pl.DataFrame | None = None) -> pl.Data
             )
         long = graded.select("judge", *key, measure=pl.lit("accuracy"), value="value")
     return long.with_columns(pl.col("value") * 100, maximum=100.0)
-
-
-def without_empty_split(scores: pl.DataFrame) -> pl.DataFrame:
-    """Only MLQA's files name a split."""
-    return scores if scores["split"].count() else scores.drop("split")
-
-
-def totals(scores: pl.DataFrame, *, resamples: int, seed: int) -> pl.DataFrame:
-    """Each system's `value, low, high` in each setting."""
-    setting = [name for name in SETTING if name in scores.columns]
-    board = leaderboard(scores, by=setting, resamples=resamples, seed=seed)
-    return board.select("system", *setting, "measure", "value", "low", "high")
-
-
-def official_totals(scores: pl.DataFrame) -> dict[str, float]:
-    """Each measure's mean, as the official script gives it for one file."""
-    return dict(scores.group_by("measure", maintain_order=True).agg(pl.col("value").mean()).rows())
 
 
 def match_labels(answers: pl.DataFrame, f1_from: float) -> pl.DataFrame:

@@ -9,12 +9,11 @@ import typer
 
 import workbench as wb
 from workbench import search
-from workbench.analysis.leaderboards.board import leaderboard
 from workbench.cli.options import REQUIRED, flag, taking
 from workbench.cli.output import FORMAT, FormatName, print_table
 from workbench.messages import InputError, count
 from workbench.search.results import Results, check_folder
-from workbench.search.tree import LEVELS, down_to, drops, levels
+from workbench.search.tree import LEVELS, drops, levels
 
 FELL, FAILED = 1, 2
 
@@ -71,9 +70,11 @@ def command(
         results.save(output)
     fallen = drops(results.scores, baseline=baseline, tolerance=tolerance) if fail_on_drop else pl.DataFrame()
     if leaderboard:
-        print_table(ranking(results.scores), format)
+        board = wb.leaderboard(results.scores, test="t")
+        print_table(board.select("system", "measure", "value", "low", "high", "topics", "tied_with"), format)
     else:
-        rows = down_to(levels(results.scores, baseline=baseline), level)
+        rows = levels(results.scores, baseline=baseline)
+        rows = rows.filter(True, *(pl.col(deeper).is_null() for deeper in LEVELS[LEVELS.index(level) + 1 :]))
         if format == "table":
             print_table(outline(rows), format)
         else:
@@ -86,11 +87,6 @@ def command(
         raise InputError("No query has ratings, so --fail-on-drop has nothing to check.")
     if fallen.height:
         raise typer.Exit(FELL)
-
-
-def ranking(scores: pl.DataFrame) -> pl.DataFrame:
-    """The versions with their intervals, and their ties by a t-test."""
-    return leaderboard(scores, test="t").select("system", "measure", "value", "low", "high", "topics", "tied_with")
 
 
 def outline(rows: pl.DataFrame) -> pl.DataFrame:

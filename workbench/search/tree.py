@@ -48,12 +48,6 @@ def levels(scores: pl.DataFrame, *, baseline: str | None = None) -> pl.DataFrame
     return rows.select(*LEVELS, "system", "measure", "value", "change", "queries", "failed", "query_id")
 
 
-def down_to(rows: pl.DataFrame, level: str) -> pl.DataFrame:
-    """The rows of `levels` at one level and above it."""
-    deeper = LEVELS[LEVELS.index(level) + 1 :]
-    return rows.filter(pl.col(deeper[0]).is_null()) if deeper else rows
-
-
 def drops(scores: pl.DataFrame, *, baseline: str | None = None, tolerance: float = 0.0) -> pl.DataFrame:
     """The queries on which the last version scores below the one before it, or below `baseline`, worst first.
 

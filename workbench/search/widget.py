@@ -1,7 +1,7 @@
 """A search suite as a tree: from a corpus down to one query's hits, with the versions side by side."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 import ipywidgets as widgets
 import plotly.graph_objects as go
@@ -20,6 +20,16 @@ Place = tuple[str, ...]
 
 _PAGE = 50
 _HTML = markup.macros("search/widget.html.j2")
+
+
+class Line(NamedTuple):
+    """A row of the tree, with each version's scores. Clicking it chooses `place` under `name`."""
+
+    name: str
+    place: Place
+    title: str
+    rows: dict[str, dict[str, Any]]
+    is_query: bool = False
 
 
 def explore_search(results: Results) -> widgets.Widget:
@@ -54,11 +64,10 @@ class SearchTree(View):
 
     @property
     def figure(self) -> go.Figure:
-        lines = [line for line in self._below(()) if line["rows"]]
-        names = [line["title"] if line["query"] else f"{json.loads(line['place'])[-1]} (all)" for line in lines]
+        lines = [line for line in self._below(()) if line.rows]
+        names = [line.title if line.is_query else f"{line.place[-1]} (all)" for line in lines]
         values = {
-            version: [line["rows"].get(version, {}).get("value") for line in lines]
-            for version in self._results.versions
+            version: [line.rows.get(version, {}).get("value") for line in lines] for version in self._results.versions
         }
         return dot_rows(names, values, self.chosen["measure"])
 
@@ -89,32 +98,29 @@ class SearchTree(View):
         return {
             "controls": HTML.menu("Measure", "measure", self._measures, self.chosen["measure"])
             + HTML.check("Only queries that fell or failed", "fallen", self.chosen["fallen"]),
-            "tree": _HTML.tree(self._results.versions, lines)
+            "tree": _HTML.tree(self._results.versions, lines, query)
             if lines
             else HTML.sentences(["No query fell or failed."]),
             "passages": "" if query is None else _hits_by_version(self._results, query),
         }
 
-    def _below(self, parent: Place) -> list[dict[str, Any]]:
+    def _below(self, parent: Place) -> list[Line]:
         children, shown, lines = list(self._children.get(parent, {})), self._open.get(parent, 0), []
         for place in children[:shown]:
             rows, is_query = self._scores[place], len(place) == len(LEVELS)
             title = f"{'▾' if place in self._open else '▸'} {place[-1]}"
             if is_query:
                 title = next(iter(rows.values()))["query"]
-            line = {"name": "place", "place": json.dumps(place), "title": title, "depth": len(parent), "rows": rows}
-            lines += [line | {"query": is_query, "chosen": is_query and place[-1] == self.chosen["query"]}]
-            lines += self._below(place)
+            lines += [Line("place", place, title, rows, is_query), *self._below(place)]
         if 0 < shown < len(children):
-            line = {"name": "more", "place": json.dumps(parent), "title": f"… {len(children) - shown:,} more"}
-            lines.append(line | {"depth": len(parent), "rows": {}, "query": False, "chosen": False})
+            lines.append(Line("more", parent, f"… {len(children) - shown:,} more", {}))
         return lines
 
 
 def _hits_by_version(results: Results, query_id: str) -> str:
     grades = dict(results.labels.filter(query_id=query_id).select("doc_id", "grade").rows())
     errors = dict(results.failures.filter(query_id=query_id).select("system", "error").rows())
-    top = results.labels.select(pl.col("grade").max()).item() or 0
+    top = max(results.labels["grade"], default=0)
     columns = []
     for version in results.versions:
         texts = dict(results.runs.filter(query_id=query_id, system=version).select("doc_id", "passage").rows())

@@ -36,8 +36,8 @@ def ratings(games: pl.DataFrame, *, resamples: int, confidence: float, seed: int
     by_topic = csr_array((games["value"].to_numpy(), (topic, own * size + other)), (len(topics), size * size))
     weights = data_and_draws(len(topics), resamples, seed)
     wins = (weights @ by_topic).reshape(-1, size, size)
-    if connected_components(wins[0] > 0, connection="weak")[0] > 1:
-        note("Some groups of systems never met each other, so there are no Bradley-Terry ratings.")
+    if len(topics) < 2 or connected_components(wins[0] > 0, connection="weak")[0] > 1:
+        note("The votes are on one question, or some systems never met, so there are no Bradley-Terry ratings.")
         return pl.DataFrame(schema=schema)
     if connected_components(wins[0] > 0, connection="strong")[0] > 1:
         perfect = [s for s, won, lost in zip(systems, wins[0].sum(1), wins[0].sum(0), strict=True) if not won * lost]

@@ -1,6 +1,7 @@
 """`wb.bioasq.run`: retrieval from `search` and answers from `llm`, joined into a submission."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from workbench.threads import in_threads
 Entry = dict[str, Any]
 # What was found for a question, and why each kind of search failed if it did.
 Retrieved = tuple[Entry, dict[str, str]]
+_KINDS = ("documents", "snippets", "concepts", "triples", "exact_answer", "ideal_answer")
 
 
 def run(
@@ -119,12 +121,19 @@ def _entries(
 
 def _write(output: Path, entries: list[Entry], missing_key: str | None, is_partial: bool) -> None:
     """Write the submission, unless that would replace a better one."""
-    if missing_key and _has_other_answers(output, entries):
+    try:
+        earlier = {one["id"]: one for one in read_json(output)["questions"]}
+    except (InputError, LookupError, TypeError):
+        earlier = {}
+    answers = ((earlier.get(new["id"], {}).get("ideal_answer"), new.get("ideal_answer")) for new in entries)
+    if missing_key and any(old != new for old, new in answers if None not in (old, new)):
         raise InputError(
             f"{output} is kept, as it has other answers, which may be a model's. Set {missing_key}, "
             "or replace them on purpose with --no-llm or model=None."
         )
-    if is_partial and _has_more(output, entries):
+    # The number of questions that have each kind of answer.
+    before, now = (Counter(kind for one in own for kind in one) for own in (earlier.values(), entries))
+    if is_partial and any(before[kind] > now[kind] for kind in _KINDS):
         note(f"{output} is kept, as it holds more than this run found. Run again to finish.")
     else:
         write_text(output, json.dumps({"questions": entries}, indent=1) + "\n")
@@ -139,26 +148,6 @@ def _statuses(
         ending = ("failed", "; ".join(failed.values())) if failed else endings.get(question.id, ("answered", None))
         rows.append((question.id, question.type, *ending))
     return pl.DataFrame(rows, dict.fromkeys(["query_id", "kind", "status", "error"], pl.String), orient="row")
-
-
-def _has_more(path: Path, entries: list[Entry]) -> bool:
-    """Whether an earlier submission has some kind of answer for more questions than these entries do."""
-    try:
-        earlier = read_json(path)["questions"]
-        kinds = ("documents", "snippets", "concepts", "triples", "exact_answer", "ideal_answer")
-        return any(sum(kind in one for one in earlier) > sum(kind in one for one in entries) for kind in kinds)
-    except (InputError, LookupError, TypeError):
-        return False
-
-
-def _has_other_answers(path: Path, entries: list[Entry]) -> bool:
-    """Whether an earlier submission answers one of these questions in other words."""
-    new = {entry["id"]: entry["ideal_answer"] for entry in entries if "ideal_answer" in entry}
-    try:
-        earlier = {one["id"]: one["ideal_answer"] for one in read_json(path)["questions"] if "ideal_answer" in one}
-    except (InputError, LookupError, TypeError):
-        return False
-    return any(earlier[question] != new[question] for question in earlier.keys() & new.keys())
 
 
 def _failures(asked: list[Question], failed: list[dict[str, str]]) -> list[str]:

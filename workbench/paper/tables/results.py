@@ -88,7 +88,7 @@ def table(
         own = frame.select(value=name, **ends, group="criterion" if "criterion" in frame.columns else pl.lit(0))
         columns.append(_cells(own, digits, places=int(name in bold and frame.schema[name].is_numeric())))
     numeric = tuple(frame.schema[name].is_numeric() for name in names)
-    made = Table(tuple(map(_heading, names)), numeric, tuple(zip(*columns, strict=True)), frame, caption)
+    made = Table(tuple(map(column_heading, names)), numeric, tuple(zip(*columns, strict=True)), frame, caption)
     return _with_basis(made, given)
 
 
@@ -352,9 +352,9 @@ def plain_table(frame: pl.DataFrame, digits: int = 4) -> Table:
     return _with_basis(Table(tuple(shown.columns), numeric, tuple(zip(*columns, strict=True)), frame), frame)
 
 
-def _heading(name: str) -> str:
+def column_heading(name: str) -> str:
     if name.endswith(("_a", "_b")):
-        return f"{_heading(name[:-2])} {name[-1].upper()}"
+        return f"{column_heading(name[:-2])} {name[-1].upper()}"
     return _HEADINGS.get(name) or name[:1].upper() + name[1:].replace("_", " ")
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from typing import ClassVar
+from functools import cache, partial
+from typing import Any, ClassVar
 
 import ipywidgets as widgets
 import numpy as np
@@ -252,7 +252,6 @@ def _p(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
-def _placer(values: pl.Series) -> Callable[[float], float]:
+def _placer(values: pl.Series) -> Callable[..., Any]:
     """From a value to its place, in percent of a track that just holds all of these."""
-    low, high = values.to_frame().select(low=pl.all().min(), high=pl.all().max()).fill_null(0).row(0)
-    return lambda value: 100 * (value - low) / ((high - low) or 1)
+    return partial(np.interp, xp=np.array([values.min(), values.max()]), fp=[0, 100])

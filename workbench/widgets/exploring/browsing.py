@@ -7,7 +7,7 @@ import ipywidgets as widgets
 import polars as pl
 
 from workbench.messages import InputError, choose, count
-from workbench.paper.tables.results import plain_table
+from workbench.paper.tables.results import column_heading, plain_table
 from workbench.widgets.exploring.passages import Page
 from workbench.widgets.exploring.view import HTML, View
 
@@ -62,19 +62,14 @@ class FrameView(View):
         controls = HTML.sentences([])
         for picker, name in self._pickers.items():
             if name in self._searched:
-                controls += HTML.search(_title(name), picker, self.chosen[picker])
+                controls += HTML.search(column_heading(name), picker, self.chosen[picker])
                 continue
             left = self._picked(but=picker)[name].cast(pl.String).unique(maintain_order=True)
             # A search can leave no row with the value picked, and the menu must still show it.
             values = dict.fromkeys([*left, self.chosen[picker]])
             options = [("", "all"), *((value, value[:_LONGEST_OPTION]) for value in values if value)]
-            controls += HTML.menu(_title(name), picker, options, self.chosen[picker])
+            controls += HTML.menu(column_heading(name), picker, options, self.chosen[picker])
         page = Page.of(self._picked(), self.chosen["page"])
         shown = plain_table(page.rows, self._digits)
-        table = HTML.table([_title(name) for name in shown.header], shown.numeric, shown.rows)
+        table = HTML.table(map(column_heading, shown.header), shown.numeric, shown.rows)
         return {"controls": controls, "rows": HTML.heading(count(page.total, "row"), page) + table}
-
-
-def _title(column: str) -> str:
-    words = column.replace("_", " ")
-    return words[:1].upper() + words[1:]

@@ -96,17 +96,13 @@ class ConfusionView(CollectionView):
         if name != "shares":
             self.children = [self._screen]
 
-    @property
-    def _grading(self) -> bool:
-        return len(self.children) > 1
-
     def _rejudge(self, annotator: str) -> None:
         """Put the grading widget in place of the passages, whose list shows every grade."""
         from workbench.widgets.rejudging.opening import rejudge
 
         if not annotator:
             raise InputError("Type your name first. Your grades go by it.")
-        if not self._grading:  # A double click asks twice.
+        if len(self.children) == 1:  # A double click asks twice.
             items, view = mark_chosen(self._items().drop("grade_a", "grade_b")), self._collection
             labels = self._whole.labels.filter(self.chosen["criterion"] == CRITERION)
             card = rejudge(self._whole, items, annotator=annotator, criteria=view.criteria, labels=labels)
@@ -157,7 +153,7 @@ class ConfusionView(CollectionView):
         title = f"{count(items.height, item_noun(self._collection))} graded {x} by {a} and {y} by {b}"
         if items.is_empty():
             return HTML.heading(title)
-        if self._grading:
+        if len(self.children) > 1:  # The grading widget is open.
             return HTML.heading(title) + HTML.button("Back to the list", "page", self.chosen["page"])
         page = Page.of(items, self.chosen["page"])
         return HTML.heading(title, page, self.chosen["annotator"]) + passage_list(self._collection, page.rows, [a, b])

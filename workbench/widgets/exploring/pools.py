@@ -9,7 +9,7 @@ import polars as pl
 
 from workbench.analysis.pools import pool
 from workbench.collection.loading import Collection, with_texts
-from workbench.frames import PAIR
+from workbench.frames import PAIR, natural_order
 from workbench.messages import count
 from workbench.paper.figures.pools import pool_gaps
 from workbench.ranking import check_depth
@@ -48,35 +48,27 @@ class PoolView(CollectionView):
 
     @property
     def selection(self) -> pl.DataFrame:
-        _, missing = self._pooled_and_unjudged()
-        if self.chosen["topic"] in self._labels()["query_id"]:
+        pooled = self._marked_pool()
+        missing = pooled.filter(judged=False).drop("judged")
+        if self.chosen["topic"] in pooled["query_id"]:
             missing = missing.filter(query_id=self.chosen["topic"])
         return with_texts(self._collection, missing)
 
     @property
     def figure(self) -> go.Figure:
-        return pool_gaps(self._by_topic(*self._pooled_and_unjudged()), self.chosen["judge"], int(self.chosen["depth"]))
+        return pool_gaps(_count_by_topic(self._marked_pool()), self.chosen["judge"], int(self.chosen["depth"]))
 
-    def _labels(self) -> pl.DataFrame:
-        return self._collection.labels.filter(judge=self.chosen["judge"])
-
-    def _pooled_and_unjudged(self) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """The pool on the judge's topics, and its pairs without a label."""
-        labels, pooled = self._labels(), self._pool(depth=int(self.chosen["depth"]))
+    def _marked_pool(self) -> pl.DataFrame:
+        """The pool on the judge's topics, with whether each pair is `judged`."""
+        labels = self._collection.labels.filter(judge=self.chosen["judge"]).select(*PAIR, judged=True).unique()
+        pooled = self._pool(depth=int(self.chosen["depth"]))
         pooled = pooled.join(labels, on="query_id", how="semi", maintain_order="left")
-        return pooled, pooled.join(labels, on=PAIR, how="anti", maintain_order="left")
-
-    def _by_topic(self, pooled: pl.DataFrame, missing: pl.DataFrame) -> pl.DataFrame:
-        """`query_id, judged, unjudged`, with the most unjudged first."""
-        sizes, gaps = (dict(pairs.group_by("query_id").len().rows()) for pairs in (pooled, missing))
-        rows = [(own, sizes[own] - gaps.get(own, 0), gaps.get(own, 0)) for own in self._topics if own in sizes]
-        topics = pl.DataFrame(rows, {"query_id": pl.String, "judged": pl.Int64, "unjudged": pl.Int64}, orient="row")
-        return topics.sort("unjudged", descending=True, maintain_order=True)
+        return pooled.join(labels, on=PAIR, how="left", maintain_order="left").fill_null(False)
 
     def _draw(self) -> dict[str, str]:
         judge, depth, topic = self.chosen["judge"], self.chosen["depth"], self.chosen["topic"]
-        pooled, missing = self._pooled_and_unjudged()
-        topics = self._by_topic(pooled, missing)
+        pooled = self._marked_pool()
+        topics, missing = _count_by_topic(pooled), pooled.filter(judged=False)
         most, rows = max(topics["judged"] + topics["unjudged"], default=1), []
         for own, judged, gap in topics.rows():
             marks = [("wb-fill", 0, 100 * judged / most), ("wb-fill wb-other", 100 * judged / most, 100 * gap / most)]
@@ -100,3 +92,9 @@ class PoolView(CollectionView):
                 parts["passages"] += HTML.sentences(["Those that many systems rank high come first."])
                 parts["passages"] += passage_list(self._collection, page.rows, [], "best_rank")
         return parts
+
+
+def _count_by_topic(pooled: pl.DataFrame) -> pl.DataFrame:
+    """`query_id, judged, unjudged`, with the most unjudged first."""
+    topics = pooled.group_by("query_id").agg(pl.sum("judged"), unjudged=(~pl.col("judged")).sum())
+    return topics.sort("unjudged", natural_order("query_id"), descending=[True, False])

@@ -9,7 +9,7 @@ from workbench.frames import item_key
 from workbench.judging.prompts import as_text
 from workbench.markup import macros
 from workbench.messages import InputError, choose, count
-from workbench.widgets.exploring.passages import Page, shade
+from workbench.widgets.exploring.passages import Page, grade_mark
 from workbench.widgets.exploring.view import HTML, View, sentence
 
 _HTML = macros("widgets/exploring/prompts.html.j2")
@@ -86,7 +86,7 @@ class PromptsView(View):
                 if len(own) > 1
             ),
             "summary": HTML.sentences([summary + f" One or both gave no verdict on {lacking:,} more." * bool(lacking)]),
-            "passages": self._passages(groups[self.chosen["outcome"]], top or 1),
+            "passages": self._passages(groups[self.chosen["outcome"]], top),
         }
 
     def _passages(self, items: pl.DataFrame, top: float) -> str:
@@ -95,13 +95,9 @@ class PromptsView(View):
             return HTML.heading(title)
         spread = pl.max_horizontal(_GRADES) - pl.min_horizontal(_GRADES)
         page = Page.of(items.sort(spread, descending=True, maintain_order=True), self.chosen["page"])
-        marks = [[_mark(grade, top) for grade in row] for row in page.rows.select(_GRADES).rows()]
+        marks = [[grade_mark(grade, top) for grade in row] for row in page.rows.select(_GRADES).rows()]
         key = item_key(items)
         texts = sorted(items.columns[len(key) : items.get_column_index("reference")], key=lambda name: name != "query")
         judges = (self._against, self.chosen["old"], self.chosen["new"])
         changes = _HTML.changes(page.rows.to_dicts(), marks, key, texts, as_text, *judges)
         return HTML.heading(f"{title}, the widest differences first", page) + changes
-
-
-def _mark(grade: float | None, top: float) -> str:
-    return HTML.grade_mark(None if grade is None else f"{grade:g}", *shade(max(0, (grade or 0) / top)))

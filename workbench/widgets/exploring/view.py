@@ -73,10 +73,8 @@ class CollectionView(View):
 
     def _criterion_menu(self) -> str:
         criteria = [(name, name or "none") for name in self._by_criterion]
-        has_any = list(self._by_criterion) != [""]
-        return (
-            HTML.menu("Criterion", "criterion", criteria, self.chosen["criterion"]) if has_any else HTML.sentences([])
-        )
+        menu = HTML.menu("Criterion", "criterion", criteria, self.chosen["criterion"])
+        return menu if any(self._by_criterion) else HTML.sentences([])
 
 
 def sentence(text: str) -> widgets.HTML:
