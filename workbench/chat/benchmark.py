@@ -87,7 +87,9 @@ def load(benchmark: StrPath = "sample", *, encoding: str | None = None) -> Bench
         ratings = _with_logs(ratings, name, judgments.RATING_SCALE)
         votes = _with_logs(votes, f"{name}-pairs", judgments.VOTE_SCALE)
         ratings, votes = (
-            judgments.with_categories(drop_rewritten(one, questions, answers, references), folder / QUESTIONS)
+            judgments.with_categories(
+                drop_rewritten(one, questions, answers, references), folder / QUESTIONS, questions
+            )
             for one in (ratings, votes)
         )
         lengths = answers.select("query_id", "turn", doc_id="system", length=pl.col("answer").str.len_chars().cast(int))

@@ -36,8 +36,8 @@ class Suite:
     @cached_property
     def versions(self) -> list[str]:
         """The sub-folders of `configuration_sets`, sorted as text."""
-        folders = (self.root / "configuration_sets").glob("*")
-        return sorted(f.name for f in folders if f.is_dir() and not f.name.startswith(".")) or [ONLY_VERSION]
+        folders = (self.root / "configuration_sets").glob("[!.]*")
+        return sorted(folder.name for folder in folders if folder.is_dir()) or [ONLY_VERSION]
 
     @cached_property
     def documents(self) -> dict[str, Document]:
@@ -75,7 +75,7 @@ class Suite:
         for engine, names in owners.items():
             if any(any(folder.rglob(name)) for name in names):
                 raise InputError(f"{folder}: has no {wanted}. Its files are for --engine {engine}.")
-        if any(not path.name.startswith(".") and path.suffix != ".md" for path in folder.glob("*")):
+        if any(path.suffix != ".md" for path in folder.glob("[!.]*")):
             raise InputError(f"{folder}: has no {wanted}.")
 
     def query(self, rated: RatedQuery, version: str, *, needs_template: bool = True) -> Query:

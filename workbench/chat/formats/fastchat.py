@@ -139,8 +139,7 @@ def read_answer_lines(path: StrPath) -> dict[str, Line]:
 
 def answer_files(folder: Path) -> dict[str, Path]:
     """The systems that have answers in a folder. As in FastChat, each is named after its file."""
-    files = sorted(path for path in folder.glob("*.jsonl") if not path.name.startswith("."))
-    return {path.stem: path for path in files}
+    return {path.stem: path for path in sorted(folder.glob("[!.]*.jsonl"))}
 
 
 def answer_frame(files: Mapping[str, StrPath]) -> pl.DataFrame:

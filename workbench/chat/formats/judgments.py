@@ -116,9 +116,10 @@ def with_scale(labels: pl.DataFrame, scale: Scale) -> pl.DataFrame:
     return labels.with_columns(scale=pl.lit(str(scale)))
 
 
-def with_categories(labels: pl.DataFrame, source: StrPath) -> pl.DataFrame:
-    """The labels with each question's category, from the file `source`."""
-    categories = question_frame(read_questions(source)).select("query_id", "category").unique(maintain_order=True)
+def with_categories(labels: pl.DataFrame, source: StrPath, questions: pl.DataFrame | None = None) -> pl.DataFrame:
+    """The labels with each question's category, from the file `source`, or its `questions` if it has been read."""
+    questions = question_frame(read_questions(source)) if questions is None else questions
+    categories = questions.select("query_id", "category").unique(maintain_order=True)
     labels = labels.join(categories, on="query_id", how="left", maintain_order="left")
     if unknown := labels.filter(pl.col("category").is_null())["query_id"].unique(maintain_order=True).to_list():
         raise InputError(
