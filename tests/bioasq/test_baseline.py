@@ -9,7 +9,7 @@ import pytest
 import workbench as wb
 from tests.llm.server import Server
 from tests.search.loopback import serving
-from workbench.bioasq.baseline.pubmed import PubMed
+from workbench.bioasq.baseline.services import PubMed
 from workbench.search import Query
 
 PUBMED = "http://www.ncbi.nlm.nih.gov/pubmed/"

@@ -123,8 +123,11 @@ def test_an_llm_is_another_judge(answers):
     assert wb.confusion(labels, "exact_match", "m")["count"].to_list() == [0, 1, 0, 7]  # No judge gave the two zeros.
     assert wb.qa.side_by_side(answers, labels).filter(exact_match=0, m=1)["query_id"].to_list() == ["q03"]
     assert wb.leaderboard(wb.qa.scores(answers, graded))["value"].to_list() == [80]
-    with pytest.warns(wb.DataWarning, match=r"only some have a grade from m \(4\)"):
+    with pytest.warns(wb.DataWarning, match="Only some answers have a grade from m"):
         wb.qa.scores(answers, graded.tail(4))
+    chosen = graded.tail(4).with_columns(judge=pl.lit("me"), picked=pl.lit("chosen"))
+    with pytest.warns(wb.DataWarning, match="no scores under me"):
+        assert set(wb.qa.scores(answers, pl.concat([graded, chosen], how="diagonal"))["judge"]) == {"m"}
 
 
 def test_a_person_is_another_judge_of_that_very_answer(answers):

@@ -43,6 +43,13 @@ ByQuery = Annotated[Literal["query"] | None, typer.Option("--by", help="Give a r
 Resamples = Annotated[int, typer.Option(min=0, help="Bootstrap resamples; 0 for no intervals.")]
 Llm = Annotated[str | None, typer.Option("--judge", help="The LLM, if QRELS has several judges.")]
 Seed = Annotated[int, typer.Option(min=0, help="The seed of everything random.")]
+# Those of adaptive judging, which `select`, `estimate` and `rejudge` share.
+Adaptive = Annotated[bool, typer.Option("--adaptive", help="Work round by round, from the human labels so far.")]
+Top = Annotated[int | None, typer.Option(metavar="K", min=1, help="Decide only the top K systems.")]
+Baseline = Annotated[str | None, typer.Option(metavar="SYSTEM", help="Decide only each system against this.")]
+System = Annotated[
+    str | None, typer.Option("--system", metavar="SYSTEM", help="Decide only this against the baseline.")
+]
 # The flags that `labels_from` takes.
 READING = {"scale": (ScaleOption, None), "column": (Column, None), "duplicates": (Duplicates, "error")}
 

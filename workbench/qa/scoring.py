@@ -8,7 +8,9 @@ from collections import Counter
 
 import polars as pl
 
-from workbench.frames import PAIR, as_labels, conform
+from workbench.analysis.leaderboards.scoring import keep_even_samples
+from workbench.frames import PAIR, as_labels, conform, judge_names
+from workbench.items import Population
 from workbench.messages import InputError, listing, note
 from workbench.qa.squad import ANSWERS, XQUAD_ONLY, check_language
 
@@ -66,10 +68,13 @@ def matched(answers: pl.DataFrame) -> pl.DataFrame:
     return answers.with_columns(*numbers, doc_id=doc_id)
 
 
-def scores(answers: pl.DataFrame, labels: pl.DataFrame | None = None) -> pl.DataFrame:
+def scores(
+    answers: pl.DataFrame, labels: pl.DataFrame | None = None, *, population: Population = "pool"
+) -> pl.DataFrame:
     """Each answer's `exact_match` and `f1`, in percent, with its `split` and languages. A missing one scores 0.
 
     With `labels` on 0-1, the measure is each `judge`'s `accuracy` instead, on the answers that it graded.
+    As in `wb.scores`, a judge whose answers were chosen is left out, unless `population` is `graded`.
     The two measures are SQuAD's (Rajpurkar et al., 2016), normalised as in MLQA (Lewis et al., 2020).
 
     >>> wb.qa.scores(wb.qa.load("sample"))["measure"].unique(maintain_order=True).to_list()
@@ -79,14 +84,12 @@ def scores(answers: pl.DataFrame, labels: pl.DataFrame | None = None) -> pl.Data
     if labels is None:
         long = rows.select(*key, "exact_match", "f1").unpivot(index=key, variable_name="measure")
     else:
-        graded = as_labels(labels).select("judge", *PAIR, value="grade").join(rows, on=PAIR, maintain_order="left")
-        if partial := [
-            f"{judge} ({n:,})" for judge, n in graded.group_by("judge").len().sort("judge").rows() if n < len(rows)
-        ]:
+        graded = keep_even_samples(as_labels(labels), population).select("judge", *PAIR, value="grade")
+        graded = graded.join(rows, on=PAIR, maintain_order="left")
+        if partial := judge_names(graded.filter(pl.len().over("judge") < len(rows))):
             note(
-                f"Of {len(rows):,} answers, only some have a grade from {listing(partial)}. "
-                "Unless those are a random sample, "
-                "that accuracy is biased: a run cut short by its budget is not one."
+                f"Only some answers have a grade from {listing(partial)}. That accuracy holds if they are a random "
+                "sample, which those of a run that its budget cut short are not."
             )
         long = graded.select("judge", *key, measure=pl.lit("accuracy"), value="value")
     return long.with_columns(pl.col("value") * 100, maximum=100.0)

@@ -38,7 +38,7 @@ def _scores_of_criterion(labels: Labels, population: Population) -> pl.DataFrame
     labels = conform(with_item_key(labels), LABELS, "labels", optional=["doc_id"]).fill_nan(None)
     graded, value = as_labels(labels), pl.col("grade")
     scales = {judge: scale for judge, scale in judge_scales(graded).items() if scale}
-    labels = _of_even_samples(labels, population)
+    labels = keep_even_samples(labels, population)
     if paired := {"system_a", "system_b"} <= set(labels.columns):
         odd = [judge for judge, scale in scales.items() if str(scale) != _VOTES]
         if odd := odd or judge_names(graded.filter(~value.is_in([0.0, 1.0, 2.0]))):
@@ -67,7 +67,7 @@ def _scores_of_criterion(labels: Labels, population: Population) -> pl.DataFrame
     return rows.select(pl.exclude("value"), measure, "value", aggregation, *(bounds if scales else []))
 
 
-def _of_even_samples(labels: pl.DataFrame, population: Population) -> pl.DataFrame:
+def keep_even_samples(labels: pl.DataFrame, population: Population) -> pl.DataFrame:
     """The labels of the judges whose items all weigh the same. Any other's mean is not that of its system."""
     is_even = ((pl.col("weight").n_unique() == 1) & ~pl.col("itself_only").any()).over("judge")
     even = with_weights(labels, population).filter(is_even)

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from workbench.bioasq.baseline import documents, linked_data, pubmed
+from workbench.bioasq.baseline import documents, services
 from workbench.bioasq.baseline.words import frequent_terms
 from workbench.saving import StrPath
 from workbench.search.engine import Engine, Query, SearchError
@@ -43,10 +43,10 @@ def opened(
 
         engine: Any = documents.local_engine(corpus) if corpus else None
         if not (corpus or given_snippets):
-            engine = pubmed.PubMed(eutils_url or pubmed.EUTILS, timeout=timeout)
+            engine = services.PubMed(eutils_url or services.EUTILS, timeout=timeout)
             stack.callback(engine.service.close)
-        lookup = service(mesh_url or (linked_data.MESH if mesh else None))
-        yield Sources(engine, lookup, service(sparql), concept_url or linked_data.CONCEPT_URL)
+        lookup = service(mesh_url or (services.MESH if mesh else None))
+        yield Sources(engine, lookup, service(sparql), concept_url or services.CONCEPT_URL)
 
 
 def retrieve(sources: Sources, question: str) -> tuple[dict[str, Any], dict[str, str]]:
@@ -60,10 +60,10 @@ def retrieve(sources: Sources, question: str) -> tuple[dict[str, Any], dict[str,
                 found["documents"] = [documents.document_url(hit) for hit in hits]
                 found["snippets"] = documents.snippets(hits, question, MOST)
             elif kind == "concepts" and sources.mesh:
-                ids = linked_data.concepts(sources.mesh, question, MOST)
+                ids = services.concepts(sources.mesh, question, MOST)
                 found["concepts"] = [sources.concept_url.replace("{}", one) for one in ids]
             elif kind == "triples" and sources.sparql:
-                found["triples"] = linked_data.triples(sources.sparql, question, MOST)
+                found["triples"] = services.triples(sources.sparql, question, MOST)
         except SearchError as error:
             failed[kind] = str(error)
     return found, failed

@@ -8,8 +8,7 @@ import typer
 
 import workbench as wb
 from workbench.cli import options
-from workbench.cli.adaptive_options import Adaptive, Baseline, System, Top
-from workbench.cli.options import REQUIRED, flag, taking
+from workbench.cli.options import REQUIRED, Adaptive, Baseline, System, Top, flag, taking
 from workbench.cli.output import Format, FormatName, print_table, spare
 from workbench.messages import InputError, count, note
 from workbench.reading.asking import reading_with

@@ -2,8 +2,7 @@ from typing import Any
 
 from workbench.analysis.correction.inputs import refuse_adaptive_options
 from workbench.cli import grading_options as grading
-from workbench.cli.adaptive_options import Adaptive, Baseline, System, Top
-from workbench.cli.options import flag, taking
+from workbench.cli.options import Adaptive, Baseline, System, Top, flag, taking
 from workbench.messages import InputError, listing
 
 _LIVE = {
