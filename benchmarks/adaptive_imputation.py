@@ -1,6 +1,6 @@
 """Replay `wb.impute` on TREC DL 2019 and 2021, with NIST's labels answering for the person.
 
-Run: python benchmarks/adaptive_imputation.py FOLDER [--seeds 5] [--cases gpt-4o weak] [--percents 1 2 5] [--texts no]
+Run: python benchmarks/adaptive_imputation.py FOLDER [--seeds 3] [--cases gpt-4o weak] [--percents 1 2 5] [--texts no]
 FOLDER holds trec-dl-2019 and trec-dl-2021. The limit on the number of labels is lifted, so that it can be found.
 A claim is a pair of systems that differs by t-tests with Holm's correction. The figures are over all seeds together.
 
@@ -35,6 +35,7 @@ CASES = {
     "weak": "GPT-4o's mean exam grade",
     "flattering": "GPT-4o, with a grade added to the top 10 of three runs drawn from the weaker half",
     "four": "four runs, drawn at random",
+    "shallow": "eight runs, drawn at random, and only the pool of their top 5",
     "ten-topics": "ten topics, drawn at random",
     "random": "a simple random sample of the pairs",
     "whole-topics": "the pairs of one topic after another",
@@ -47,6 +48,10 @@ def set_up(collection: wb.Collection, case: str, measure: str, seed: int) -> tup
     rng, runs, nist = np.random.default_rng(seed), collection.runs, collection.labels.filter(judge="nist")
     if case == "ten-topics":
         nist = nist.filter(pl.col("query_id").is_in(rng.choice(sorted(set(nist["query_id"])), 10, replace=False)))
+    if case == "shallow":
+        systems = rng.choice(sorted(collection.systems), 8, replace=False)
+        runs = runs.filter(pl.col("system").is_in(systems), pl.col("rank") <= 5)
+        nist = nist.join(runs, on=PAIR, how="semi")
     llm = collection.labels.filter(judge="gpt-4o.exam-graded-mean" if case == "weak" else "gpt-4o.umbrela")
     llm = llm.join(nist, on=PAIR, how="semi")
     if case == "four":
@@ -109,7 +114,7 @@ def replay(
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES)[:4])
     parser.add_argument("--texts", nargs="+", choices=["yes", "no"], default=["yes", "no"])
     parser.add_argument("--years", nargs="+", default=["2019", "2021"])

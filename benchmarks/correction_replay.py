@@ -1,6 +1,6 @@
 """Replay TREC DL 2019 and 2021, with an LLM's labels as given and NIST's answering for the person.
 
-Run: python benchmarks/correction_replay.py FOLDER [--seeds 200] [--llm gpt-4o.umbrela] [--years 2019 2021]
+Run: python benchmarks/correction_replay.py FOLDER [--seeds 12] [--llm gpt-4o.umbrela] [--years 2019 2021]
 FOLDER holds trec-dl-2019 and trec-dl-2021, each with its runs, `nist` and the LLM.
 """
 
@@ -50,7 +50,7 @@ def replay(folder: Path, judge: str, linear: str, percents: list[float], seeds: 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=200)
+    parser.add_argument("--seeds", type=int, default=12)
     parser.add_argument("--llm", default="gpt-4o.umbrela")
     parser.add_argument("--measure", default="DCG@10")
     parser.add_argument("--years", nargs="+", default=["2019", "2021"])

@@ -133,14 +133,14 @@ def test_served_alone(project, page, tmp_path):
 def test_the_page_ends_the_job(project, page, tmp_path, cli):
     widget = wb.rejudge_live("sample", annotator="me", judge="sim-llm-generous", top=3)
     hand = Hand(widget._card)
-    for start in range(0, 120, 20):
-        grade(widget, 20, hand, start)
+    for start in range(0, 160, 40):
+        grade(widget, 40, hand, start)
         pairs = widget.differences()
     widget.close()
     command = ["workbench", "rejudge", "sample", "--annotator", "me", "--adaptive", "--judge", "sim-llm-generous"]
     with serve([*command, "--top", 3, "--no-browser", "--port", 28867], project, tmp_path) as server:
         page.goto(f"{server.url}/?token={server.token}")
-        expect(page.locator(".wbl-status")).to_have_text("A model's estimate, from 120 human labels.")
+        expect(page.locator(".wbl-status")).to_have_text("A model's estimate, from 160 human labels.")
         still_open = (~pairs["decided"]).sum()
         expect(page.locator(".wbl-count")).to_contain_text(f"{still_open} of 12" if still_open else "All decided")
         expect(page.locator('.wbl-row[data-state="settled"]', has_text="bm25")).to_contain_text("not in the top 3")
@@ -168,7 +168,7 @@ def test_the_page_ends_the_job(project, page, tmp_path, cli):
     for_paper = printed(*impute)
     assert for_paper["low"].to_list() == pytest.approx(wb.leaderboard(scores)["low"].to_list())
     assert all(f"{low:.3f}" in files["LaTeX table"].read_text("utf-8") for low in for_paper["low"])
-    assert wb.read_labels(files["My labels"])["picked"].to_list() == ["chosen"] * 120
+    assert wb.read_labels(files["My labels"])["picked"].to_list() == ["chosen"] * 160
     assert all(files[name].read_bytes().startswith(b"%PDF") for name in ("Figure of ranks", "Figure of scores"))
     dots = wb.plot.leaderboard(board).data[0]
     assert [x + reach for x, reach in zip(dots.x, dots.error_x.array, strict=True)] == board["rank_high"].to_list()

@@ -213,10 +213,11 @@ def test_the_commands_and_the_widget_share_a_plan(project, cli):
     assert len(rows) == 6 and all(row["low"] < row["value"] < row["high"] for row in rows)
 
 
-def test_a_version_1_plan_opens(write):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_plan_opens(version, write):
     """Its checksums must still be recognised, or the intervals would be lost."""
     runs = wb.read_runs(write("a.txt", *(f"t1 Q0 d{i} 1 {-i} a" for i in range(9))))
-    plan = Path(__file__).parents[2] / "fixtures/plan-v1.tsv"
+    plan = Path(__file__).parents[2] / f"fixtures/plan-v{version}.tsv"
     labels = graded(llm=[3, 2, 2, 1, 0, 3, 1, 0, 0], ann=[2, 2, 0, 1, 0, 3, 0, 1, 0])
     result = wb.estimate(runs, labels.filter(judge="llm"), "DCG@8", plan=plan, human=labels.filter(judge="ann"))
     assert result["low"][0] < result["value"][0] < result["high"][0]

@@ -18,18 +18,18 @@ from workbench.frames import PAIR
 SAMPLE = wb.load("sample")
 RUNS, NAME = SAMPLE.runs, "sim-person-1 (imputed)"
 LLM, HUMAN = (SAMPLE.labels.filter(judge=one) for one in ("sim-llm-generous", "sim-person-1"))
-FEW = HUMAN.sample(120, seed=0)
+FEW = HUMAN.sample(160, seed=0)
 FILLED = wb.impute(RUNS, LLM, human=FEW, passages=SAMPLE.passages)
 LABELS = pl.concat([LLM, FILLED], how="diagonal")
 SCORES = wb.evaluate(RUNS, LABELS, "nDCG@10")
 OWN = SCORES.filter(judge=NAME)
-BASIS = "120 labels of sim-person-1 and the labels of sim-llm-generous"
+BASIS = "160 labels of sim-person-1 and the labels of sim-llm-generous"
 
 
 def test_the_persons_labels_are_the_same_in_every_draw():
     assert FILLED.group_by("draw").len()["len"].to_list() == [LLM.height] * 40
     given = FILLED.join(FEW, on=PAIR)
-    assert given.height == 40 * 120 and given["grade"].equals(given["grade_right"])
+    assert given.height == 40 * 160 and given["grade"].equals(given["grade_right"])
     varied = FILLED.join(FEW, on=PAIR, how="anti").group_by(PAIR).agg(pl.col("grade").n_unique() > 1)
     assert varied["grade"].mean() > 0.5 and set(FILLED["grade"]) == {0, 1, 2, 3}
     again = wb.impute(RUNS.reverse(), LLM.reverse(), human=FEW.reverse(), passages=SAMPLE.passages)
@@ -89,6 +89,11 @@ def test_pooled_intervals_are_wider_than_a_draws_own():
     assert pooled["n"] == LLM.height and pooled["kappa"] == approx(single["kappa"].mean())
     assert pooled["kappa_high"] - pooled["kappa_low"] > (single["kappa_high"] - single["kappa_low"]).mean()
     assert pooled["kappa_low"] < wb.agreement(pl.concat([LLM, HUMAN]))["kappa"][0] < pooled["kappa_high"]
+
+
+def test_a_pooled_interval_stays_within_the_measures_range():
+    board = wb.leaderboard(wb.evaluate(RUNS, FILLED, ["GMAP", "RR", "P@1"]))
+    assert board["low"].min() >= 0 and board["high"].max() <= 1
 
 
 # Each of these pools the draws, or keeps them apart for one that does. Every other function must refuse them.
@@ -170,6 +175,7 @@ def test_every_public_function_pools_the_draws_or_refuses_them(function, name, p
         lambda: wb.agreement(pl.concat([LLM, FILLED.filter(draw=0)], how="diagonal")),
         lambda: wb.evaluate(RUNS, FILLED.filter(draw=0).drop("draw")),
         lambda: wb.write_qrels(FILLED.filter(draw=0).drop("draw"), "out.txt"),
+        lambda: wb.report(replace(SAMPLE, labels=LABELS), "report"),
         lambda: wb.compare_systems(OWN, test="wilcoxon"),
         lambda: wb.results_table(OWN, baseline="bm25", test="tukey"),
     ],
@@ -180,8 +186,8 @@ def test_one_draw_is_no_person_and_only_t_tests_pool(call, project):
 
 
 def test_too_few_labels_are_refused_with_the_number_needed():
-    with pytest.raises(wb.InputError, match="needs 100 human labels here, and there are 60.*Grade 40 more"):
-        wb.impute(RUNS, LLM, human=FEW[:60])
+    with pytest.raises(wb.InputError, match="needs 160 human labels here, and there are 159.*Grade 1 more"):
+        wb.impute(RUNS, LLM, human=FEW[:159])
     with pytest.raises(wb.InputError, match="one grade"):
         wb.impute(RUNS, LLM, human=FEW.with_columns(grade=0.0))
 
@@ -191,7 +197,7 @@ def test_tables_say_what_the_figures_rest_on():
     for table in [wb.results_table(OWN, baseline="bm25"), *map(wb.table, results)]:
         assert all(BASIS in text for text in (table.markdown(), table.html(), table.csv()))
         for text in (table.markdown(), table.html(), table.latex()):
-            assert all(word in text for word in ("120", "generous", "Gaussian", "Rubin"))
+            assert all(word in text for word in ("160", "generous", "Gaussian", "Rubin"))
 
 
 def test_a_report_imputes_from_picked_labels_and_its_methods_say_so(tmp_path):
@@ -214,10 +220,12 @@ def test_the_command_gives_what_the_functions_do(project, cli):
         assert_frame_equal(
             *(one.drop("tied_with", "beats", strict=False) for one in (table, expected)), check_dtypes=False
         )
-    assert "120 labels of me" in " ".join(cli(*common, "--output", "filled.tsv.gz").out.split())
+    assert "160 labels of me" in " ".join(cli(*common, "--output", "filled.tsv.gz").out.split())
     assert_frame_equal(wb.leaderboard(wb.evaluate(RUNS, "filled.tsv.gz", "nDCG@10")), wb.leaderboard(scores))
+    assert "160 labels of me" in cli("eval", "filled.tsv.gz", "data/sample/runs").out
+    assert "draw" in cli("eval", "filled.tsv.gz", "data/sample/runs", "--by", "query").out.splitlines()[0]
     assert cli(*common, "--output", "filled.qrels").code == 2
     exported = cli("export", "filled.tsv.gz", "--output", "filled.qrels")
     assert exported.code == 2 and "imputed" in exported.err and not (project / "filled.qrels").exists()
     wb.write_qrels(FEW[:30], "me.txt")
-    assert "needs 100 human labels" in cli(*common).err
+    assert "needs 160 human labels" in cli(*common).err

@@ -19,8 +19,9 @@ from workbench.saving import StrPath
 
 # Graham, Olchowski and Gilreath (2007) advise 40 draws where half of the information is missing.
 _IMPUTATIONS = 40
-# The fewest human labels with which the intervals held in `benchmarks/adaptive_imputation.py`: in all, and a topic.
-_LEAST_LABELS, _LEAST_PER_TOPIC = 100, 5
+# In `benchmarks/adaptive_imputation.py`, up to 4% of the significant pairs were unconfirmed with 6 human labels a
+# topic, and about 2% at most with 8. The least number in all is a precaution for collections with few topics.
+_LEAST_LABELS, _LEAST_PER_TOPIC = 100, 8
 
 
 @held_notes()
@@ -149,7 +150,7 @@ def impute(
     Leaderboards, t-tests, their tables and figures, and `wb.agreement` pool them by Rubin's rules (1987), so that their
     intervals hold for the person's grades on new topics. Whatever cannot pool them refuses them.
 
-    The model is an ordinal Gaussian process (Chu and Ghahramani, 2005). It needs 5 human labels a topic on average,
+    The model is an ordinal Gaussian process (Chu and Ghahramani, 2005). It needs 8 human labels a topic on average,
     and 100 in all. The other arguments are those of `wb.select`.
 
     Args:
@@ -157,7 +158,7 @@ def impute(
             relevant, as in `wb.evaluate`.
 
     >>> llm, person = (sample.labels.filter(judge=name) for name in ("sim-llm-generous", "sim-person-1"))
-    >>> filled = wb.impute(sample.runs, llm, human=person.sample(120, seed=0))
+    >>> filled = wb.impute(sample.runs, llm, human=person.sample(160, seed=0))
     >>> wb.leaderboard(wb.evaluate(sample.runs, filled)).select("judge", "system").row(0)
     ('sim-person-1 (imputed)', 'sim-reranker')
     """

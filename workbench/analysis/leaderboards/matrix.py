@@ -124,7 +124,8 @@ class ScoreMatrix:
         if self.drawn is not None:
             values = np.vstack([one.aggregate() for one in self.each_draw()])
             ends = np.stack([one.interval(resamples, confidence, seed) for one in self.each_draw()], axis=1)
-            bounds = self.bounds or (np.nanmin(ends, initial=0), np.inf)
+            # The only geometric mean of runs' scores is GMAP.
+            bounds = self.bounds or (np.nanmin(ends, initial=0), 1 if "geometric" in self.aggregation else np.inf)
             low, high = pool_intervals(values, ends, self.has.sum(axis=1) - 1, confidence).clip(*bounds)
             return low, high
         draws = self.aggregate(draw_counts(len(self.topics), resamples, seed))

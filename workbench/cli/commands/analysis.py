@@ -106,10 +106,10 @@ def eval(
     scores = wb.evaluate(sources, labels, measures, judged_only=judged_only, precision=precision, **of_runs)
     key = ["^criterion$", "judge", "system"] if scores["judge"].n_unique() > 1 else ["^criterion$", "system"]
     if by:
-        print_table(scores.select(*key, "query_id", "measure", "value"), format)
+        print_table(scores.select(*key, "query_id", "measure", "value", "^(draw|imputed_from)$"), format)
     else:
         board = wb.leaderboard(scores, resamples=resamples, seed=seed)
-        print_table(board.select(*key, "measure", "value", "low", "high"), format)
+        print_table(board.select(*key, "measure", "value", "low", "high", "^imputed_from$"), format)
 
 
 @taking(

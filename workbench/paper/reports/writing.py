@@ -13,6 +13,7 @@ from typing import get_args
 from workbench.analysis.measures.choosing import as_measures
 from workbench.collection.criteria import split_by_criterion
 from workbench.collection.loading import Collection, load
+from workbench.frames import refuse_imputed
 from workbench.markup import macros
 from workbench.messages import InputError, choose, collect_notes, listing, note
 from workbench.paper import chrome
@@ -62,7 +63,8 @@ def report(
 
     The page opens with a verdict on the judges. Beside it are each figure and table at the `venue`'s size, and a
     methods paragraph with its BibTeX. An earlier report stays whole until this one is. Each criterion gets a
-    verdict and sections of its own.
+    verdict and sections of its own. If the reference graded only pairs that were picked, live or by a plan, the
+    leaderboard is that of `wb.impute`.
 
     Args:
         against: the reference judge; by default, the collection's.
@@ -80,6 +82,7 @@ def report(
     try:
         with collect_notes() as notes, together(last=output / "index.html"):
             loaded = collection if isinstance(collection, Collection) else load(collection)
+            refuse_imputed(loaded.labels)
             names = [measures] if isinstance(measures, str) else measures
             if output.resolve().is_relative_to(loaded.path.resolve()):
                 raise InputError(
