@@ -15,13 +15,11 @@ from workbench.messages import InputError, choose, listing
 # Labels may also have a `criterion`, a `scale` (as `str(Scale)` writes it) and `relevant_from` (the lowest relevant
 # grade). The last two hold one value per judge and criterion. They are columns so that they survive filtering and
 # concatenation. `automatic` marks a grade that a rule gave in the judge's name. `items.py` has the other columns.
-LABELS = pl.Schema({"judge": pl.String, "query_id": pl.String, "doc_id": pl.String, "grade": pl.Float64})
-RUNS = pl.Schema(
-    {"system": pl.String, "query_id": pl.String, "doc_id": pl.String, "rank": pl.Int32, "score": pl.Float64}
-)
-SCORES = pl.Schema({"system": pl.String, "query_id": pl.String, "measure": pl.String, "value": pl.Float64})
-QUERIES = pl.Schema({"query_id": pl.String, "query": pl.String})
-PASSAGES = pl.Schema({"doc_id": pl.String, "passage": pl.String})
+LABELS = pl.Schema({"judge": str, "query_id": str, "doc_id": str, "grade": float})
+RUNS = pl.Schema({"system": str, "query_id": str, "doc_id": str, "rank": pl.Int32, "score": float})
+SCORES = pl.Schema({"system": str, "query_id": str, "measure": str, "value": float})
+QUERIES = pl.Schema({"query_id": str, "query": str})
+PASSAGES = pl.Schema({"doc_id": str, "passage": str})
 
 PAIR = ["query_id", "doc_id"]
 KEY_COLUMNS = ("query_id", "doc_id", "turn", "system_a", "system_b", "subtopic", "part")
@@ -135,13 +133,13 @@ def as_rubric(criteria: Mapping[str, Any]) -> Rubric:
 
 def item_key(frame: pl.DataFrame) -> list[str]:
     """The columns of `frame` that identify one graded item."""
-    is_split = "part" in frame.columns and next(iter(frame["part"].drop_nulls()), None) in SPLITS
-    return [column for column in KEY_COLUMNS if column in frame.columns and not (is_split and column == "part")]
+    is_split = "part" in frame and next(iter(frame["part"].drop_nulls()), None) in SPLITS
+    return [column for column in KEY_COLUMNS if column in frame and not (is_split and column == "part")]
 
 
 def label_key(frame: pl.DataFrame) -> list[str]:
     """The columns that identify one of a judge's labels: the item's key, and the criterion if there is one."""
-    return [*item_key(frame), *(["criterion"] if "criterion" in frame.columns else [])]
+    return [*item_key(frame), *(["criterion"] if "criterion" in frame else [])]
 
 
 def conform(frame: pl.DataFrame, schema: pl.Schema, what: str, optional: Sequence[str] = ()) -> pl.DataFrame:
@@ -150,10 +148,10 @@ def conform(frame: pl.DataFrame, schema: pl.Schema, what: str, optional: Sequenc
         hint = f" wb.read_{what} makes one from a file or a pandas frame." if what in ("labels", "runs") else ""
         hint = f" Pass its .{what}." if hasattr(frame, what) else hint
         raise InputError(f"The {what} must be a polars frame, not a {type(frame).__name__}.{hint}")
-    if missing := [column for column in schema if column not in frame.columns and column not in optional]:
+    if missing := [column for column in schema if column not in frame and column not in optional]:
         raise InputError(f"The {what} lack {listing(missing)}. Their columns are {listing(frame.columns, 12)}.")
     try:
-        return frame.cast({name: dtype for name, dtype in schema.items() if name in frame.columns})
+        return frame.cast({name: dtype for name, dtype in schema.items() if name in frame})
     except pl.exceptions.PolarsError as error:
         raise InputError(f"The {what} have a value of the wrong type: {str(error).splitlines()[0]}") from None
 
@@ -165,7 +163,7 @@ def refuse_nulls(frame: pl.DataFrame, columns: Sequence[str], what: str) -> None
 
 
 def refuse_imputed(labels: pl.DataFrame) -> None:
-    if any(labels[name].count() for name in ("draw", "imputed_from") if name in labels.columns):
+    if any(labels[name].count() for name in ("draw", "imputed_from") if name in labels):
         raise InputError(
             "Some of these labels are imputed: they are a model's draws, which nobody gave. Only wb.evaluate and "
             "wb.agreement take them, with their column `draw`. Leave them out."
@@ -192,13 +190,13 @@ def as_labels(frame: pl.DataFrame) -> pl.DataFrame:
 
 def qrels_of(labels: pl.DataFrame) -> pl.DataFrame:
     """Labels that can meet a run: those whose item is a query and a document, and nothing more."""
-    if "criterion" in labels.columns and labels["criterion"].n_unique() > 1:
+    if "criterion" in labels and labels["criterion"].n_unique() > 1:
         criteria = labels["criterion"].unique(maintain_order=True)
         raise InputError(
             f"This takes one criterion, and these labels have {listing(criteria)}. "
             f"Pick one, as with labels.filter(criterion={criteria[0]!r})."
         )
-    if "subtopic" in labels.columns:
+    if "subtopic" in labels:
         labels = _without_subtopics(labels)
     key = item_key(labels)
     if key != PAIR and ("doc_id" not in key or labels.select(pl.struct("judge", *PAIR).is_duplicated().any()).item()):
@@ -234,7 +232,7 @@ def find_copies(labels: pl.DataFrame) -> dict[str, str]:
     Grades that were given blind in the widget are known to be a person's own.
     """
     key, grade = [*label_key(labels), "grade"], pl.col("grade")
-    is_blind = pl.col("blind").any() if "blind" in labels.columns else pl.lit(False)
+    is_blind = pl.col("blind").any() if "blind" in labels else pl.lit(False)
     sizes = labels.group_by("judge", maintain_order=True).agg(
         pl.len(), suspect=(pl.len() - grade.unique_counts().max() >= _ENOUGH_FOR_A_COPY) & ~is_blind
     )
@@ -253,7 +251,7 @@ def find_copies(labels: pl.DataFrame) -> dict[str, str]:
 
 def judge_scales(labels: pl.DataFrame) -> dict[str, Scale | None]:
     """Each judge's declared scale. It is never guessed from the grades."""
-    if "scale" not in labels.columns:
+    if "scale" not in labels:
         return dict.fromkeys(judge_names(labels))
     specs = labels.group_by("judge", maintain_order=True).agg(pl.col("scale").drop_nulls().first())
     return {judge: Scale.parse(spec) if spec else None for judge, spec in specs.iter_rows()}
@@ -317,9 +315,9 @@ def require_order(labels: pl.DataFrame, purpose: str) -> None:
 
 def relevant_from(labels: pl.DataFrame, grade: float | None = None) -> pl.Expr:
     """The lowest relevant grade of each row: `grade`, else the judge's declared one, else its scale's, else 1."""
-    if grade is not None or "relevant_from" not in labels.columns or not labels["relevant_from"].count():
+    if grade is not None or "relevant_from" not in labels or not labels["relevant_from"].count():
         return pl.lit(1.0 if grade is None else float(grade))
-    declared, criterion = pl.col("relevant_from").cast(pl.Float64), {"criterion"} & set(labels.columns)
+    declared, criterion = pl.col("relevant_from").cast(float), {"criterion"} & set(labels.columns)
     if labels["relevant_from"].has_nulls():
         scale = pl.col("judge").replace_strict(common_scales(labels), default=None)
         return pl.coalesce(declared.max().over("judge", *criterion), declared.max().over(scale, *criterion), 1.0)

@@ -20,7 +20,7 @@ import polars as pl
 from workbench.frames import item_key
 from workbench.messages import InputError, choose
 
-PICKING = pl.Schema({"picked": pl.String, "probability": pl.Float64, "pool_size": pl.Int64, "priority": pl.Int64})
+PICKING = pl.Schema({"picked": str, "probability": float, "pool_size": int, "priority": int})
 # What a figure is to speak of: the pool that the items were picked from, or only the items that were graded.
 Population = Literal["pool", "graded"]
 CHOSEN_ONLY = (
@@ -35,9 +35,9 @@ def with_item_key(frame: pl.DataFrame) -> pl.DataFrame:
     >>> with_item_key(pl.DataFrame({"id": [7], "system": ["elm"]})).to_dicts()
     [{'query_id': '7', 'system': 'elm', 'doc_id': 'elm'}]
     """
-    if "query_id" not in frame.columns:
+    if "query_id" not in frame:
         frame = frame.rename({"id": "query_id"}, strict=False)
-    if "system" in frame.columns and "doc_id" not in frame.columns:
+    if "system" in frame and "doc_id" not in frame:
         frame = frame.with_columns(doc_id="system")
     return frame.cast({name: pl.String for name in item_key(frame) if name != "turn"})
 
@@ -75,7 +75,7 @@ def mix_in_random(items: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
     return items.with_columns(
         picked=pl.when(drawn).then(pl.lit("drawn")).otherwise(pl.lit("chosen")),
         pool_size=pl.lit(items.height, pl.Int64),
-        priority=pl.when(drawn).then((~drawn).cum_sum().cast(pl.Int64)),
+        priority=pl.when(drawn).then((~drawn).cum_sum().cast(int)),
     )[np.argsort(places, kind="stable")]
 
 
@@ -90,7 +90,7 @@ def with_weights(labels: pl.DataFrame, population: Population = "pool", pool_siz
     >>> with_weights(queue.head(3)).select("weight", "itself_only").rows()
     [(1.0, True), (1.0, True), (10.0, False)]
     """
-    if choose(population, get_args(Population), "population") == "graded" or "picked" not in labels.columns:
+    if choose(population, get_args(Population), "population") == "graded" or "picked" not in labels:
         return labels.with_columns(weight=pl.lit(1.0), itself_only=pl.lit(False))
     labels = pl.concat([labels, pl.DataFrame(schema=PICKING)], how="diagonal_relaxed").cast(PICKING)
     picked, chance = pl.col("picked"), pl.when(picked="drawn").then("probability")
@@ -100,9 +100,9 @@ def with_weights(labels: pl.DataFrame, population: Population = "pool", pool_siz
     is_chosen = picked.eq_missing("chosen") | (chance.is_null() & (chance.count() > 0))
     is_chosen |= (pl.col("priority") < is_chosen.sum()).fill_null(False)
     drawn = pl.when(~is_chosen).then(1 / chance.fill_null(1))
-    size = pl.col("pool_size").max().fill_null(pool_size or labels.n_unique(item_key(labels)))
+    size = pl.max("pool_size").fill_null(pool_size or labels.n_unique(item_key(labels)))
     rest = pl.max_horizontal(size - is_chosen.sum(), drawn.count())
-    is_whole_pool = (pl.len() >= pl.col("pool_size").max()).fill_null(False)
+    is_whole_pool = (pl.len() >= pl.max("pool_size")).fill_null(False)
     weight = pl.when(is_whole_pool).then(1.0).when(is_chosen.any()).then(drawn * rest / drawn.sum()).otherwise(drawn)
     return labels.with_columns(
         weight=weight.fill_null(1.0).over("judge"), itself_only=(is_chosen & ~is_whole_pool).over("judge")
@@ -123,7 +123,7 @@ def hash_texts(items: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
 
 def drop_outdated(labels: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
     """The labels, less those that were given to other texts than their items now have."""
-    if "text_hash" not in labels.columns:
+    if "text_hash" not in labels:
         return labels
     outdated = []
     # Questions, answers and parts may stand in one frame. A part's judge has read its answer too.

@@ -92,7 +92,7 @@ class Rankings:
 
 
 def ranking_key(rows: pl.DataFrame) -> list[str]:
-    return [name for name in RANKING if name in rows.columns]
+    return [name for name in RANKING if name in rows]
 
 
 def detached(rows: pl.DataFrame) -> pl.DataFrame:

@@ -36,7 +36,7 @@ def by_criterion(analysis: Callable[Arguments, pl.DataFrame]) -> Callable[Argume
             return analysis(*call.args, **call.kwargs)
 
         def analyse_draws(labels: pl.DataFrame) -> pl.DataFrame:
-            if "draw" in labels.columns and labels["draw"].count():
+            if "draw" in labels and labels["draw"].count():
                 if analysis.__name__ in ("evaluate", "binarize"):
                     return with_basis(_keep_draws_apart(analyse, labels), labels)
                 if analysis.__name__ == "agreement":
@@ -45,7 +45,7 @@ def by_criterion(analysis: Callable[Arguments, pl.DataFrame]) -> Callable[Argume
 
         with other_encoding(call.arguments.get("encoding")):
             labels = labels_frame(call.arguments["labels"])
-        if "criterion" not in labels.columns or labels.is_empty():
+        if "criterion" not in labels or labels.is_empty():
             return analyse_draws(labels)
         results, left_out = [], {}
         for (criterion,), own in labels.group_by("criterion", maintain_order=True):

@@ -75,7 +75,7 @@ def count_draws(imputed: pl.DataFrame) -> int:
 
 def with_basis(result: pl.DataFrame, source: pl.DataFrame) -> pl.DataFrame:
     """The result of some labels or scores, with what they were `imputed_from` on each row of an imputed judge."""
-    if "imputed_from" not in source.columns:
+    if "imputed_from" not in source:
         return result
     if not {"judge", "judge_a"} & set(result.columns):
         return result.with_columns(imputed_from=pl.lit(source["imputed_from"].max(), pl.String))

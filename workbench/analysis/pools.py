@@ -38,7 +38,7 @@ def pool_depth(labels: Labels, *, relevant_from: float | None = None) -> pl.Data
     grades = labels["grade"].unique().sort()
     mix = {f"grade_{value:g}": (grade == value).sum() for value in grades} if len(grades) <= _MOST_GRADE_COLUMNS else {}
     labels = labels.with_columns(is_relevant=grade >= frames.relevant_from(labels, relevant_from))
-    counts = labels.group_by("judge", "query_id").agg(judged=pl.len(), relevant=pl.col("is_relevant").sum(), **mix)
+    counts = labels.group_by("judge", "query_id").agg(judged=pl.len(), relevant=pl.sum("is_relevant"), **mix)
     order = pl.col("judge").cast(pl.Enum(judge_names(labels)))
     return counts.cast({pl.UInt32: pl.Int64}).sort(order, natural_order("query_id"))
 
@@ -53,7 +53,7 @@ def pool(runs: Runs, *, depth: int = 10) -> pl.DataFrame:
     """
     top = ranked(runs_frame(runs)).filter(check_depth(depth) >= _RANK)
     pooled = top.group_by(PAIR).agg(
-        systems=pl.len().cast(pl.Int64),
+        systems=pl.len().cast(int),
         best_rank=_RANK.min(),
         weight=(1 / (_RANK + 1).log(2)).sum().round(10),
     )
@@ -105,9 +105,9 @@ def judged_depth(runs: Runs, labels: Labels, *, by_query: bool = False) -> pl.Da
     """
     runs = runs_frame(runs)
     marked = _marked(ranked(runs), labels)
-    retrieved = pl.len().cast(pl.Int64)
+    retrieved = pl.len().cast(int)
     topics = marked.group_by("judge", *RANKING, maintain_order=True).agg(
-        depth=(_RANK.filter(~pl.col("judged")).min() - 1).fill_null(retrieved).cast(pl.Int64),
+        depth=(_RANK.filter(~pl.col("judged")).min() - 1).fill_null(retrieved).cast(int),
         retrieved=retrieved,
     )
     if by_query:
@@ -116,7 +116,7 @@ def judged_depth(runs: Runs, labels: Labels, *, by_query: bool = False) -> pl.Da
     return topics.group_by("judge", "system", maintain_order=True).agg(
         depth=depth.filter(depth < pl.col("retrieved")).min().fill_null(depth.max()),
         mean_depth=depth.mean(),
-        topics=pl.len().cast(pl.Int64),
+        topics=pl.len().cast(int),
     )
 
 
@@ -135,7 +135,7 @@ def judged_at(runs: Runs, labels: Labels, depths: int | Sequence[int] = (1, 3, 5
     )
     means = shares.drop("query_id").group_by("judge", "system", maintain_order=True).mean()
     long = means.with_row_index().unpivot(index=["index", "judge", "system"], variable_name="k", value_name="judged")
-    return long.cast({"k": pl.Int64}).sort("index", "k").drop("index")
+    return long.cast({"k": int}).sort("index", "k").drop("index")
 
 
 @by_criterion
@@ -152,15 +152,15 @@ def coverage(runs: Runs, labels: Labels, *, depth: int = 10) -> pl.DataFrame:
     topics = (
         labels.with_columns(pool=pl.col("doc_id").n_unique().over("query_id"))
         .group_by("judge", "query_id", maintain_order=True)
-        .agg(pl.len(), pl.col("pool").first())
+        .agg(pl.len(), pl.first("pool"))
     )
     sizes = topics.group_by("judge", maintain_order=True).agg(
-        labels=pl.col("len").sum().cast(pl.Int64),
-        topics=pl.len().cast(pl.Int64),
-        pool_share=pl.col("len").sum() / pl.col("pool").sum(),
+        labels=pl.sum("len").cast(int),
+        topics=pl.len().cast(int),
+        pool_share=pl.sum("len") / pl.sum("pool"),
     )
     marked = _marked(ranked(runs).filter(check_depth(depth) >= _RANK), labels)
-    shares = marked.group_by("judge").agg(run_share=pl.col("judged").mean())
+    shares = marked.group_by("judge").agg(run_share=pl.mean("judged"))
     return sizes.join(shares, on="judge", how="left", maintain_order="left")
 
 
@@ -202,7 +202,7 @@ def leave_one_out(runs: Runs, labels: Labels, measure: Measures = "nDCG@10", *, 
     full = evaluate(runs, labels, wanted)
     unique, parts = _unique(runs, depth), [full.clear()]
     for (system,), run in runs.partition_by("system", as_dict=True).items():
-        kept = labels.join(unique.filter(pl.col("system") == system), on=PAIR, how="anti", maintain_order="left")
+        kept = labels.join(unique.filter(system=system), on=PAIR, how="anti", maintain_order="left")
         if kept.height:
             judged = Judged(kept)
             parts.append(score(Hits.of(judged.match(Rankings(run)), judged), judged, wanted))
@@ -216,7 +216,7 @@ def leave_one_out(runs: Runs, labels: Labels, measure: Measures = "nDCG@10", *, 
         rows = rows.join(part, on=key, how="left", maintain_order="left")
     change = (pl.col("value_without") - pl.col("value")).round(14)
     rows = rows.with_columns(value_without=pl.when(pl.col("value").is_not_null()).then("value_without"))
-    return rows.with_columns(pl.col("unique_relevant").fill_null(0).cast(pl.Int64), change=change)
+    return rows.with_columns(pl.col("unique_relevant").fill_null(0).cast(int), change=change)
 
 
 def _relevant(rows: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:

@@ -67,7 +67,7 @@ def _stratify(answers: pl.DataFrame, labels: pl.DataFrame, stratify: str | None)
         strata = answers.with_columns(stratum="query_id")
     else:
         grades = join(answers, labels.filter(judge=stratify)).sort(label_key(labels))
-        strata = grades.group_by(answers.columns).agg(stratum=pl.col("grade").cast(pl.String).str.join(" "))
+        strata = grades.group_by(answers.columns).agg(stratum=pl.col("grade").cast(str).str.join(" "))
         if strata.is_empty():
             raise InputError(f"{stratify} has graded none of these items, so they cannot be stratified by that grade.")
         if missing := answers.height - strata.height:
@@ -84,7 +84,7 @@ def _assign_annotators(answers: pl.DataFrame, design: Design) -> pl.DataFrame:
     common = usual.cum_sum() <= (usual.sum() * design.overlap).round()
     answers = answers.with_columns(everyone=~usual | common | (design.per_item >= len(people)))
     # Each topic's items come together, and a dialogue's turns in their order.
-    order = [pl.min("index").over("query_id"), *(["turn"] if "turn" in answers.columns else [])]
+    order = [pl.min("index").over("query_id"), *(["turn"] if "turn" in answers else [])]
     answers = answers[rng.permutation(answers.height)].with_row_index().sort(order, maintain_order=True).drop("index")
     # Whoever has least goes first, and among equals whoever has shared least with those chosen.
     loads = Counter(design.items["annotators"].explode())

@@ -175,7 +175,7 @@ class Campaign:
             work.group_by("judge").agg(pl.median("seconds"), pl.count("known"), pl.mean("accuracy")),
         ):
             table = join(table, part, "left")
-        table = table.with_columns(pl.col("assigned", "done", "known").fill_null(0).cast(pl.Int64))
+        table = table.with_columns(pl.col("assigned", "done", "known").fill_null(0).cast(int))
         return table.rename({"judge": "annotator", "seconds": "median_seconds"})
 
     def agreement(self, population: Population = "pool") -> pl.DataFrame:
@@ -194,7 +194,7 @@ class Campaign:
         labels, design, grade = self.labels(), self.design, pl.col("grade")
         key = label_key(labels)
         is_unordered = pl.col("scale").str.contains("/").any()
-        gap = pl.when(is_unordered).then((grade.n_unique() > 1).cast(pl.Float64)).otherwise(grade.max() - grade.min())
+        gap = pl.when(is_unordered).then((grade.n_unique() > 1).cast(float)).otherwise(grade.max() - grade.min())
         given = labels.group_by(key).agg(gap=gap.round(10), annotators="judge", grades="grade", notes="note")
         items = join(with_criteria(design.items.select(design.key), design.rubric), given, "left")
         return join(items, self._missing(labels).group_by(key).agg(waiting="judge"), "left")

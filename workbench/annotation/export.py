@@ -46,7 +46,7 @@ def with_file_beneath(
     """
     under = read_labels(path, scale=scale, duplicates=duplicates)
     judge = _only(judge_names(under), f"{path} holds several judges. Give it as LABELS, and name one")
-    if "scale" not in under.columns and (found := settings_of_file(path)):
+    if "scale" not in under and (found := settings_of_file(path)):
         under = read_labels(path, scale=found[1].scales.scale_of(judge), duplicates=duplicates)
     others = labels.filter(pl.col("judge") != judge)
     if labels.height and others.is_empty():
@@ -90,15 +90,15 @@ def _as_qrels(labels: pl.DataFrame, over: str | None) -> str:
 
 def needs_weights(labels: pl.DataFrame) -> bool:
     """Whether some of the items were chosen, or drawn with unequal chances."""
-    return "picked" in labels.columns and (
+    return "picked" in labels and (
         "chosen" in labels["picked"] or labels.get_column("probability", default=pl.Series()).count() > 0
     )
 
 
 def as_sheet(labels: pl.DataFrame, separator: str) -> str:
     filled = labels.select(column for column in labels if column.count() or labels.is_empty())
-    first = ["judge", *label_key(filled), "grade", *(["origin"] if "origin" in filled.columns else [])]
-    grade = pl.col("grade").cast(pl.String).str.strip_suffix(".0")
+    first = ["judge", *label_key(filled), "grade", *(["origin"] if "origin" in filled else [])]
+    grade = pl.col("grade").cast(str).str.strip_suffix(".0")
     return sheet_text(filled.select(*first, pl.exclude(first)).with_columns(grade), separator)
 
 

@@ -66,8 +66,8 @@ def _most_disputed_first(collection: Collection, others: pl.DataFrame, seed: int
     own, judges = collection.items, set(judge_names(others))
     # The first few grades of a colleague do not make the queue of all who come later.
     is_new = judges <= {path.stem for path in collection.annotations.glob("*.jsonl")}
-    sources = [own] if is_new or "system_a" not in own.columns else []
-    if "doc_id" not in own.columns:
+    sources = [own] if is_new or "system_a" not in own else []
+    if "doc_id" not in own:
         sources += [others, *([pool(collection.runs, depth=_FIRST_DEPTH)] if is_new and collection.runs.height else [])]
     keys = pl.concat(map(full_key, sources)).drop("criterion").unique(maintain_order=True)
     if keys.is_empty():
@@ -91,7 +91,7 @@ def _in_cell(labels: pl.DataFrame, cell: Mapping[str, float]) -> pl.DataFrame:
     if not isinstance(cell, Mapping) or not cell or not all(isinstance(g, int | float) for g in cell.values()):
         raise InputError(f'cell gives each judge\'s grade, as in {{"nist": 0, "gpt-4o": 3}}, not {cell!r}.')
     wanted = pl.col("judge").replace_strict(cell, return_dtype=pl.Float64)
-    matching = only_judges(labels, list(cell)).filter(pl.col("grade") == wanted)
+    matching = only_judges(labels, list(cell)).filter(grade=wanted)
     return matching.filter(pl.len().over(label_key(labels)) == len(cell)).select(item_key(labels))
 
 
@@ -128,9 +128,9 @@ def as_items(frame: Any) -> pl.DataFrame:
     if items.is_empty():
         raise InputError("The queue is empty: no item fits, so there is nothing to grade.")
     items = drop_empty(items, [*KEY, "system", *PICKING])
-    if "picked" not in items.columns:
+    if "picked" not in items:
         # In a plan the probability is that of being drawn. Beside a grade it may be the judge's confidence.
-        is_plan = "probability" in items.columns and "grade" not in items.columns
+        is_plan = "probability" in items and "grade" not in items
         items = items.with_columns(picked=pl.lit("drawn")) if is_plan else items.drop(PICKING, strict=False)
     items = conform(items, pl.Schema(KEY | PICKING), "items", [*KEY, *PICKING][1:])
     refuse_nulls(items, ["query_id"], "items")
@@ -190,7 +190,7 @@ def in_order_of(order: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
 
 def join(left: pl.DataFrame, right: pl.DataFrame, how: Any = "inner") -> pl.DataFrame:
     """Join two frames on the judge, the item's key and the criterion, as far as both have them."""
-    on = [name for name in ("judge", *label_key(left)) if name in left.columns and name in right.columns]
+    on = [name for name in ("judge", *label_key(left)) if name in left and name in right]
     return left.join(right, on=on, how=how, nulls_equal=True, maintain_order="left_right")
 
 

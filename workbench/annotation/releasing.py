@@ -103,7 +103,7 @@ def _settle(items: pl.DataFrame) -> pl.DataFrame:
 def _labels_file(stem: str, labels: pl.DataFrame) -> tuple[str, str]:
     """A table of labels needs a doc_id, so votes on pairs are written as a log is."""
     labels = labels.drop("seconds", "source", "adjudicated", "campaign")
-    if "doc_id" in labels.columns:
+    if "doc_id" in labels:
         return f"{stem}.tsv", as_sheet(labels, "\t")
     return f"{stem}.jsonl", "".join(map(log_line, labels.iter_rows(named=True)))
 

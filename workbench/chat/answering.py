@@ -208,7 +208,7 @@ class Answering:
             dialogue = next(iter(self._kept(question)), [None] * len(question.turns))
             for turn, text in enumerate(dialogue[: len(question.turns)], 1):
                 rows.append((self.path.stem, question.query_id, turn, text, result.status, result.error))
-        return pl.DataFrame(rows, {**fastchat.ANSWERS, "status": pl.String, "error": pl.String}, orient="row")
+        return pl.DataFrame(rows, {**fastchat.ANSWERS, "status": str, "error": str}, orient="row")
 
     def estimate(self, client: Client, questions: Sequence[Question]) -> pl.DataFrame:
         requests = [request for question in questions for request in self._foreseen(question)]

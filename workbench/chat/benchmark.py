@@ -172,9 +172,9 @@ def rejudge(
 
     if items is not None:
         items = as_items(items)
-        if "turn" not in items.columns or (pairs and "system_a" not in items.columns):
+        if "turn" not in items or (pairs and "system_a" not in items):
             raise InputError("The items must be rows of the benchmark's ratings, or for pairs, of its votes.")
-        pairs, items = "system_a" in items.columns, items.select(*item_key(items), *PICKING.keys() & items.columns)
+        pairs, items = "system_a" in items, items.select(*item_key(items), *PICKING.keys() & items.columns)
         items = _shuffle_sides(items) if pairs else items
     collection = as_collection(benchmark, pairs=pairs)
     return opening.rejudge(
@@ -206,7 +206,7 @@ def with_dialogues(
     asked = {(query_id, turn): text for query_id, _, turn, text in questions.iter_rows()}
     said = {row[:3]: row[3] for row in answers.iter_rows() if row[3] != ERROR}
     right = {row[1:3]: row[3] for row in references.iter_rows()}
-    sides = {"system_a": "_a", "system_b": "_b"} if "system_a" in keys.columns else {"doc_id": ""}
+    sides = {"system_a": "_a", "system_b": "_b"} if "system_a" in keys else {"doc_id": ""}
     rows = []
     for item in keys.iter_rows(named=True):
         query_id, texts = item["query_id"], {}
@@ -215,7 +215,7 @@ def with_dialogues(
             texts |= {f"answer{end}_{turn}": said.get((item[side], query_id, turn)) for side, end in sides.items()}
         if None not in texts.values():
             rows.append(item | texts | {"reference": right.get((query_id, item["turn"]))})
-    return pl.DataFrame(rows, dict.fromkeys(max(rows, key=len, default=keys.columns), pl.String) | keys.schema)
+    return pl.DataFrame(rows, dict.fromkeys(max(rows, key=len, default=keys.columns), str) | keys.schema)
 
 
 def find_questions(

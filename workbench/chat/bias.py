@@ -74,7 +74,7 @@ def judged_lengths(ratings: pl.DataFrame) -> pl.DataFrame:
     """The ratings that a judge gave, to answers of known length."""
     ratings = as_labels(ratings)
     require_order(ratings, "Length bias")
-    if "automatic" in ratings.columns:
+    if "automatic" in ratings:
         ratings = ratings.filter(~pl.col("automatic").fill_null(False))
     if not {"doc_id", "length"} <= set(ratings.columns) or (ratings := ratings.drop_nulls("length")).is_empty():
         raise InputError("This needs ratings with a length column: those of wb.chat.load, from a folder with answers.")

@@ -32,7 +32,7 @@ def scores(labels: pl.DataFrame, *, aggregation: str | None = None, population: 
     [('elm', 0.0), ('fir', 1.0)]
     """
     rows = scoring.scores(labels, population=population)
-    usual = "macro" if "category" in rows.columns and "opponent" not in rows.columns else "mean"
+    usual = "macro" if "category" in rows and "opponent" not in rows else "mean"
     # FastChat's mean is over judgments, however many a question has.
     name = {"macro": "macro", "mean": "micro"}[choose(aggregation or usual, ("macro", "mean"), "aggregation")]
     return rows.with_columns(aggregation=pl.lit(name))
@@ -60,12 +60,12 @@ def leaderboard(
     >>> wb.chat.leaderboard(wb.chat.scores(wb.chat.load("sample").votes))["judged"].to_list()
     [32, 32, 32]
     """
-    if isinstance(scores, pl.DataFrame) and "grade" in scores.columns:
+    if isinstance(scores, pl.DataFrame) and "grade" in scores:
         raise InputError("These are labels. Make scores of them first, with wb.chat.scores(labels).")
     scores = conform(scores, SCORES, "scores")
-    if "draw" in scores.columns:
+    if "draw" in scores:
         raise InputError("These scores are of imputed labels. wb.leaderboard pools their draws.")
-    paired = "opponent" in scores.columns
+    paired = "opponent" in scores
     if baseline is not None:
         if not paired:
             raise InputError("A baseline needs pairwise judgments, and these are single.")
@@ -76,7 +76,7 @@ def leaderboard(
     counts = {"judged": value.count(), "failed": value.null_count()}
     if paired:
         counts |= {"wins": (value == 1).sum(), "losses": (value == 0).sum(), "ties": (value == 0.5).sum()}
-    parts = [ranked.group_by(*columns, "system").agg(n.cast(pl.Int64).alias(name) for name, n in counts.items())]
+    parts = [ranked.group_by(*columns, "system").agg(n.cast(int).alias(name) for name, n in counts.items())]
     result = board.leaderboard(ranked, by=by, resamples=resamples, confidence=confidence, seed=seed)
     if paired:
         fitted = (

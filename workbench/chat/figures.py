@@ -27,7 +27,7 @@ def radar(board: pl.DataFrame, *, judge: str | None = None) -> go.Figure:
     if len(categories) < 3 or repeats(board, "system", "category"):
         raise InputError("A radar needs three categories or more, and one row per system and category.")
     board = board.with_columns(pl.lit(None).alias(name) for name in ("low", "high") if name not in board)
-    means = board.group_by("system", maintain_order=True).agg(pl.col("value").mean().round(12))
+    means = board.group_by("system", maintain_order=True).agg(pl.mean("value").round(12))
     systems = means.sort("value", descending=True, nulls_last=True, maintain_order=True)["system"].to_list()
     cells = {(s, c): numbers for s, c, *numbers in board.select("system", "category", "value", "low", "high").rows()}
     angles = [360 * i / len(categories) for i in range(len(categories))]
@@ -75,8 +75,8 @@ def score_by_length(ratings: pl.DataFrame) -> go.Figure:
     for i, judge in enumerate(distinct(ratings, "judge")):
         groups = (
             ratings.filter(judge=judge)
-            .group_by(group=(pl.col("length").rank("min").cast(pl.Int64) - 1) * _LENGTH_GROUPS // pl.len())
-            .agg(pl.col("length").median(), pl.col("grade").mean(), pl.len())
+            .group_by(group=(pl.col("length").rank("min").cast(int) - 1) * _LENGTH_GROUPS // pl.len())
+            .agg(pl.median("length"), pl.mean("grade"), pl.len())
             .sort("group")
         )
         figure.add_scatter(

@@ -34,7 +34,7 @@ def choose_rubric(
 
 def split_by_criterion(collection: Collection) -> dict[str, Collection]:
     """The collection as it would be with the labels of each criterion alone. Those with none go by an empty name."""
-    if "criterion" not in collection.labels.columns:
+    if "criterion" not in collection.labels:
         return {"": collection}
     parts = {}
     for (name,), labels in collection.labels.group_by(pl.col("criterion").fill_null(""), maintain_order=True):

@@ -61,7 +61,7 @@ class DeferredField:
         vars(instance)[self._name] = given if isinstance(given, Deferred) else Deferred(lambda _: given, given, True)
 
 
-NO_ITEMS = pl.DataFrame(schema={"query_id": pl.String})
+NO_ITEMS = pl.DataFrame(schema={"query_id": str})
 FILES = {"file": str, "kind": str, "format": str, "rows": int, "detail": str}
 PEOPLE_FOLDERS = (ANNOTATIONS, "human")
 _BEIR = "query-id corpus-id score"
@@ -118,7 +118,7 @@ class Folder:
         """The kind, format, rows and detail of each file."""
         self._deferred: set[str] = set()
         """The files of which only the first rows have been read."""
-        pairs = pl.DataFrame(schema=dict.fromkeys(PAIR, pl.String))
+        pairs = pl.DataFrame(schema=dict.fromkeys(PAIR, str))
         for shown in paths:
             with self._reading(shown):
                 if not self._defer(shown, pairs):

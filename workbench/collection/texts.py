@@ -44,7 +44,7 @@ def text_columns(items: pl.DataFrame, criteria: Names[str] = ()) -> list[str]:
     )
     if any(re.search(_GRADES, name) or name in criteria for name in names.values()):
         hidden += f"|{_BESIDE_A_GRADE}"
-    systems = items.get_column("system", default=pl.Series()).cast(pl.String).implode()
+    systems = items.get_column("system", default=pl.Series()).cast(str).implode()
     is_prose = (~pl.all().str.contains(_VERDICT) & ~pl.all().is_in(systems)).any() | (pl.all().count() == 0)
     texts = [column.name for column in items.select(cs.string()).select(is_prose) if column.item()]
     texts += items.select(cs.list(cs.string() | cs.struct())).columns
@@ -74,21 +74,21 @@ def add_texts(
     if "part" not in item_key(frame):
         frame = frame.drop("part", strict=False)
     items = own = with_item_key(frame).drop(cs.float() & cs.matches("^reference$"))
-    if "plan_version" in frame.columns:
+    if "plan_version" in frame:
         items = own = items.drop("measure", "inputs", strict=False)
     if collection is not None:
         items = own = look_up(collection, items)
         # Beside a grade or a passage, a column with an unusual name may give a judge's verdict away.
-        if "grade" in frame.columns or ("passage" in items.columns and not any(criteria)):
+        if "grade" in frame or ("passage" in items and not any(criteria)):
             unusual = {name for name in frame.columns if not re.search(_TEXT, _plain(name))}
             own = items.drop(unusual - {*collection.items.columns}, strict=False)
         items = with_texts(collection, items, collection.queries.columns[1:])
-        if collection.guidelines and "guidelines" not in items.columns:
+        if collection.guidelines and "guidelines" not in items:
             items = items.with_columns(guidelines=pl.lit(collection.guidelines.strip()))
     if show:
         return items, [choose(name, items.columns, "column") for name in ([show] if isinstance(show, str) else show)]
     shown = sorted(text_columns(own, criteria), key=lambda name: name != "query")
-    if items.height and (not shown or (shown in (["query"], ["passage"]) and "doc_id" in items.columns)):
+    if items.height and (not shown or (shown in (["query"], ["passage"]) and "doc_id" in items)):
         lacking, key = ("passage", "doc_id") if "query" in shown else ("query", "query_id")
         raise InputError(
             f"{collection.name} has no {lacking} text for {listing(items[key].unique(maintain_order=True), 3)}."
@@ -105,25 +105,21 @@ def look_up(collection: Collection, keys: pl.DataFrame) -> pl.DataFrame:
     """
     items = with_texts(collection, keys)
     added = items.columns[keys.width :]
-    if "system_a" in keys.columns and "system_a" not in collection.items.columns:
+    if "system_a" in keys and "system_a" not in collection.items:
         for side in "ab":
             texts = with_texts(collection, keys.select("^(query_id|turn)$", doc_id=f"system_{side}"))
             sided = [name for name in text_columns(texts) if name in added and items[name].has_nulls()]
             items = items.with_columns(
                 pl.coalesce(f"^{name}_{side}$", texts[name]).alias(f"{name}_{side}") for name in sided
             )
-    elif (
-        "doc_id" in keys.columns
-        and "doc_id" in collection.items.columns
-        and ("grade" in keys.columns or not text_columns(keys))
-    ):
+    elif "doc_id" in keys and "doc_id" in collection.items and ("grade" in keys or not text_columns(keys)):
         # An answer that the collection lacks must not be graded on its question alone.
         is_known = pl.struct(PAIR).is_in(collection.items.select(pl.struct(PAIR)).to_series().implode())
         items = items.with_columns(pl.when(is_known | pl.col("passage").is_not_null()).then(name) for name in added)
     # A collection's queries may be its items' questions over again. An answer with its own question needs no other.
     is_repeated = any(
         items[name].equals(items["query"]) for name in items.columns if name not in ("query", *KEY_COLUMNS)
-    ) or ("question" in keys.columns and not items["passage"].count())
+    ) or ("question" in keys and not items["passage"].count())
     return items.drop(
         name
         for name in items.columns[keys.width :]
@@ -139,7 +135,7 @@ def drop_repeats(items: pl.DataFrame, texts: Sequence[str]) -> pl.DataFrame:
         raise InputError(
             f"The item {', '.join(map(str, twice.row(0)))} comes with two different texts. Give each a system or part."
         )
-    has_several = "system" in items.columns and items.n_unique([*key, "system"]) > distinct.height
+    has_several = "system" in items and items.n_unique([*key, "system"]) > distinct.height
     return distinct.drop("system") if has_several else distinct
 
 
@@ -148,5 +144,5 @@ def lacks_text(shown: Sequence[str], items: pl.DataFrame) -> pl.Expr:
     if not set(shown) <= set(items.columns):
         return pl.lit(True)
     if set(PASSAGE) <= set(shown):
-        return pl.any_horizontal(~pl.col(PASSAGE).cast(pl.String).str.contains(r"\S").fill_null(False))
+        return pl.any_horizontal(~pl.col(PASSAGE).cast(str).str.contains(r"\S").fill_null(False))
     return pl.all_horizontal(pl.col(shown).is_null()) if shown else pl.lit(False)

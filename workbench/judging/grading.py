@@ -19,11 +19,11 @@ from workbench.llm.verdicts import Verdict
 from workbench.messages import InputError, count, note
 
 _COLUMNS = (
-    dict.fromkeys(["criterion"], pl.String)
-    | {"grade": pl.Float64}
-    | dict.fromkeys(["reasoning", "error", "reply"], pl.String)
-    | dict.fromkeys(["prompt_tokens", "completion_tokens"], pl.Int64)
-    | dict.fromkeys(["cost", "saved_cost", "duration"], pl.Float64)
+    dict.fromkeys(["criterion"], str)
+    | {"grade": float}
+    | dict.fromkeys(["reasoning", "error", "reply"], str)
+    | dict.fromkeys(["prompt_tokens", "completion_tokens"], int)
+    | dict.fromkeys(["cost", "saved_cost", "duration"], float)
 )
 
 

@@ -96,7 +96,7 @@ def judge(
         isinstance(pairs, str | os.PathLike) and not Path(pairs).expanduser().is_file()
     ):
         collection, skip = pairs, False if skip is None else skip
-    elif not (isinstance(pairs, pl.DataFrame) and "query_id" in pairs.columns):
+    elif not (isinstance(pairs, pl.DataFrame) and "query_id" in pairs):
         pairs = read_items(pairs)
     if not isinstance(collection, Collection | None):
         collection = load(collection)
@@ -170,9 +170,9 @@ def _pool(frame: pl.DataFrame, depth: int) -> pl.DataFrame:
     """Runs are cut at `depth`. A frame that brings texts and has no ranks is a list of items, whatever else it has."""
     items = with_item_key(frame)
     is_ranked = {"system", "score", *PAIR} <= set(items.columns) and not items["system"].equals(items["doc_id"])
-    if is_ranked and ("rank" in items.columns or not text_columns(items)):
+    if is_ranked and ("rank" in items or not text_columns(items)):
         items = items.join(pool(items, depth=depth), on=PAIR, how="semi", maintain_order="left").drop("system")
-    if "system" in items.columns and items["system"].count():
+    if "system" in items and items["system"].count():
         # A collection's items may have a row for each question, beside those for the answers to it.
         items = items.filter(pl.any_horizontal(pl.col("^(doc_id|system_a)$").is_not_null()))
     refuse_nulls(items, ["query_id"], "items")
@@ -192,6 +192,6 @@ def _unlabelled(items: pl.DataFrame, labels: Any, rubric: Rubric) -> pl.DataFram
         done.filter(pl.col("#") == len(rubric)), on=key, how="anti", nulls_equal=True, maintain_order="left"
     )
     if skipped := items.height - rest.height:
-        noun = "pair" if "passage" in items.columns else "item"
+        noun = "pair" if "passage" in items else "item"
         note(f"Skipped {count(skipped, noun)} already labelled, leaving {rest.height:,}. skip=False judges all.")
     return rest

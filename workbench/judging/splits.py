@@ -27,7 +27,7 @@ def split_topics(labels: Labels, *, held_out: float = 0.5, seed: int = 0) -> pl.
     """
     labels = as_labels(labels_frame(labels))
     parts = pl.col("query_id").replace_strict(assign_topics(labels, held_out, seed))
-    return labels.with_columns(parts.alias("split" if "part" in labels.columns else "part"))
+    return labels.with_columns(parts.alias("split" if "part" in labels else "part"))
 
 
 def assign_topics(labels: pl.DataFrame, held_out: float, seed: int) -> dict[str, str]:

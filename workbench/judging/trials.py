@@ -177,7 +177,7 @@ def try_prompts(
 def _choose_reference(labels: pl.DataFrame, rubric: Rubric) -> pl.DataFrame:
     """A judge's own grades on the rubric, as `reference`. Those with no criterion count for a rubric of one."""
     judge, lone = labels["judge"][0], next(iter(rubric)) if len(rubric) == 1 else None
-    labels = (qrels_of(labels) if "subtopic" in labels.columns else labels).filter(~pl.coalesce("^automatic$", False))
+    labels = (qrels_of(labels) if "subtopic" in labels else labels).filter(~pl.coalesce("^automatic$", False))
     criterion = pl.coalesce("^criterion$", pl.lit(lone, pl.String))
     labels = labels.select(
         *item_key(labels), cs.by_name(*PICKING, require_all=False), criterion=criterion, reference="grade"
@@ -292,7 +292,7 @@ def _score(graded: pl.DataFrame, runs: pl.DataFrame, measure: str, seed: int) ->
     with suppress(InputError):
         values = (
             scores(labels)
-            if "system" in labels.columns
+            if "system" in labels
             else evaluate(runs.join(labels, on="query_id", how="semi"), labels, measure)
         )
         yield compare_leaderboards(values, against="reference").select("judge_b", "tau")

@@ -35,7 +35,7 @@ TEST_NAMES = {
 
 def on_shared_pairs(name: str, frame: pl.DataFrame) -> str:
     """A figure's name, which says so if it rests on `wb.shared_labels`."""
-    share = frame["shared_pairs"].min() if "shared_pairs" in frame.columns else None
+    share = frame["shared_pairs"].min() if "shared_pairs" in frame else None
     return f"{name} (shared pairs, {percent(share)})" if isinstance(share, float) else name
 
 

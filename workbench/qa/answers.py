@@ -81,7 +81,7 @@ def side_by_side(answers: pl.DataFrame, labels: pl.DataFrame | None = None) -> p
     """
     rows = matched(answers)
     for (name,), own in [] if labels is None else as_labels(labels).group_by("judge", maintain_order=True):
-        if name not in rows.columns:
+        if name not in rows:
             rows = rows.join(own.select(*PAIR, pl.col("grade").alias(name)), on=PAIR, how="left", maintain_order="left")
     return rows
 

@@ -64,7 +64,7 @@ def matched(answers: pl.DataFrame) -> pl.DataFrame:
     doc_id = pl.format(
         "{}/{}-{}/{}", "system", "context_language", "question_language", pl.Series(marks, dtype=pl.String)
     )
-    numbers = pl.DataFrame(values, {"exact_match": pl.Float64, "f1": pl.Float64}, orient="row")
+    numbers = pl.DataFrame(values, {"exact_match": float, "f1": float}, orient="row")
     return answers.with_columns(*numbers, doc_id=doc_id)
 
 
@@ -100,7 +100,7 @@ def match_labels(answers: pl.DataFrame, f1_from: float) -> pl.DataFrame:
     if not 0 < f1_from <= 1:
         raise InputError(f"f1_from is a share above 0 and up to 1, not {f1_from}.")
     rows = matched(answers)
-    judges = {"exact_match": pl.col("exact_match"), f"f1>={f1_from:g}": (pl.col("f1") >= f1_from).cast(pl.Float64)}
+    judges = {"exact_match": pl.col("exact_match"), f"f1>={f1_from:g}": (pl.col("f1") >= f1_from).cast(float)}
     return pl.concat(
         rows.select(pl.lit(name).alias("judge"), *PAIR, grade=grade, scale=pl.lit("0-1"))
         for name, grade in judges.items()
@@ -116,7 +116,7 @@ def english_gap(scores: pl.DataFrame) -> pl.DataFrame:
     >>> gaps.filter(context_language="en", question_language="en").height
     0
     """
-    scores = conform(scores, pl.Schema(dict.fromkeys(("context_language", "question_language"), pl.String)), "scores")
+    scores = conform(scores, pl.Schema(dict.fromkeys(("context_language", "question_language"), str)), "scores")
     english = (pl.col("context_language") == "en") & (pl.col("question_language") == "en")
     key = [name for name in scores.columns if name not in ("context_language", "question_language", "value")]
     paired = scores.filter(~english).join(

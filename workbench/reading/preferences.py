@@ -16,7 +16,7 @@ from workbench.reading.runs import map_sources
 from workbench.reading.table import Table
 from workbench.reading.texts import tidy
 
-PREFERENCES = pl.Schema(dict.fromkeys(("judge", "query_id", "doc_a", "doc_b", "winner"), pl.String()))
+PREFERENCES = pl.Schema(dict.fromkeys(("judge", "query_id", "doc_a", "doc_b", "winner"), str))
 
 
 def read_preferences(

@@ -12,7 +12,7 @@ GUARDED = f"^'({_FORMULA})"
 
 def guarded(text: pl.Expr, is_id: bool = False) -> pl.Expr:
     """Text that would start a formula, behind an apostrophe. A number stays one, unless it is an id."""
-    is_number = text.cast(pl.Float64, strict=False).is_not_null() | (text == "-")
+    is_number = text.cast(float, strict=False).is_not_null() | (text == "-")
     return pl.when(is_number & (not is_id)).then(text).otherwise(text.str.replace(f"^({_FORMULA})", "'$1"))
 
 
@@ -24,7 +24,7 @@ def guarded_text(text: str, is_id: bool = False) -> str:
 def sheet_text(frame: pl.DataFrame, separator: str = ",") -> str:
     """A frame as delimited text at full precision. Lists are joined by semicolons."""
     frame = frame.with_columns(
-        cs.list().cast(pl.List(pl.String)).list.join("; "), (cs.categorical() | cs.enum()).cast(pl.String)
+        cs.list().cast(pl.List(pl.String)).list.join("; "), (cs.categorical() | cs.enum()).cast(str)
     )
     ids = (*KEY_COLUMNS, "system", "judge")
     frame = frame.with_columns(guarded(pl.col(name), name in ids) for name in frame.select(cs.string()).columns)

@@ -68,8 +68,8 @@ class Table:
         """A column as text, exactly as written. A list or an object is JSON."""
         cells = self.cells[:, column]
         if cells.dtype.is_float():
-            return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        return cells.cast(pl.String)
+            return cells.fill_nan(None).cast(str).str.strip_suffix(".0")
+        return cells.cast(str)
 
     def text(self, column: str | int) -> pl.Series:
         """A column as trimmed text, null where empty. A list of one, as doccano writes a label, is its element."""
@@ -97,7 +97,7 @@ class Table:
     def numbers(self, column: str | int) -> pl.Series:
         """A column as floats, null where a cell is not a number. A decimal comma is understood."""
         cells = self.cells[:, column]
-        numbers = (cells if cells.dtype.is_numeric() else self.raw(column)).cast(pl.Float64, strict=False)
+        numbers = (cells if cells.dtype.is_numeric() else self.raw(column)).cast(float, strict=False)
         if numbers.count() < cells.count():
             text = self.text(column).str.normalize("NFKC").str.replace("−", "-")
             # Beside numbers with points, 1,234 may be a thousand; it is left for the caller to refuse.

@@ -15,9 +15,9 @@ from workbench.search.rre import as_ratings
 from workbench.search.tree import LEVELS
 
 JUDGE = "ratings"
-TREE = pl.Schema(dict.fromkeys([*LEVELS, "query_id"], pl.String()))
-HITS = RUNS | pl.Schema({"engine_score": pl.Float64, "passage": pl.String})
-FAILURES = pl.Schema(dict.fromkeys(["system", "query_id", "error"], pl.String()))
+TREE = pl.Schema(dict.fromkeys([*LEVELS, "query_id"], str))
+HITS = RUNS | pl.Schema({"engine_score": float, "passage": str})
+FAILURES = pl.Schema(dict.fromkeys(["system", "query_id", "error"], str))
 
 _FORMAT, _RECORD, _RUNS = 1, "search.json", "runs/versions.jsonl"
 

@@ -6,7 +6,7 @@ from workbench.frames import SCORES, conform
 from workbench.messages import InputError, choose
 
 LEVELS = ["corpus", "topic", "query_group", "query"]
-_SCHEMA = SCORES | pl.Schema(dict.fromkeys(LEVELS, pl.String())) | pl.Schema({"failed": pl.Boolean})
+_SCHEMA = SCORES | pl.Schema(dict.fromkeys(LEVELS, str)) | pl.Schema({"failed": bool})
 # Sums in a different order differ in the last bits, which is no change.
 _DIGITS = 12
 
@@ -22,25 +22,25 @@ def levels(scores: pl.DataFrame, *, baseline: str | None = None) -> pl.DataFrame
     ('v1-plain', None, None)
     """
     scores = _with_earlier(scores, baseline).with_row_index("row")
-    if "aggregation" not in scores.columns:
+    if "aggregation" not in scores:
         scores = scores.with_columns(aggregation=pl.lit("mean"))
 
     def mean(values: pl.Expr) -> pl.Expr:
         geometric = values.clip(1e-5).log().mean().exp()
-        return pl.when(pl.col("aggregation").first() == "geometric").then(geometric).otherwise(values.mean())
+        return pl.when(pl.first("aggregation") == "geometric").then(geometric).otherwise(values.mean())
 
     value, before = pl.col("value"), pl.col("before")
     both = value.is_not_null() & before.is_not_null()
     tree = [*LEVELS[:3], "query_id"]
     orders = [f"order{depth}" for depth in range(len(tree))]
-    scores = scores.with_columns(pl.col("row").min().over(tree[: i + 1]).alias(o) for i, o in enumerate(orders))
+    scores = scores.with_columns(pl.min("row").over(tree[: i + 1]).alias(o) for i, o in enumerate(orders))
     parts = [
         scores.group_by(*orders[:depth], *LEVELS[:depth], *tree[3:depth], "system", "measure").agg(
             pl.col("measure_order", "system_order").first(),
             value=mean(value),
             change=(mean(value.filter(both)) - mean(before.filter(both))).round(_DIGITS) + 0.0,
-            queries=value.count().cast(pl.Int64),
-            failed=pl.col("failed").sum().cast(pl.Int64),
+            queries=value.count().cast(int),
+            failed=pl.sum("failed").cast(int),
         )
         for depth in range(len(tree), 0, -1)
     ]

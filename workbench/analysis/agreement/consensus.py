@@ -74,7 +74,7 @@ def consensus(
     )
     if scale:
         result = result.with_columns(scale=pl.lit(str(scale)))
-    if "relevant_from" in labels.columns and len(set(matrix.thresholds)) == 1:
+    if "relevant_from" in labels and len(set(matrix.thresholds)) == 1:
         result = result.with_columns(relevant_from=pl.lit(matrix.thresholds[0]))
     return _with_picking(result, labels)
 
@@ -93,19 +93,19 @@ def overlay(labels: Labels, judge: str | Sequence[str], *, over: str, name: str 
     layers = [*([judge] if isinstance(judge, str) else judge), over]
     if len(set(layers)) < max(2, len(layers)):
         raise InputError(f"Lay one judge over a different one. These are {listing(layers)}.")
-    if "criterion" in labels.columns:  # The judges on top need not have graded each.
+    if "criterion" in labels:  # The judges on top need not have graded each.
         labels = pl.concat([only_judges(labels, [over]), labels.filter(pl.col("judge").is_in(layers[:-1]))])
     else:
         labels = only_judges(labels, layers)
     require_one_scale(labels := as_labels(labels))
     key = item_key(labels)
-    upward = pl.concat(labels.filter(pl.col("judge") == layer) for layer in reversed(layers))
-    earlier = [pl.col("origin")] if "origin" in labels.columns else []
+    upward = pl.concat(labels.filter(judge=layer) for layer in reversed(layers))
+    earlier = [pl.col("origin")] if "origin" in labels else []
     # These hold one value per judge, so the new judge takes the lowest layer's.
     settled = [
         pl.lit(next(iter(upward[column].drop_nulls()), None), upward.schema[column]).alias(column)
         for column in ("scale", "relevant_from")
-        if column in labels.columns
+        if column in labels
     ]
     top = upward.group_by(key, maintain_order=True).last().select(labels.columns)
     top = top.with_columns(*settled, origin=pl.coalesce(*earlier, "judge"), judge=pl.lit(name or "+".join(layers)))
@@ -114,7 +114,7 @@ def overlay(labels: Labels, judge: str | Sequence[str], *, over: str, name: str 
 
 def _with_picking(joint: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
     """Say how each item was picked. If one of its labels does not say, it stands for the pool."""
-    if "picked" not in labels.columns:
+    if "picked" not in labels:
         return joint
     key = item_key(labels)
     picking = labels.sort("picked", maintain_order=True).select(*key, cs.by_name(PICKING, require_all=False))

@@ -27,10 +27,10 @@ _VERDICT = (
     .then(pl.lit("no clear difference"))
 )
 _DIFFERENCE = {
-    **dict.fromkeys(("difference", "difference_low", "difference_high"), pl.Float64()),
-    "verdict": pl.String(),
-    "topics": pl.Int64(),
-    **dict.fromkeys(("resampled", "note"), pl.String()),
+    **dict.fromkeys(("difference", "difference_low", "difference_high"), float),
+    "verdict": str,
+    "topics": int,
+    **dict.fromkeys(("resampled", "note"), str),
 }
 
 
@@ -71,8 +71,8 @@ def agreement_difference(
         sample = _Sample.of(matrix, statistic, reference, weight, resamples, seed)
         first, second = (sample.compute(reference, other, weight, sample.units.of_item) for other in (a, b))
         row |= {"value_a": first[0], "value_b": second[0]} | sample.summarise(first - second, confidence)
-    names = dict.fromkeys(("judge_a", "judge_b", "against", "statistic"), pl.String())
-    return _frame([row], names | {"n": pl.Int64(), "value_a": pl.Float64(), "value_b": pl.Float64()}, matrix)
+    names = dict.fromkeys(("judge_a", "judge_b", "against", "statistic"), str)
+    return _frame([row], names | {"n": int, "value_a": float, "value_b": float}, matrix)
 
 
 @by_criterion
@@ -100,7 +100,7 @@ def human_parity(
     check_options(resamples, confidence, seed)
     choose(statistic, STATISTICS, "statistic")
     labels, humans = own_grades(labels), {people} if isinstance(people, str) else set(people)
-    if "criterion" in labels.columns:  # Not everyone need have graded each.
+    if "criterion" in labels:  # Not everyone need have graded each.
         humans &= set(labels["judge"].unique())
     independent = humans - find_copies(only_judges(labels, sorted(humans))).keys()
     if len(independent) < 2:
@@ -119,8 +119,8 @@ def human_parity(
             except InputError as error:
                 row["note"] = str(error)
             rows.append(row)
-    numbers = dict.fromkeys(("with_people", "among_people"), pl.Float64())
-    return _frame(rows, {"judge": pl.String(), "statistic": pl.String(), "n": pl.Int64()} | numbers, matrix)
+    numbers = dict.fromkeys(("with_people", "among_people"), float)
+    return _frame(rows, {"judge": str, "statistic": str, "n": int} | numbers, matrix)
 
 
 def _parity(

@@ -35,7 +35,7 @@ def binarize(labels: Labels, at: float | None = None) -> pl.DataFrame:
     labels = as_labels(labels)
     require_order(labels, "Binarising")
     relevant = pl.col("grade") >= relevant_from(labels, at)
-    return labels.with_columns(grade=relevant.cast(pl.Float64), scale=pl.lit("0-1")).drop("relevant_from", strict=False)
+    return labels.with_columns(grade=relevant.cast(float), scale=pl.lit("0-1")).drop("relevant_from", strict=False)
 
 
 @by_criterion
@@ -53,7 +53,7 @@ def shared_labels(labels: Labels, judges: Sequence[str] | None = None) -> pl.Dat
     shared = labels.filter(pl.len().over(key) == labels["judge"].n_unique())
     if shared.height == labels.height:
         return shared
-    earlier = pl.col("shared_pairs") if "shared_pairs" in labels.columns else 1
+    earlier = pl.col("shared_pairs") if "shared_pairs" in labels else 1
     return shared.with_columns(shared_pairs=earlier * pl.lit(shared.n_unique(key) / labels.n_unique(key)))
 
 
@@ -86,11 +86,11 @@ def confusion(labels: Labels, judge_a: str, judge_b: str) -> pl.DataFrame:
         a = b = a | b
     cells = pl.DataFrame(
         [(x, y) for x in sorted(a) for y in sorted(b)],
-        {"grade_a": pl.Float64, "grade_b": pl.Float64},
+        {"grade_a": float, "grade_b": float},
         orient="row",
     )
     counted = cells.join(both.group_by(cells.columns).len("count"), on=cells.columns, how="left", maintain_order="left")
-    number = pl.col("count").fill_null(0).cast(pl.Int64)
+    number = pl.col("count").fill_null(0).cast(int)
     return counted.select(
         pl.lit(judge_a).alias("judge_a"),
         pl.lit(judge_b).alias("judge_b"),
@@ -109,9 +109,9 @@ def grade_mix(labels: Labels) -> pl.DataFrame:
     [239, 41, 36, 23]
     """
     labels = own_grades(labels)
-    counted = labels.group_by("judge", "grade").agg(count=pl.len().cast(pl.Int64))
+    counted = labels.group_by("judge", "grade").agg(count=pl.len().cast(int))
     return counted.sort(pl.col("judge").cast(pl.Enum(judge_names(labels))), "grade").with_columns(
-        share=pl.col("count") / pl.col("count").sum().over("judge")
+        share=pl.col("count") / pl.sum("count").over("judge")
     )
 
 
@@ -155,10 +155,10 @@ def leniency(labels: Labels, *, against: str | None = None, population: Populati
 
     gap, of_pair = pl.col("gap"), ("pair_weight", "pair_chosen")
     result = labels.group_by("judge", maintain_order=True).agg(
-        n=pl.len().cast(pl.Int64),
+        n=pl.len().cast(int),
         mean_grade=weighted(grade, "weight", "itself_only"),
         relevant_share=weighted(pl.col("is_relevant"), "weight", "itself_only"),
-        compared=gap.count().cast(pl.Int64),
+        compared=gap.count().cast(int),
         offset=weighted(gap, *of_pair),
         higher=weighted(gap > 0, *of_pair),
         lower=weighted(gap < 0, *of_pair),
@@ -195,12 +195,12 @@ def disputed(labels: Labels) -> pl.DataFrame:
             others = [judge for judge, scale in scales.items() if scale != usual]
             note(f"Disputes are counted on the scale {usual}, without {listing(others)}. wb.binarize takes in all.")
             labels = labels.filter(~pl.col("judge").is_in(others))
-    key, grade, n = item_key(labels), pl.col("grade"), pl.len().cast(pl.Int64)
+    key, grade, n = item_key(labels), pl.col("grade"), pl.len().cast(int)
     if all(scale is None or scale.ordered for scale in judge_scales(labels).values()):
         # The k-th smallest of n grades is the larger one in k - 1 pairs, and the smaller in n - k.
-        apart = 2 * (grade * (2 * grade.rank("ordinal").cast(pl.Int64) - n - 1)).sum()
+        apart = 2 * (grade * (2 * grade.rank("ordinal").cast(int) - n - 1)).sum()
     else:
-        apart = n**2 - (grade.unique_counts().cast(pl.Int64) ** 2).sum()
+        apart = n**2 - (grade.unique_counts().cast(int) ** 2).sum()
     items = labels.group_by(key).agg(disagreement=(apart / (n * (n - 1))).round(10), n=n, judges="judge", grades=grade)
     order = ["disagreement", "n", natural_order("query_id"), *key[1:]]
     items = items.filter(pl.col("n") > 1).sort(order, descending=[True, True, *(False for _ in key)])

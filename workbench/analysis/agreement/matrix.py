@@ -28,7 +28,7 @@ from workbench.resampling import Bools, Floats, Ints
 def own_grades(labels: pl.DataFrame) -> pl.DataFrame:
     """The grades that the judges gave themselves, and no rule in their name."""
     labels = as_labels(labels)
-    return labels.filter(pl.col("automatic").ne_missing(True)) if "automatic" in labels.columns else labels
+    return labels.filter(pl.col("automatic").ne_missing(True)) if "automatic" in labels else labels
 
 
 def without_copies(labels: pl.DataFrame) -> pl.DataFrame:
@@ -53,7 +53,7 @@ def require_one_scale(labels: pl.DataFrame) -> Scale | None:
 
 def by_columns(by: str | Sequence[str] | None, labels: pl.DataFrame) -> list[str]:
     names = [by] if isinstance(by, str) else list(by or [])
-    usual = {"query": "query_id"} | ({} if "topic" in labels.columns else {"topic": "query_id"})
+    usual = {"query": "query_id"} | ({} if "topic" in labels else {"topic": "query_id"})
     choices = [name for name in labels.columns if name not in ("judge", "grade")]
     return [choose(usual.get(name, name), choices, "column to group by") for name in names]
 
@@ -91,7 +91,7 @@ class LabelMatrix:
     ) -> "LabelMatrix":
         """The labels are of one criterion, and have been through `as_labels`."""
         labels = with_weights(labels, population)
-        key, terms = item_key(labels), [name for name in ("judge", "scale") if name in labels.columns]
+        key, terms = item_key(labels), [name for name in ("judge", "scale") if name in labels]
         heads = labels.select(*terms, at=relevant_from(labels, threshold))[group_starts(labels, terms)]
         judges, scale_names = judge_names(heads), common_scales(labels)
         index = RowIndex(labels.select(key), key)
@@ -111,7 +111,7 @@ class LabelMatrix:
             rows = parts[judge,].sort("item")
             item[own], weight[own], itself_only[own] = rows["item"], rows["weight"], rows["itself_only"]
             code[own] = np.searchsorted(values, rows["grade"])
-        pool_size = labels.select(pl.min("pool_size")).item() if "pool_size" in labels.columns else None
+        pool_size = labels.select(pl.min("pool_size")).item() if "pool_size" in labels else None
         return cls(
             judges=judges,
             items=items.drop("item"),

@@ -69,14 +69,14 @@ def agreement(
     groups, group = matrix.groups(columns)
     numbers = [name + end for name in statistics for end in (("", "_low", "_high") if name in bounded else ("",))]
     schema: dict[str, Any] = {
-        "judge_a": pl.String,
-        "judge_b": pl.String,
+        "judge_a": str,
+        "judge_b": str,
         **groups.schema,
-        "n": pl.Int64,
-        **dict.fromkeys(numbers, pl.Float64),
-        "topics": pl.Int64,
-        "resampled": pl.String,
-        "note": pl.String,
+        "n": int,
+        **dict.fromkeys(numbers, float),
+        "topics": int,
+        "resampled": str,
+        "note": str,
     }
     found = [
         _compare(block, groups, statistics, bounded, resamples, confidence, seed)

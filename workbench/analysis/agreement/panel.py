@@ -64,11 +64,11 @@ def reliability(
     ]
     schema: dict[str, Any] = {
         **groups.schema,
-        "statistic": pl.String,
-        **dict.fromkeys(("value", "low", "high"), pl.Float64),
-        **dict.fromkeys(("n", "left_out", "topics"), pl.Int64),
-        "resampled": pl.String,
-        "note": pl.String,
+        "statistic": str,
+        **dict.fromkeys(("value", "low", "high"), float),
+        **dict.fromkeys(("n", "left_out", "topics"), int),
+        "resampled": str,
+        "note": str,
     }
     return pl.DataFrame(rows, schema).fill_nan(None).with_columns(population=pl.lit(matrix.population))
 
@@ -77,7 +77,7 @@ def _panel(matrix: LabelMatrix, labels: Ints, resamples: int, confidence: float,
     items, item = distinct(matrix.item[labels])
     raters = np.bincount(item)
     votes = pl.DataFrame({"item": item, "code": matrix.code[labels]}).group_by("item", "code").len()
-    votes = votes.cast({"len": pl.Int64}).sort("item", "code")
+    votes = votes.cast({"len": int}).sort("item", "code")
     judge = next((number for number, scale in enumerate(matrix.scales) if scale), 0)
     blocked = matrix.obstacles(judge, judge, votes["code"].to_numpy())
 

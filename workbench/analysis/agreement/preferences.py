@@ -106,7 +106,7 @@ def preference_levels(preferences: pl.DataFrame) -> pl.DataFrame:
     above, below, depth = group[above[apart]], group[below[apart]], np.zeros(groups)
     while (short := depth[below] <= depth[above]).any():
         np.maximum.at(depth, below[short], depth[above[short]] + 1)
-    level = pl.col("depth").max().over("judge", "query_id") + 1 - pl.col("depth")
+    level = pl.max("depth").over("judge", "query_id") + 1 - pl.col("depth")
     levels = nodes.with_columns(depth=pl.Series(depth[group])).with_columns(grade=level)
     return levels.select(*LABELS).sort("judge", PAIR[0], -pl.col("grade"), maintain_order=True)
 
@@ -123,4 +123,4 @@ def _votes(preferences: pl.DataFrame) -> pl.DataFrame:
         second=pl.max_horizontal("doc_a", "doc_b"),
         lead=pl.when(pl.col("doc_a") < pl.col("doc_b")).then(lead).otherwise(-lead),
     )
-    return rows.group_by("judge", *_COMPARISON, maintain_order=True).agg(pl.col("lead").sum().sign())
+    return rows.group_by("judge", *_COMPARISON, maintain_order=True).agg(pl.sum("lead").sign())

@@ -87,7 +87,7 @@ class Judges:
             note(f"Ignored {count(human.height - inside.height, 'human label')} on topics that the LLM did not label.")
         # Two files may give the two judges one name.
         both = pl.concat([llm.with_columns(judge=pl.lit("")), inside], how="diagonal_relaxed")
-        if "criterion" in both.columns:
+        if "criterion" in both:
             qrels_of(both.drop_nulls("criterion"))
         thresholds = both.with_columns(at=relevant_from(both))["at"]
         grades = _person_scale(scale or _declared(inside), inside, llm, len({*common_scales(both).values()}) == 1)

@@ -67,7 +67,7 @@ def estimate_mean(
     check_options(0, confidence, 0)
     llm = one_judge(as_labels(with_item_key(labels_frame(labels))), judge, "LLM labels", "judge")
     own = one_judge(as_labels(with_item_key(labels_frame(human))), person, "human labels", "person")
-    if "system" not in llm.columns and "doc_id" in llm.columns and (differences or "system" in by):
+    if "system" not in llm and "doc_id" in llm and (differences or "system" in by):
         llm = llm.with_columns(system="doc_id")
     groups = [*{"criterion"} & set(llm.columns), *([by] if isinstance(by, str) else by), *["system"] * differences]
     groups = [choose(name, llm.columns, "column") for name in dict.fromkeys(groups)]
@@ -84,7 +84,7 @@ def estimate_mean(
     resample = partial(resample_means, calibrate=calibrate, new_topics=new_topics)
     if differences:
         groups.remove("system")
-        names = {name: items.schema[name] for name in groups} | dict.fromkeys(("system_a", "system_b"), pl.String())
+        names = {name: items.schema[name] for name in groups} | dict.fromkeys(("system_a", "system_b"), str)
         pairs = [(a, b) for a, b in combinations(parts, 2) if all(a[name][0] == b[name][0] for name in groups)]
         if not pairs:
             raise InputError(f"Differences need two systems, and the LLM graded only {items['system'][0]}.")
@@ -92,9 +92,9 @@ def estimate_mean(
     else:
         names = {name: items.schema[name] for name in groups}
         rows = [part.row(0, named=True) | _estimate([part], resample, new_topics, confidence)[0] for part in parts]
-    numbers = dict.fromkeys(("difference" if differences else "value", "low", "high", "llm"), pl.Float64())
-    counts = dict.fromkeys(("items", "labelled", *["more_labels"] * differences), pl.Int64())
-    result = pl.DataFrame(rows, names | numbers | counts | {"note": pl.String()}).fill_nan(None)
+    numbers = dict.fromkeys(("difference" if differences else "value", "low", "high", "llm"), float)
+    counts = dict.fromkeys(("items", "labelled", *["more_labels"] * differences), int)
+    result = pl.DataFrame(rows, names | numbers | counts | {"note": str}).fill_nan(None)
     return result.with_columns(population=pl.lit("graded items")) if population == "graded" else result
 
 
@@ -103,9 +103,9 @@ def _beside(
 ) -> pl.DataFrame:
     """One criterion's items, with the columns that `regression.py` needs."""
     key = [choose(name, own.columns, "column in the human labels") for name in item_key(llm) if llm[name].count()]
-    if "criterion" in llm.columns:
+    if "criterion" in llm:
         own = own.filter(pl.col(choose("criterion", own.columns, "column in the human labels")) == llm["criterion"][0])
-    elif "criterion" in own.columns and own["criterion"].n_unique() > 1:
+    elif "criterion" in own and own["criterion"].n_unique() > 1:
         raise InputError("The human labels have several criteria, and the LLM's have none. Keep one of them.")
     own = pl.concat([own, pl.DataFrame(schema=PICKING)], how="diagonal_relaxed").with_columns(
         judge=pl.lit("the person")
@@ -124,7 +124,7 @@ def _beside(
     if population == "graded":
         items = items.drop_nulls("human")
     # A question's answers, turns and parts may have been picked together. Passages are picked one by one.
-    are_passages = key == PAIR and "system" not in llm.columns and "doc_id" not in groups
+    are_passages = key == PAIR and "system" not in llm and "doc_id" not in groups
     drawn = pl.when(~pl.col("itself_only")).then("weight")
     return items.sort(key).with_columns(
         answer=pl.struct(name for name in key if name != "part").rank("dense"),
@@ -195,7 +195,7 @@ def _estimate(
 def _difference(
     a: pl.DataFrame, b: pl.DataFrame, resample: Resample, new_topics: bool, confidence: float
 ) -> dict[str, Any]:
-    question, names = [name for name in ("query_id", "turn") if name in a.columns], [a["system"][0], b["system"][0]]
+    question, names = [name for name in ("query_id", "turn") if name in a], [a["system"][0], b["system"][0]]
     pair = [one.join(other, on=question, how="semi", nulls_equal=True) for one, other in ((a, b), (b, a))]
     row, values = _estimate(pair, resample, new_topics, confidence)
     if values is not None and values[0] < 0:

@@ -17,7 +17,7 @@ from workbench.reading.exchange import Labels, Runs, runs_frame
 from workbench.resampling import Floats, check_options
 
 _PERCENTS = (1, 2, 3, 5, 7, 10, 15, 20)
-_SCHEMA = {"method": pl.String, "labels": pl.Int64} | dict.fromkeys(["tau", "error", "decided", "wrong"], pl.Float64)
+_SCHEMA = {"method": str, "labels": int} | dict.fromkeys(["tau", "error", "decided", "wrong"], float)
 
 
 def replay(

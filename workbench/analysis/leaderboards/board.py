@@ -71,7 +71,7 @@ def standings(matrix: ScoreMatrix, resamples: int, confidence: float, seed: int)
     if matrix.shared_pairs is not None:
         columns["shared_pairs"] = matrix.shared_pairs
     value = pl.col("value").round(TIE_DIGITS)
-    rank = pl.when(pl.Series(matrix.is_ranked())).then(value).rank("min", descending=True).cast(pl.Int64)
+    rank = pl.when(pl.Series(matrix.is_ranked())).then(value).rank("min", descending=True).cast(int)
     board = pl.DataFrame(columns).fill_nan(None).select(rank.alias("rank"), pl.all())
     return board.sort("rank", -value, "system", nulls_last=True)
 

@@ -24,7 +24,7 @@ def ratings(games: pl.DataFrame, *, resamples: int, confidence: float, seed: int
 
     games = games.drop_nulls("value")
     systems = games["system"].unique().sort().to_list()
-    schema = {"system": pl.String} | dict.fromkeys(("rating", "rating_low", "rating_high"), pl.Float64)
+    schema = {"system": str} | dict.fromkeys(("rating", "rating_low", "rating_high"), float)
     if not systems:
         return pl.DataFrame(schema=schema)
     topics = games.select("query_id").unique().sort(natural_order("query_id"))["query_id"].to_list()

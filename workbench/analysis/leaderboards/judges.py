@@ -20,13 +20,13 @@ from workbench.resampling import Bools, Floats, check_options, data_and_draws, s
 _SHARES = ("tau_low", "tau_high", "tau_ap", "rbo", "top_overlap")
 _SIGNIFICANT = ("significant_both", "significant_only_a", "significant_only_b")
 _SCHEMA = {
-    **dict.fromkeys(("measure", "judge_a", "judge_b"), pl.String),
-    **dict.fromkeys(("tau", "spearman"), pl.Float64),
-    **dict.fromkeys(("topics", "systems", "flips", "significant_flips", "contradictions"), pl.Int64),
-    **dict.fromkeys(_SHARES, pl.Float64),
-    **dict.fromkeys(_SIGNIFICANT, pl.Int64),
-    **dict.fromkeys(("measure_b", "note"), pl.String),
-    "shared_pairs": pl.Float64,
+    **dict.fromkeys(("measure", "judge_a", "judge_b"), str),
+    **dict.fromkeys(("tau", "spearman"), float),
+    **dict.fromkeys(("topics", "systems", "flips", "significant_flips", "contradictions"), int),
+    **dict.fromkeys(_SHARES, float),
+    **dict.fromkeys(_SIGNIFICANT, int),
+    **dict.fromkeys(("measure_b", "note"), str),
+    "shared_pairs": float,
 }
 # Two judges' labels of the rankings may differ by these shares, over all systems and for any one, before the gaps and
 # not the grades decide the order. They are conventions: a tenth is also where unjudged documents get a warning.
@@ -70,7 +70,7 @@ def compare_leaderboards(
     check_options(resamples, confidence, seed)
     if top < 1 or not 0 < persistence < 1:
         raise InputError("top must be 1 or more, and persistence must lie between 0 and 1.")
-    if measures is not None and "judge" not in scores.columns:
+    if measures is not None and "judge" not in scores:
         scores = scores.with_columns(judge=pl.lit("judge"))
     scores, rows = _with_judges(scores) if measures is None else as_scores(scores), []
     matrices = _by_measure_and_judge(scores)
@@ -211,11 +211,11 @@ def group_bias(
                 else:
                     rows.append(row | _pooled(partial(_bias, inside), a, b, resamples, confidence, seed))
     schema = {
-        **dict.fromkeys(("measure", "judge", "group"), pl.String),
-        "systems": pl.Int64,
-        **dict.fromkeys(("gain", "bias", "bias_low", "bias_high", "rank_gain"), pl.Float64),
-        "topics": pl.Int64,
-        "note": pl.String,
+        **dict.fromkeys(("measure", "judge", "group"), str),
+        "systems": int,
+        **dict.fromkeys(("gain", "bias", "bias_low", "bias_high", "rank_gain"), float),
+        "topics": int,
+        "note": str,
     }
     return with_provenance(pl.DataFrame(rows, schema).fill_nan(None), scores)
 
@@ -246,13 +246,13 @@ def _bias(
 
 def _with_judges(scores: pl.DataFrame) -> pl.DataFrame:
     scores = as_scores(scores)
-    if "judge" not in scores.columns or scores["judge"].n_unique() < 2:
+    if "judge" not in scores or scores["judge"].n_unique() < 2:
         raise InputError("Comparing leaderboards needs scores under two judges or more.")
     return scores
 
 
 def _by_measure_and_judge(scores: pl.DataFrame) -> dict[str, dict[str, ScoreMatrix]]:
-    if "criterion" in scores.columns:
+    if "criterion" in scores:
         scores = scores.with_columns(measure=pl.concat_str("criterion", "measure", separator=" ", ignore_nulls=True))
     matrices: dict[str, dict[str, ScoreMatrix]] = {}
     for key, matrix in boards(scores, ["measure", "judge"]):

@@ -56,7 +56,7 @@ class ScoreMatrix:
         if values.is_not_nan().any() and not values.is_not_nan().all(ignore_nulls=False):
             scores = scores.filter(values.is_not_nan())
         topics = scores.select("query_id").unique().sort(natural_order("query_id"))["query_id"].to_list()
-        named = scores["aggregation"].drop_nulls().head(1).to_list() if "aggregation" in scores.columns else []
+        named = scores["aggregation"].drop_nulls().head(1).to_list() if "aggregation" in scores else []
         aggregation = next(iter(named), "mean")
         if not _AGGREGATION.fullmatch(aggregation):
             raise InputError(
@@ -68,9 +68,9 @@ class ScoreMatrix:
         )
         category = np.full(len(topics), "")
         if aggregation.startswith(("macro", "f1")):
-            if "category" not in scores.columns:
+            if "category" not in scores:
                 raise InputError(f"The aggregation {aggregation} needs a category column in the scores.")
-            names = np.array(scores["category"].cast(pl.String).fill_null("").to_list())
+            names = np.array(scores["category"].cast(str).fill_null("").to_list())
             category = names[np.unique(topic, return_index=True)[1]]
 
         shape = draws, len(systems), len(topics)
@@ -87,7 +87,7 @@ class ScoreMatrix:
         if aggregation.startswith("geometric"):
             added = aggregation.partition("+")[2]
             sums = counts * np.log(sums + float(added) if added else np.maximum(sums, _FLOOR))
-        shared_pairs = scores["shared_pairs"][0] if "shared_pairs" in scores.columns else None
+        shared_pairs = scores["shared_pairs"][0] if "shared_pairs" in scores else None
         bounds = _bounds(scores, aggregation)
         matrix = cls(systems, topics, sums[0], counts[0], category, aggregation, bounds, judged, shared_pairs)
         return replace(matrix, sums=sums.mean(axis=0), drawn=sums) if (sums != sums[0]).any() else matrix
@@ -168,7 +168,7 @@ class ScoreMatrix:
 
 
 def _is_filled(scores: pl.DataFrame, column: str) -> bool:
-    return column in scores.columns and scores[column].count() > 0
+    return column in scores and scores[column].count() > 0
 
 
 def _bounds(scores: pl.DataFrame, aggregation: str) -> tuple[float, float] | None:
@@ -176,7 +176,7 @@ def _bounds(scores: pl.DataFrame, aggregation: str) -> tuple[float, float] | Non
     if aggregation.startswith(("sum", "geometric")) or scores["measure"][0].startswith("DCG"):
         return None
     least, most = (
-        float(scores[name][0]) if name in scores.columns and scores[name][0] is not None else usual
+        float(scores[name][0]) if name in scores and scores[name][0] is not None else usual
         for name, usual in (("minimum", 0.0), ("maximum", 1.0))
     )
     values = scores["value"].drop_nans()
@@ -197,9 +197,7 @@ def board_columns(scores: pl.DataFrame, by: str | Sequence[str] | None = None) -
         choose("query_id" if n == "query" else n, choices, "column to group by")
         for n in ([by] if isinstance(by, str) else by or [])
     ]
-    return list(
-        dict.fromkeys([*(name for name in ("judge", "criterion") if name in scores.columns), "measure", *given])
-    )
+    return list(dict.fromkeys([*(name for name in ("judge", "criterion") if name in scores), "measure", *given]))
 
 
 def only_shared_topics(scores: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
@@ -228,6 +226,6 @@ def keyed(frame: pl.DataFrame, key: dict[str, Any], schema: pl.Schema) -> pl.Dat
 def with_provenance(result: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
     """If the scores rest on part of the labels, or on imputed ones, the result says so too."""
     result = with_basis(result, scores)
-    if "shared_pairs" not in scores.columns:
+    if "shared_pairs" not in scores:
         return result
     return result.with_columns(shared_pairs=pl.lit(scores["shared_pairs"].min(), pl.Float64))

@@ -28,7 +28,7 @@ def scores(labels: Labels, *, population: Population = "pool") -> pl.DataFrame:
     found = _scores_of_criterion(labels, population)
     if found.is_empty():
         raise InputError('There are no grades of a random sample to score. population="graded" scores any.')
-    if "criterion" in found.columns:
+    if "criterion" in found:
         return found.with_columns(measure=pl.coalesce("criterion", "measure")).drop("criterion")
     return found
 
@@ -52,10 +52,10 @@ def _scores_of_criterion(labels: Labels, population: Population) -> pl.DataFrame
         )
     else:
         require_order(graded, "A mean score")
-        rows = labels.with_columns(system=pl.col("doc_id") if "doc_id" in labels.columns else None, value=value)
-    kept = [name for name in ("category", "turn", "opponent", "shared_pairs") if name in rows.columns]
-    rows = rows.select("judge", pl.col("system").cast(pl.String).fill_null("all"), "query_id", *kept, "value")
-    if "part" in labels.columns:
+        rows = labels.with_columns(system=pl.col("doc_id") if "doc_id" in labels else None, value=value)
+    kept = [name for name in ("category", "turn", "opponent", "shared_pairs") if name in rows]
+    rows = rows.select("judge", pl.col("system").cast(str).fill_null("all"), "query_id", *kept, "value")
+    if "part" in labels:
         rows = rows.group_by(pl.exclude("value"), maintain_order=True).mean()
     bounds = [
         pl.col("judge").replace_strict({j: float(s.values[end]) for j, s in scales.items()}, default=None).alias(name)
@@ -63,7 +63,7 @@ def _scores_of_criterion(labels: Labels, population: Population) -> pl.DataFrame
     ]
     measure = pl.lit("win_rate_adjusted" if paired else "score").alias("measure")
     # Each turn of a dialogue counts the same, however many its dialogue has.
-    aggregation = pl.lit("micro" if "turn" in rows.columns else "mean").alias("aggregation")
+    aggregation = pl.lit("micro" if "turn" in rows else "mean").alias("aggregation")
     return rows.select(pl.exclude("value"), measure, "value", aggregation, *(bounds if scales else []))
 
 

@@ -35,7 +35,7 @@ def reciprocal_rank(t: Terms) -> pl.Expr:
 
 def success(t: Terms) -> pl.Expr:
     """1 if any relevant document is retrieved."""
-    return (t.seen() > 0).cast(pl.Float64)
+    return (t.seen() > 0).cast(float)
 
 
 def r_precision(t: Terms) -> pl.Expr:

@@ -20,14 +20,14 @@ from workbench.threads import parallel_map
 def score(hits: Hits, judged: Judged, measures: Sequence[AnyMeasure], judged_only: bool = False) -> pl.DataFrame:
     labels = judged.labels.select("judge", "grade", threshold=relevant_from(judged.labels), pair=judged.pair_of_label)
     ours = [measure for measure in measures if isinstance(measure, Measure)]
-    if len(ours) < len(measures) or "subtopic" in judged.labels.columns:
+    if len(ours) < len(measures) or "subtopic" in judged.labels:
         subtopic = pl.coalesce(cs.by_name("subtopic", "iteration", require_all=False), pl.lit("0"))
         labels = labels.with_columns(judged.labels.with_columns(subtopic=subtopic)["subtopic"])
     if all(measure.cutoff for measure in measures) and not judged_only:
         hits = hits.down_to(max(measure.cutoff or 0 for measure in measures))
 
     def under(own: pl.DataFrame) -> pl.DataFrame:
-        once = own.unique("pair", maintain_order=True) if "subtopic" in own.columns else own
+        once = own.unique("pair", maintain_order=True) if "subtopic" in own else own
         wide = _under_one_judge(hits, judged, once, ours, judged_only)
         for measure in (measure for measure in measures if not isinstance(measure, Measure)):
             values = measure.values(hits, judged, own if by_subtopic(measure) else once, judged_only)
@@ -54,7 +54,7 @@ def score(hits: Hits, judged: Judged, measures: Sequence[AnyMeasure], judged_onl
         )
         for one in measures
     )
-    if "shared_pairs" in judged.labels.columns:
+    if "shared_pairs" in judged.labels:
         scores = scores.with_columns(shared_pairs=pl.lit(judged.labels["shared_pairs"].min(), pl.Float64))
     if special := {str(measure): measure.aggregation for measure in measures if measure.aggregation != "mean"}:
         scores = scores.with_columns(aggregation=pl.col("measure").replace_strict(special, default="mean"))

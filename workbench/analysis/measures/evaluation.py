@@ -117,7 +117,7 @@ def score_matches(matches: Matches, judged: Judged, measures: Sequence[AnyMeasur
 
 
 def _report_undefined(scores: pl.DataFrame) -> None:
-    columns = scores.group_by("judge", "measure", maintain_order=True).agg(pl.col("value").count())
+    columns = scores.group_by("judge", "measure", maintain_order=True).agg(pl.count("value"))
     if (empty := columns.filter(value=0)).height:
         measures, judges = (listing(empty[name].unique(maintain_order=True), 3) for name in ("measure", "judge"))
         reason = f"There is no {measures} under {judges}: no grade is high enough to be relevant. Write a lower rel=."

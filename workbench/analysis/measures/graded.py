@@ -40,7 +40,7 @@ def compatibility(t: Terms, p: float = 0.95, normalize: bool = True) -> pl.Expr:
     sums = pl.Series(np.append(0, np.cumsum(p ** (depths - 1.0) / depths)))
 
     def down_to(depth: pl.Expr) -> pl.Expr:
-        return depth.cast(pl.Int64).clip(0, len(depths)).map_batches(sums.gather, pl.Float64, is_elementwise=True)
+        return depth.cast(int).clip(0, len(depths)).map_batches(sums.gather, pl.Float64, is_elementwise=True)
 
     relevant = GRADE > 0
     ideal_rank = t.among_labels(GRADE.rank("min", descending=True)) + pl.int_range(pl.len()).over("ranking", "grade")
@@ -60,5 +60,5 @@ def expected_reciprocal_rank(t: Terms, max: float = 4.0) -> pl.Expr:
 
 def rank_biased_precision(t: Terms, p: float = 0.8, graded: bool = False) -> pl.Expr:
     """(1 - p) times the sum of p^(rank - 1) over relevant documents; `graded` gains grade / the topic's top grade."""
-    gain = GAIN / t.topic(GRADE.max().clip(lower_bound=1)) if graded else t.relevant.cast(pl.Float64)
-    return t.total((1 - p) * gain * p ** (RANK - 1).cast(pl.Float64))
+    gain = GAIN / t.topic(GRADE.max().clip(lower_bound=1)) if graded else t.relevant.cast(float)
+    return t.total((1 - p) * gain * p ** (RANK - 1).cast(float))

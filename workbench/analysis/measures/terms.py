@@ -41,11 +41,11 @@ class Terms:
 
     def total(self, term: pl.Expr) -> pl.Expr:
         """The sum of a term over those documents."""
-        return self._request(self.sums, "sum", term.cast(pl.Float64).fill_null(0.0))
+        return self._request(self.sums, "sum", term.cast(float).fill_null(0.0))
 
     def most(self, term: pl.Expr) -> pl.Expr:
         """As `total`, but the largest term, or 0."""
-        return self._request(self.maxima, "max", term.cast(pl.Float64).fill_null(0.0))
+        return self._request(self.maxima, "max", term.cast(float).fill_null(0.0))
 
     def among_labels(self, expression: pl.Expr) -> pl.Expr:
         """For use in a term: what an expression over all the topic's labels gives for this document's."""
@@ -53,7 +53,7 @@ class Terms:
 
     def topic(self, aggregate: pl.Expr) -> pl.Expr:
         """An aggregate of the topic's labels, which come sorted by grade, highest first."""
-        return self._request(self.facts, "fact", aggregate.cast(pl.Float64))
+        return self._request(self.facts, "fact", aggregate.cast(float))
 
     def _request(self, requests: list[pl.Expr], kind: str, expression: pl.Expr) -> pl.Expr:
         """Ask the engine for a column, and return its name for use in the formula."""

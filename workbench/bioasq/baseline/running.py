@@ -147,7 +147,7 @@ def _statuses(
     for question, (_, failed) in zip(asked, retrieved, strict=True):
         ending = ("failed", "; ".join(failed.values())) if failed else endings.get(question.id, ("answered", None))
         rows.append((question.id, question.type, *ending))
-    return pl.DataFrame(rows, dict.fromkeys(["query_id", "kind", "status", "error"], pl.String), orient="row")
+    return pl.DataFrame(rows, dict.fromkeys(["query_id", "kind", "status", "error"], str), orient="row")
 
 
 def _failures(asked: list[Question], failed: list[dict[str, str]]) -> list[str]:

@@ -21,7 +21,7 @@ from workbench.saving import StrPath, write_text
 
 ERROR = "$ERROR$"
 """What FastChat writes in place of a reply that never came."""
-ANSWERS = pl.Schema({"system": pl.String, "query_id": pl.String, "turn": pl.Int64, "answer": pl.String})
+ANSWERS = pl.Schema({"system": str, "query_id": str, "turn": int, "answer": str})
 
 _FIELDS = {
     *("question_id", "category", "turns", "answer_lang", "required_temperature", "choices", "tstamp"),
@@ -119,7 +119,7 @@ def read_questions(path: StrPath) -> list[Question]:
 
 def question_frame(questions: Sequence[Question]) -> pl.DataFrame:
     rows = [(q.query_id, q.category, turn, text) for q in questions for turn, text in enumerate(q.turns, 1)]
-    schema = {"query_id": pl.String, "category": pl.String, "turn": pl.Int64, "question": pl.String}
+    schema = {"query_id": str, "category": str, "turn": int, "question": str}
     return pl.DataFrame(rows, schema, orient="row")
 
 

@@ -23,14 +23,11 @@ RATING_SCALE, VOTE_SCALE = Scale.parse("0-10"), Scale.parse("A/B/tie")
 A, B, TIE = VOTE_SCALE.values
 FAILED, NO_ANSWER, WRONG_LANGUAGE = -1, "No answer", "Incorrect language"
 
-_ITEM = {"judge": pl.String, "query_id": pl.String, "turn": pl.Int64}
-_GRADE = {"grade": pl.Float64, "reasoning": pl.String}
-RATINGS = pl.Schema(_ITEM | {"doc_id": pl.String} | _GRADE | {"automatic": pl.Boolean, "text_hash": pl.String})
+_ITEM = {"judge": str, "query_id": str, "turn": int}
+_GRADE = {"grade": float, "reasoning": str}
+RATINGS = pl.Schema(_ITEM | {"doc_id": str} | _GRADE | {"automatic": bool, "text_hash": str})
 VOTES = pl.Schema(
-    _ITEM
-    | {"system_a": pl.String, "system_b": pl.String}
-    | _GRADE
-    | {"game_1": pl.Float64, "game_2": pl.Float64, "text_hash": pl.String}
+    _ITEM | {"system_a": str, "system_b": str} | _GRADE | {"game_1": float, "game_2": float, "text_hash": str}
 )
 _WINNERS = {"model_1": A, "model_2": B, "tie": TIE, "error": None}
 _VOTES = {"model_a": A, "model_b": B, "tie": TIE, "tie (bothbad)": TIE}
@@ -184,7 +181,7 @@ def swapped(votes: pl.DataFrame, where: pl.Expr) -> pl.DataFrame:
     """The same votes, with the two systems changing sides in some rows. Game 1 always shows `system_a` first."""
     changes = {"system_a": pl.col("system_b"), "system_b": pl.col("system_a")}
     for name, source in (("grade", "grade"), ("game_1", "game_2"), ("game_2", "game_1")):
-        if name in votes.columns:
+        if name in votes:
             changes[name] = pl.col(source).replace({A: B, B: A})
     return votes.with_columns(pl.when(where).then(new).otherwise(name).alias(name) for name, new in changes.items())
 
@@ -193,7 +190,7 @@ def aligned(votes: pl.DataFrame) -> pl.DataFrame:
     """Every judge's vote on a pair with the sides of the first, so that agreement sees one item."""
     sides = ("system_a", "system_b")
     item = ["query_id", "turn", pl.min_horizontal(sides).alias("one"), pl.max_horizontal(sides).alias("other")]
-    return swapped(votes, pl.col("system_a") != pl.col("system_a").first().over(item))
+    return swapped(votes, pl.col("system_a") != pl.first("system_a").over(item))
 
 
 def read_votes(*sources: StrPath | Iterable[StrPath], encoding: str | None = None) -> pl.DataFrame:

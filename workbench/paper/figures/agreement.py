@@ -75,7 +75,7 @@ def agreement_matrix(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Fig
     both = pl.concat([half, half.select(a="b", b="a", value="value")]).drop_nulls()
     if both.is_empty():
         raise InputError(f"There is nothing to draw: {statistic} is undefined for every pair of judges.")
-    means = both.group_by("a", maintain_order=True).agg(pl.col("value").mean().round(10))
+    means = both.group_by("a", maintain_order=True).agg(pl.mean("value").round(10))
     judges = means.sort("value", descending=True, nulls_last=True, maintain_order=True)["a"].to_list()
     if absent := [judge for judge in dict.fromkeys([*half["a"], *half["b"]]) if judge not in judges]:
         note(f"The matrix leaves out {listing(absent)}: {name} is undefined with every other judge.")
@@ -108,7 +108,7 @@ def agreement(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Figure:
     """
     name = _statistic(table, statistic)
     table, against = _against(table.sort(statistic, descending=True, nulls_last=True, maintain_order=True))
-    if "criterion" in table.columns:
+    if "criterion" in table:
         table = table.sort("criterion", maintain_order=True)
         table = table.with_columns(name=pl.concat_str("criterion", "name", separator=": ", ignore_nulls=True))
     figure = new_figure()
@@ -140,7 +140,7 @@ def topic_agreement(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Figu
     table, against = _against(table.rename({statistic: "value"}).drop_nulls("value"))
     if table.is_empty():
         raise InputError(f"There is nothing to draw: {statistic} is undefined on every topic.")
-    means = table.group_by("query_id", maintain_order=True).agg(pl.col("value").median().round(10))
+    means = table.group_by("query_id", maintain_order=True).agg(pl.median("value").round(10))
     means = means.sort("value", nulls_last=True, maintain_order=True).with_row_index("place")
     table = table.join(means.drop("value"), on="query_id", maintain_order="left")
     judges = distinct(table, "name")

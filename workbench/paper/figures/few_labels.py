@@ -42,7 +42,7 @@ def replay(table: pl.DataFrame) -> go.Figure:
     needs(table, "wb.replay", "method", "labels", "tau")
     curves = []
     for method in distinct(table, "method"):
-        means = table.filter(method=method).group_by("labels").agg(pl.col("tau").mean()).drop_nulls().sort("labels")
+        means = table.filter(method=method).group_by("labels").agg(pl.mean("tau")).drop_nulls().sort("labels")
         tips = [hover(method, f"{labels:,} labels: tau {tau:.3f}") for labels, tau in means.rows()]
         curve = go.Scatter(x=means["labels"].to_list(), y=means["tau"].to_list(), hovertext=tips, hoverinfo="text")
         curves.append(curve.update(mode="lines+markers", cliponaxis=False, **series(method), **_STYLES.get(method, {})))

@@ -211,7 +211,7 @@ def one_of(frame: pl.DataFrame, column: str, value: str | None = None) -> tuple[
     """The rows with one value of a column: the one chosen, or the only one there."""
     if frame.is_empty():
         raise InputError("There is nothing to draw: the frame is empty.")
-    if column not in frame.columns:
+    if column not in frame:
         return frame, None
     known = distinct(frame, column)
     if value is None and len(known) > 1:
@@ -222,7 +222,7 @@ def one_of(frame: pl.DataFrame, column: str, value: str | None = None) -> tuple[
 
 def needs(frame: pl.DataFrame, source: str, *columns: str) -> None:
     """Refuse a frame other than the result that a figure is made from."""
-    if missing := [column for column in columns if column not in frame.columns]:
+    if missing := [column for column in columns if column not in frame]:
         raise InputError(f"This figure takes the result of {source}, and the frame lacks {listing(missing)}.")
     if frame.is_empty():
         raise InputError("There is nothing to draw: the frame is empty.")
@@ -230,7 +230,7 @@ def needs(frame: pl.DataFrame, source: str, *columns: str) -> None:
 
 def repeats(frame: pl.DataFrame, *columns: str) -> bool:
     """Whether two rows are alike in those of these columns that the frame has."""
-    return frame.select(name for name in columns if name in frame.columns).is_duplicated().any()
+    return frame.select(name for name in columns if name in frame).is_duplicated().any()
 
 
 def distinct(frame: pl.DataFrame, column: str) -> list[Any]:

@@ -67,7 +67,7 @@ def judged_at(table: pl.DataFrame, *, judge: str | None = None) -> go.Figure:
             curve(table.filter(system=s), s, mode="lines", line={"color": RULE, "width": 0.7}, showlegend=not i, **each)
             for i, s in enumerate(systems)
         ]
-        median = table.group_by("k").agg(pl.col("judged").median()).sort("k")
+        median = table.group_by("k").agg(pl.median("judged")).sort("k")
         traces.append(curve(median, "Median", mode="lines+markers", line_color=INK, **series("Median")))
     figure = new_figure(*traces, showlegend=True)
     figure.update_xaxes(type="log", tickvals=depths if len(depths) <= 10 else None)

@@ -32,18 +32,18 @@ def _board(board: pl.DataFrame, measure: str | None, *columns: str) -> tuple[pl.
     board, measure = one_of(board, "measure", measure)
     if repeats(board, "judge", "system"):
         raise InputError("This figure takes one row per judge and system. Filter the leaderboard to one group.")
-    is_ranked = pl.col("rank" if "rank" in board.columns else "value").is_not_null()
+    is_ranked = pl.col("rank" if "rank" in board else "value").is_not_null()
     return board.with_columns(is_ranked=is_ranked), on_shared_pairs(measure or "Score", board)
 
 
 def _why_unlike(board: pl.DataFrame, judge_a: str, judge_b: str) -> str | None:
     """Why two judges' leaderboards would differ even if the judges did not, if so."""
     both = board.filter(judge=judge_a).join(board.filter(judge=judge_b), on="system")
-    if "topics" in board.columns:
+    if "topics" in board:
         fewer, more = sorted(both["topics", "topics_right"].sum().row(0))
         if fewer < (1 - MOST_MISSING) * more:
             return f"{judge_a} and {judge_b} have different topics. Make the leaderboard with shared_topics=True"
-    if "judged_share" not in board.columns:
+    if "judged_share" not in board:
         return None
     return pool_gap(judge_a, judge_b, *(both[[name]].to_numpy() for name in ("judged_share", "judged_share_right")))
 
@@ -58,21 +58,21 @@ def leaderboard(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure
     """
     if are_differences := {"system_a", "system_b", "difference"} <= set(board.columns):
         board = board.with_columns(system=pl.format("{} − {}", "system_a", "system_b"), value="difference")
-    if "labelled" in board.columns:
+    if "labelled" in board:
         board = _estimates_as_board(board, "Corrected difference" if are_differences else "Corrected mean")
     board, measure = _board(board, measure)
     board = board.with_columns(pl.lit(None).alias(name) for name in ("judge", "low", "high") if name not in board)
     judges = distinct(board, "judge")
-    order = [pl.col("judge").cast(pl.String).replace_strict(judges, range(len(judges))), ~pl.col("is_ranked")]
+    order = [pl.col("judge").cast(str).replace_strict(judges, range(len(judges))), ~pl.col("is_ranked")]
     first = board.sort(*order, -pl.col("value").round(12), nulls_last=True, maintain_order=True)
     first = first.unique("system", keep="first", maintain_order=True)
     systems, traces = first["system"].to_list(), []
-    if "rank_low" in board.columns:
+    if "rank_low" in board:
         board, measure = board.with_columns(value="rank", low="rank_low", high="rank_high"), f"Rank by {measure}"
     for judge in judges:
         rows = board.filter(pl.col("judge").eq_missing(judge))
         traces.append(_judge_dots(rows, measure, systems, judges))
-        if "judged_share" in board.columns and any(_why_unlike(board, judge, other) for other in judges):
+        if "judged_share" in board and any(_why_unlike(board, judge, other) for other in judges):
             basis = f"{count(max(rows['topics']), 'topic')}, {percent(rows.select(pl.mean('judged_share')).item())}"
             traces[-1].update(**series(f"{judge} ({basis} judged)"))
     figure = new_figure(*traces, showlegend=len(judges) > 1)
@@ -90,7 +90,7 @@ def leaderboard(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure
 
 def _estimates_as_board(estimates: pl.DataFrame, title: str) -> pl.DataFrame:
     """With criteria, each has a row, and the systems share it as judges would."""
-    names: list[Any] = [name for name in ("criterion", "system", "doc_id") if name in estimates.columns]
+    names: list[Any] = [name for name in ("criterion", "system", "doc_id") if name in estimates]
     if len(names) > 1 and names[0] == "criterion" and estimates["criterion"].n_unique() == 1:
         title = f"{title} of {estimates[names.pop(0)][0]}"
     roles = dict(zip(("system", "judge"), names or [pl.lit("all")], strict=False))
@@ -249,10 +249,10 @@ def topic_scores(
     one_of(scores, "criterion")
     choose(system, distinct(scores, "system"), "system")
     value, measure = pl.col("value"), measure or "Score"
-    if "draw" in scores.columns and scores["draw"].count():
+    if "draw" in scores and scores["draw"].count():
         scores, measure = scores.with_columns(value.mean().over("system", "query_id")), f"{measure}, imputed"
     topics = scores.group_by("query_id", maintain_order=True).agg(
-        own=value.filter(pl.col("system") == system).mean(), median=value.median()
+        own=value.filter(system=system).mean(), median=value.median()
     )
     topics = topics.sort("own", descending=True, nulls_last=True, maintain_order=True)
     shared = {

@@ -69,7 +69,7 @@ class Analysis:
 
     @property
     def has_answers(self) -> bool:
-        return self.collection.runs.is_empty() and "system" in self.collection.labels.columns
+        return self.collection.runs.is_empty() and "system" in self.collection.labels
 
     @property
     def has_many_unjudged(self) -> bool:
@@ -162,7 +162,7 @@ def judges(a: Analysis) -> Section:
 
 def _counterpart(pairs: pl.DataFrame, people: list[str]) -> str:
     """The judge to look at closely: of those with a kappa and many shared items, the model that agrees best."""
-    few = pl.col("n") < 0.9 * pl.col("n").max()
+    few = pl.col("n") < 0.9 * pl.max("n")
     order = [pl.col("kappa").is_null(), pl.col("kappa") == 1, few, pl.col("judge_b").is_in(people)]
     return pairs.sort(order, maintain_order=True)["judge_b"][0]
 
@@ -210,7 +210,7 @@ def systems(a: Analysis) -> Section:
     tests = compare_systems(scores.filter(measure=measure), resamples=a.resamples, seed=a.seed)
     caption = "Paired t-tests between all systems, at the 5% level."
     yield Exhibit("significance", plot.significance(tests), tests, caption, first.height > _MANY_ROWS)
-    if not (a.has_answers or "draw" in own.columns):
+    if not (a.has_answers or "draw" in own):
         yield from _judges_compared(a)
 
 

@@ -73,11 +73,11 @@ def table(
     _check_digits(digits)
     given, bold = frame, [best] if isinstance(best, str) else best
     frame = frame.drop("imputed_from", strict=False).fill_nan(None)
-    frame = frame.drop(name for name in ("note", "shared_pairs") if name in frame.columns and not frame[name].count())
+    frame = frame.drop(name for name in ("note", "shared_pairs") if name in frame and not frame[name].count())
     if not intervals:
         frame = frame.drop(name for name in frame.columns if _owner(name, frame))
     others = [name for name in frame.columns if name not in _BOARD_COLUMNS]
-    is_board = {"system", "value"} <= set(frame.columns) and "rank_low" not in frame.columns and frame.height
+    is_board = {"system", "value"} <= set(frame.columns) and "rank_low" not in frame and frame.height
     if is_board and not any(frame.schema[name].is_float() for name in others):
         return _with_basis(_leaderboard_table(frame, others, digits, bold, baseline, caption), given)
     names = [name for name in frame.columns if _owner(name, frame) is None]
@@ -85,7 +85,7 @@ def table(
     bold, columns = [choose(name, names, "column") for name in bold], []
     for name in names:
         ends = {end.rpartition("_")[2]: end for end in frame.columns if _owner(end, frame) == name}
-        own = frame.select(value=name, **ends, group="criterion" if "criterion" in frame.columns else pl.lit(0))
+        own = frame.select(value=name, **ends, group="criterion" if "criterion" in frame else pl.lit(0))
         columns.append(_cells(own, digits, places=int(name in bold and frame.schema[name].is_numeric())))
     numeric = tuple(frame.schema[name].is_numeric() for name in names)
     made = Table(tuple(map(column_heading, names)), numeric, tuple(zip(*columns, strict=True)), frame, caption)
@@ -99,7 +99,7 @@ def _leaderboard_table(
         raise InputError(f"The frame has several values for one {listing(['system', *groups])}.")
     if baseline is not None:
         choose(baseline, board["system"].unique(maintain_order=True), "system")
-        if "tied_with" not in board.columns:
+        if "tied_with" not in board:
             raise InputError('Marks need a test. Make the leaderboard with test="t" or test="randomisation".')
     shown = [name for name in groups if name == "measure" or board[name].n_unique() > 1]
     parts = board.partition_by(shown, as_dict=True) if shown else {("Value",): board}
@@ -125,7 +125,7 @@ def _leaderboard_table(
 
 
 def _with_marks(board: pl.DataFrame, baseline: str | None, digits: int) -> pl.DataFrame:
-    if "tied_with" not in board.columns:
+    if "tied_with" not in board:
         return board
     if baseline is None:
         top = board.sort("rank", nulls_last=True).row(0, named=True)
@@ -227,7 +227,7 @@ def results_table(
 
 def _with_basis(made: Table, *sources: pl.DataFrame) -> Table:
     """If any figures rest on imputed labels, the table says how those were made, in words fit for a paper."""
-    columns = (one["imputed_from"] for one in sources if "imputed_from" in one.columns)
+    columns = (one["imputed_from"] for one in sources if "imputed_from" in one)
     if not (basis := "; and from ".join(sorted({text for one in columns for text in one.drop_nulls().unique()}))):
         return made
     sentence = (
@@ -260,7 +260,7 @@ def _best_first(columns: Sequence[pl.DataFrame]) -> list[str]:
 
 
 def _is_ranked(board: pl.DataFrame) -> pl.Expr:
-    return pl.col("rank" if "rank" in board.columns else "value").is_not_null()
+    return pl.col("rank" if "rank" in board else "value").is_not_null()
 
 
 def _groups(systems: Systems | None, known: list[str]) -> dict[str, str]:
@@ -313,7 +313,7 @@ def _board_cells(
         cells.append(_cells(rows.with_columns(group=0), digits, places.get(name, 0)))
         data[name] = rows["value"]
         data |= {f"{name}_{end}": rows[end] for end in ("low", "high", "mark") if end in rows and rows[end].count()}
-        if rows.select(_is_ranked(rows).sum() < pl.count("value")).item() and "topics" in rows.columns:
+        if rows.select(_is_ranked(rows).sum() < pl.count("value")).item() and "topics" in rows:
             data[f"{name}_topics"] = rows["topics"]
     return cells, data
 
@@ -363,8 +363,8 @@ def _owner(name: str, frame: pl.DataFrame) -> str | None:
     stem, _, end = name.rpartition("_")
     owners = [stem] if stem else ["value", "difference"]
     other = name.removesuffix(end) + ("high" if end == "low" else "low")
-    is_end = end in ("low", "high") and other in frame.columns
-    return next((owner for owner in owners if owner in frame.columns), None) if is_end else None
+    is_end = end in ("low", "high") and other in frame
+    return next((owner for owner in owners if owner in frame), None) if is_end else None
 
 
 def cell_text(value: Any, digits: int) -> str:

@@ -78,7 +78,7 @@ def qrels_text(labels: pl.DataFrame) -> str:
     _refuse_unfit_ids(labels, "qrels")
     if (labels["grade"] % 1 != 0).any():
         note("Fractional grades are written as they are. trec_eval reads only whole ones.")
-    grade = pl.col("grade").cast(pl.String).str.strip_suffix(".0")
+    grade = pl.col("grade").cast(str).str.strip_suffix(".0")
     second = pl.col("subtopic").fill_null("0") if "subtopic" in labels.columns else pl.lit("0")
     return "".join(labels.select(pl.format("{} {} {} {}\n", "query_id", second, "doc_id", grade)).to_series())
 

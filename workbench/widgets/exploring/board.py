@@ -43,7 +43,7 @@ def explore_leaderboard(
     >>> wb.explore_leaderboard(sample, ["nDCG@10", "AP"])
     Run this cell to explore the leaderboard of sample.
     """
-    if collection.labels.is_empty() or (collection.runs.is_empty() and "system" not in collection.labels.columns):
+    if collection.labels.is_empty() or (collection.runs.is_empty() and "system" not in collection.labels):
         return sentence(
             f"A leaderboard needs {'runs' if collection.judges else 'labels'}, and {collection.name} has none."
         )
@@ -215,10 +215,8 @@ class BoardView(CollectionView):
 def _gaps_by_topic(scores: pl.DataFrame, system: str, other: str | None = None) -> pl.DataFrame:
     """`query_id, own, beside, gap`, with the system's weakest first. Without another, it stands beside the median."""
     value = pl.col("value")
-    beside = value.filter(pl.col("system") == other).mean() if other else value.median()
-    topics = scores.group_by("query_id", maintain_order=True).agg(
-        own=value.filter(pl.col("system") == system).mean(), beside=beside
-    )
+    beside = value.filter(system=other).mean() if other else value.median()
+    topics = scores.group_by("query_id", maintain_order=True).agg(own=value.filter(system=system).mean(), beside=beside)
     return topics.with_columns(gap=pl.col("own") - pl.col("beside")).sort("gap", nulls_last=True, maintain_order=True)
 
 

@@ -46,7 +46,7 @@ class FrameView(View):
     def _picked(self, but: str = "") -> pl.DataFrame:
         frame = self._frame
         for picker, name in self._pickers.items():
-            text, wanted = pl.col(name).cast(pl.String), self.chosen[picker]
+            text, wanted = pl.col(name).cast(str), self.chosen[picker]
             if not wanted or picker == but:
                 continue
             if name in self._searched:
@@ -64,7 +64,7 @@ class FrameView(View):
             if name in self._searched:
                 controls += HTML.search(column_heading(name), picker, self.chosen[picker])
                 continue
-            left = self._picked(but=picker)[name].cast(pl.String).unique(maintain_order=True)
+            left = self._picked(but=picker)[name].cast(str).unique(maintain_order=True)
             # A search can leave no row with the value picked, and the menu must still show it.
             values = dict.fromkeys([*left, self.chosen[picker]])
             options = [("", "all"), *((value, value[:_LONGEST_OPTION]) for value in values if value)]

@@ -68,7 +68,7 @@ class ConfusionView(CollectionView):
     @property
     def _reasoners(self) -> list[str]:
         labels = self._collection.labels
-        return judge_names(labels.filter(pl.col("reasoning") != "")) if "reasoning" in labels.columns else []
+        return judge_names(labels.filter(pl.col("reasoning") != "")) if "reasoning" in labels else []
 
     @property
     def figure(self) -> go.Figure:

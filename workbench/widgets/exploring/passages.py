@@ -34,11 +34,11 @@ def passage_list(
     collection: Collection, items: pl.DataFrame, leading: Sequence[str], first: str = "query", alone: bool = False
 ) -> str:
     """The `leading` judges' grades come first, then unless `alone` any other's. The column `first` opens each row."""
-    key = [name for name in item_key(collection.labels) if name in items.columns]
+    key = [name for name in item_key(collection.labels) if name in items]
     labels = collection.labels.join(items, on=key, how="semi", nulls_equal=True)
     judges = list(dict.fromkeys([*leading, *([] if alone else labels["judge"])]))
     found = {(row["judge"], *(row[name] for name in key)): row for row in labels.to_dicts()}
-    tops = dict(collection.labels.group_by("judge").agg(pl.col("grade").max()).rows())
+    tops = dict(collection.labels.group_by("judge").agg(pl.max("grade")).rows())
     rows = with_texts(collection, items).with_columns(query=pl.coalesce("query", "query_id")).to_dicts()
     columns = collection.items.drop(*key, "system", "question", strict=False).select(cs.string() | cs.list()).columns
     for row in rows:

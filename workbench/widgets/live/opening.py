@@ -139,7 +139,7 @@ class Inputs:
     def human(self, own: pl.DataFrame) -> pl.DataFrame:
         """The person's own labels, after those of the further person on other pairs."""
         both = pl.concat([self.earlier, own], how="diagonal").unique(PAIR, keep="last", maintain_order=True)
-        threshold = _relevant_from(self._collection, both["scale"].max() if "scale" in both.columns else None)
+        threshold = _relevant_from(self._collection, both["scale"].max() if "scale" in both else None)
         return both.with_columns(judge=pl.lit(self._name), relevant_from=pl.lit(threshold, pl.Float64))
 
     def arguments(self, own: pl.DataFrame) -> dict[str, Any]:
@@ -158,7 +158,7 @@ def _relevant_from(collection: Collection, scale: object) -> float | None:
     """The threshold of the collection's judges on this scale. The LLM may be on another."""
     if not (scale and {"scale", "relevant_from"} <= set(collection.labels.columns)):
         return None
-    return collection.labels.filter(scale=scale).select(pl.col("relevant_from").max()).item()
+    return collection.labels.filter(scale=scale).select(pl.max("relevant_from")).item()
 
 
 def _with_texts(pairs: pl.DataFrame, collection: Collection) -> pl.DataFrame:

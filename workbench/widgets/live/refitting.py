@@ -73,7 +73,7 @@ class Refitter:
         if not fresh:
             fresh = self._reserve = self._choose(self.fitted)
         self._queued.update(fresh[:number])
-        return pl.DataFrame(fresh[:number], dict.fromkeys(PAIR, pl.String), orient="row")
+        return pl.DataFrame(fresh[:number], dict.fromkeys(PAIR, str), orient="row")
 
     def mark_queued(self, pairs: pl.DataFrame) -> None:
         self._queued.update(pairs.select(PAIR).rows())

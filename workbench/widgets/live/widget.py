@@ -27,7 +27,7 @@ class Panel(anywidget.AnyWidget):
     _esm = (_STATIC / "panel.js").read_text(encoding="utf-8")
     _css = (_STATIC / "panel.css").read_text(encoding="utf-8")
     standings = traitlets.Dict().tag(sync=True)
-    commands = traitlets.List[str]().tag(sync=True)
+    commands: Any = traitlets.List().tag(sync=True)
     shows_systems = traitlets.Bool(True).tag(sync=True)
 
 

@@ -107,7 +107,7 @@ def rejudge(
     if sample is not None:
         pool = queues.mark_drawn(queue.drop(PICKING, strict=False) if is_default else queue)
         queue, title = queues.shuffle(pool, seed, sample), f"random sample of {title}"
-    elif is_default and "picked" in queue.columns:
+    elif is_default and "picked" in queue:
         title = "random order" if "drawn" in queue["picked"] else "most disputed first"
         queue = queue.with_columns(pool_size=pl.lit(queue.height, pl.Int64))
     elif is_default:

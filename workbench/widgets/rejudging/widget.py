@@ -240,7 +240,7 @@ class RejudgeWidget(anywidget.AnyWidget):
         query_id, doc_id, turn, *systems = key[:5]
         # An answer's id names the system that wrote it.
         if others is None:
-            is_passage = {*self._deck.shown} == {*PASSAGE} and "system" not in self.items.columns and not any(systems)
+            is_passage = {*self._deck.shown} == {*PASSAGE} and "system" not in self.items and not any(systems)
             doc_id, systems = doc_id if is_passage else None, []
         return {
             "place": place,
