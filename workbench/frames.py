@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -131,6 +131,16 @@ def as_rubric(criteria: Mapping[str, Any]) -> Rubric:
     return rubric
 
 
+def as_list(given: Any) -> list[Any]:
+    """One value, or several, as a list."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def distinct_values(frame: pl.DataFrame, column: str) -> list[Any]:
+    """A column's values, each once, in the order in which they first appear."""
+    return frame[column].unique(maintain_order=True).to_list()
+
+
 def item_key(frame: pl.DataFrame) -> list[str]:
     """The columns of `frame` that identify one graded item."""
     is_split = "part" in frame and next(iter(frame["part"].drop_nulls()), None) in SPLITS
@@ -191,7 +201,7 @@ def as_labels(frame: pl.DataFrame) -> pl.DataFrame:
 def qrels_of(labels: pl.DataFrame) -> pl.DataFrame:
     """Labels that can meet a run: those whose item is a query and a document, and nothing more."""
     if "criterion" in labels and labels["criterion"].n_unique() > 1:
-        criteria = labels["criterion"].unique(maintain_order=True)
+        criteria = distinct_values(labels, "criterion")
         raise InputError(
             f"This takes one criterion, and these labels have {listing(criteria)}. "
             f"Pick one, as with labels.filter(criterion={criteria[0]!r})."
@@ -216,8 +226,7 @@ def _without_subtopics(labels: pl.DataFrame) -> pl.DataFrame:
 
 
 def judge_names(labels: pl.DataFrame) -> list[str]:
-    """The judges, in the order in which they first appear."""
-    return labels["judge"].unique(maintain_order=True).to_list()
+    return distinct_values(labels, "judge")
 
 
 def only_judges(labels: pl.DataFrame, judges: Sequence[str]) -> pl.DataFrame:

@@ -78,7 +78,7 @@ class Question(Record):
         return given | {"exact_answer": entries, "type": kind}
 
 
-class _File(Record):
+class _QuestionFile(Record):
     questions: list[dict[str, Any]]
 
 
@@ -88,7 +88,7 @@ def read_questions(path: StrPath) -> list[Question]:
 
 def parse_questions(document: Any, source: str) -> list[Question]:
     found: dict[str, Question] = {}
-    for number, record in enumerate(validate(_File, document, source, "a BioASQ file").questions, 1):
+    for number, record in enumerate(validate(_QuestionFile, document, source, "a BioASQ file").questions, 1):
         record = respelt(record, Question.model_fields)
         name = record["id"] if isinstance(record.get("id"), str) else f"{number} of the file"
         question = validate(Question, record, f"{source}, question {name}")

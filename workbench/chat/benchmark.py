@@ -12,7 +12,7 @@ from workbench.chat.formats import judgments
 from workbench.chat.formats.fastchat import ERROR, Question, answer_files, answer_frame, question_frame, read_questions
 from workbench.collection.criteria import CRITERION, NO_CRITERION
 from workbench.collection.loading import Collection, collect_items
-from workbench.frames import Scale, item_key, judge_names
+from workbench.frames import Scale, distinct_values, item_key, judge_names
 from workbench.items import PICKING, drop_outdated
 from workbench.messages import InputError, count, listing, note
 from workbench.project import ANNOTATIONS, DATA, places_of, project_root
@@ -62,7 +62,7 @@ class Benchmark:
         parts = [
             f"{self.name}: {count(self.questions['query_id'].n_unique(), 'question')} in "
             f"{count(self.questions['category'].n_unique(), 'category')}",
-            f"  answers: {listing(self.answers['system'].unique(maintain_order=True)) or 'none'}",
+            f"  answers: {listing(distinct_values(self.answers, 'system')) or 'none'}",
         ]
         for name, labels in (("ratings", self.ratings), ("votes", self.votes)):
             by = f"{labels.height:,} by {listing(judge_names(labels))}" if labels.height else "none"

@@ -10,7 +10,7 @@ from workbench.analysis.leaderboards import board, bradley_terry, scoring
 from workbench.analysis.leaderboards.matrix import board_columns, keyed
 from workbench.chat.benchmark import JUDGMENTS, QUESTIONS, drop_rewritten, find_folder, read_texts
 from workbench.chat.formats.judgments import read_both, with_categories
-from workbench.frames import SCORES, conform
+from workbench.frames import SCORES, conform, distinct_values
 from workbench.items import Population
 from workbench.messages import InputError, choose, note
 from workbench.reading.detect import expand
@@ -69,7 +69,7 @@ def leaderboard(
     if baseline is not None:
         if not paired:
             raise InputError("A baseline needs pairwise judgments, and these are single.")
-        choose(baseline, scores["system"].unique(maintain_order=True), "system")
+        choose(baseline, distinct_values(scores, "system"), "system")
         scores = scores.filter((pl.col("system") == baseline) | (pl.col("opponent") == baseline))
     columns, value = board_columns(scores, by), pl.col("value")
     ranked = scores if baseline is None else scores.filter(pl.col("system") != baseline)

@@ -6,8 +6,9 @@ import plotly.graph_objects as go
 import polars as pl
 
 from workbench.chat.bias import judged_lengths
+from workbench.frames import distinct_values
 from workbench.messages import InputError
-from workbench.paper.figures.layout import distinct, finish, needs, new_figure, one_of, repeats, series
+from workbench.paper.figures.layout import finish, needs, new_figure, one_of, repeats, series
 from workbench.paper.figures.text import hover, plain, shorten, with_interval
 from workbench.paper.figures.theme import DASHES, FAINT, MARKERS, MUTED, PALETTE, RULE, judge_colour
 
@@ -23,7 +24,7 @@ def radar(board: pl.DataFrame, *, judge: str | None = None) -> go.Figure:
     needs(board, 'a leaderboard with by="category"', "system", "category", "value")
     board, judge = one_of(board, "judge", judge)
     board, measure = one_of(board, "measure")
-    categories = distinct(board, "category")
+    categories = distinct_values(board, "category")
     if len(categories) < 3 or repeats(board, "system", "category"):
         raise InputError("A radar needs three categories or more, and one row per system and category.")
     board = board.with_columns(pl.lit(None).alias(name) for name in ("low", "high") if name not in board)
@@ -72,7 +73,7 @@ def score_by_length(ratings: pl.DataFrame) -> go.Figure:
     needs(ratings, "wb.chat.load(...).ratings", "judge", "grade", "length")
     ratings = judged_lengths(ratings)
     figure = new_figure(showlegend=True)
-    for i, judge in enumerate(distinct(ratings, "judge")):
+    for i, judge in enumerate(distinct_values(ratings, "judge")):
         groups = (
             ratings.filter(judge=judge)
             .group_by(group=(pl.col("length").rank("min").cast(int) - 1) * _LENGTH_GROUPS // pl.len())

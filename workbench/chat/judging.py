@@ -19,6 +19,7 @@ from workbench.chat import prompts as chat_prompts
 from workbench.chat.benchmark import ANSWERS, JUDGMENTS, REFERENCES, find_questions, with_dialogues
 from workbench.chat.formats import fastchat, judgments
 from workbench.chat.formats.fastchat import Fields, Line, Question, answer_files, answer_frame, file_stem
+from workbench.frames import as_list
 from workbench.items import hash_texts
 from workbench.judging.grading import Grading
 from workbench.judging.prompts import Prompt
@@ -85,7 +86,7 @@ def judge(
         japanese = 2 * sum(bool(_KANA.search(question.turns[0])) for question in every) > len(every)
         if not (files := answer_files(Path(answers or folder / ANSWERS))):
             raise InputError(f"{answers or folder / ANSWERS} holds no answers. `workbench chat answer` makes them.")
-        sides = _find_sides(mode, list(files), [systems] if isinstance(systems, str) else systems, baseline)
+        sides = _find_sides(mode, list(files), systems and as_list(systems), baseline)
         categories = {question.category: None for question in every}
         checked = [choose(name, categories, "category") for name in reference_categories or ()]
         checked = checked or (["math"] if pfmt else ["math", "reasoning", "coding"])

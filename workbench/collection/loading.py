@@ -19,6 +19,7 @@ from workbench.frames import (
     Scale,
     as_labels,
     common_scales,
+    distinct_values,
     find_copies,
     item_key,
     judge_names,
@@ -81,7 +82,7 @@ class Collection:
 
     @property
     def systems(self) -> list[str]:
-        return self.runs["system"].unique(maintain_order=True).to_list()
+        return distinct_values(self.runs, "system")
 
     @property
     def llms(self) -> list[str]:

@@ -50,7 +50,7 @@ class _Criterion(_Grades):
     guidelines: str = ""
 
 
-class _File(Section):
+class _FileSettings(Section):
     kind: Kind | None = None
     encoding: str | None = None
 
@@ -70,7 +70,7 @@ class Settings(_Grades):
     # These three have a section for each file, or pattern of files.
     columns: dict[str, dict[str, Names]] = {}
     leave_out: dict[str, dict[str, Names]] = {}
-    files: dict[str, _File] = {}
+    files: dict[str, _FileSettings] = {}
 
     @property
     def scales(self) -> Scales:

@@ -8,7 +8,7 @@ import polars as pl
 import polars.selectors as cs
 
 from workbench.collection.loading import Collection, with_texts
-from workbench.frames import KEY_COLUMNS, PAIR, item_key
+from workbench.frames import KEY_COLUMNS, PAIR, as_list, distinct_values, item_key
 from workbench.items import with_item_key
 from workbench.messages import InputError, choose, listing
 
@@ -86,12 +86,12 @@ def add_texts(
         if collection.guidelines and "guidelines" not in items:
             items = items.with_columns(guidelines=pl.lit(collection.guidelines.strip()))
     if show:
-        return items, [choose(name, items.columns, "column") for name in ([show] if isinstance(show, str) else show)]
+        return items, [choose(name, items.columns, "column") for name in as_list(show)]
     shown = sorted(text_columns(own, criteria), key=lambda name: name != "query")
     if items.height and (not shown or (shown in (["query"], ["passage"]) and "doc_id" in items)):
         lacking, key = ("passage", "doc_id") if "query" in shown else ("query", "query_id")
         raise InputError(
-            f"{collection.name} has no {lacking} text for {listing(items[key].unique(maintain_order=True), 3)}."
+            f"{collection.name} has no {lacking} text for {listing(distinct_values(items, key), 3)}."
             if collection
             else f"The items have no {lacking} column, nor other texts. Add them, or give their collection."
         )

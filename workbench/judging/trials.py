@@ -26,6 +26,7 @@ from workbench.frames import (
     Rubric,
     Scale,
     as_labels,
+    as_list,
     conform,
     item_key,
     judge_names,
@@ -141,7 +142,7 @@ def try_prompts(
 
     tried = {}
     if not isinstance(model, Mapping):
-        model = {one: {} for one in ([model] if isinstance(model, str) else model)}
+        model = {one: {} for one in as_list(model)}
     for one, settings in model.items():
         client = Client(**{"model": one, **options, **settings, "budget": budget, "cache": cache})
         for prompt, own in variants.items():

@@ -7,9 +7,10 @@ import plotly.graph_objects as go
 import polars as pl
 
 from workbench.analysis.leaderboards.board import leaderboard
+from workbench.frames import distinct_values
 from workbench.messages import InputError, note
 from workbench.paper.export import save_pictures
-from workbench.paper.figures.layout import distinct, finish, needs, new_figure, one_of, repeats, series
+from workbench.paper.figures.layout import finish, needs, new_figure, one_of, repeats, series
 from workbench.paper.figures.marks import cells, dots
 from workbench.paper.figures.text import hover, with_interval
 from workbench.paper.figures.theme import MARKERS, MUTED, PALETTE
@@ -68,7 +69,7 @@ def english_gap(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure
     board = (
         same.with_columns(row=context) if same.height else board.with_columns(row=context + ", asked in " + question)
     )
-    settings, systems = distinct(board, "row"), sorted(distinct(board, "system"))
+    settings, systems = distinct_values(board, "row"), sorted(distinct_values(board, "system"))
     figure = new_figure(showlegend=True, xaxis={"rangemode": "tozero", "zeroline": True, "zerolinecolor": MUTED})
     for i, system in enumerate(systems):
         rows = board.filter(system=system).select("row", "value", "low", "high").rows()
@@ -87,7 +88,7 @@ def save_figures(values: pl.DataFrame, folder: Path, resamples: int, seed: int) 
     for (split,), part in values.group_by("split", maintain_order=True):
         prefix = f"{split}-" if split else ""
         board = leaderboard(part, by=scoring.SETTING[1:], resamples=0)
-        for system in board["system"].unique(maintain_order=True):
+        for system in distinct_values(board, "system"):
             name = re.sub(r"[^\w.+-]", "_", system)
             save_pictures(language_matrix(board, system=system), folder / f"{prefix}matrix-{name}")
         try:

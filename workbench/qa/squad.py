@@ -33,14 +33,14 @@ _MLQA_NAME = re.compile(r"(?i)(?:(dev|test)-)?context-([a-z]{2})-question-([a-z]
 _XQUAD_NAME = re.compile(r"(?i)()\.(([a-z]{2}))$")
 
 
-class _Answer(Record):
+class _GoldAnswer(Record):
     text: str
 
 
 class _Question(Record):
     id: str
     question: str = ""
-    answers: list[_Answer]
+    answers: list[_GoldAnswer]
     is_impossible: bool = False
 
 

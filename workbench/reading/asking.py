@@ -9,8 +9,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from workbench.frames import as_list
 from workbench.messages import InputError
-from workbench.reading.columns import as_list
 
 # Which rows hold no grade, by the values of a column: `{"Status": ["ERROR", "Rejected"]}`.
 LeaveOut = Mapping[str, Any]

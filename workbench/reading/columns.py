@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+from workbench.frames import as_list
 from workbench.items import PICKING
 
 # Which column plays a role: `{"grade": "final_rating"}`. Several grade columns are a judge each.
@@ -128,11 +129,6 @@ def respelt(record: Mapping[str, Any], fields: Collection[str]) -> dict[str, Any
     {'exact_answer': 'yes', 'More': 1}
     """
     return {own if (own := spelt_as(name, fields)) not in record else name: value for name, value in record.items()}
-
-
-def as_list(given: Any) -> list[Any]:
-    """One value, or several, as a list."""
-    return list(given) if isinstance(given, Collection) and not isinstance(given, str) else [given]
 
 
 def names_given(columns: Columns | None) -> list[str]:

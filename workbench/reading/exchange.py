@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from workbench.frames import PAIR, as_labels, qrels_of, require_order
+from workbench.frames import PAIR, as_labels, distinct_values, qrels_of, require_order
 from workbench.messages import InputError, choose, listing
 from workbench.ranking import ranked
 from workbench.reading.formats.trec import qrels_text, run_text
@@ -69,7 +69,7 @@ def to_dict(frame: pl.DataFrame, *, judge: str | None = None, system: str | None
 
 
 def _only(frame: pl.DataFrame, column: str, name: str | None) -> pl.DataFrame:
-    names = frame[column].unique(maintain_order=True).to_list() if column in frame else []
+    names = distinct_values(frame, column) if column in frame else []
     if name is not None:
         return frame.filter(pl.col(column) == choose(name, names, column))
     if len(names) > 1:

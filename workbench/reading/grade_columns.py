@@ -8,9 +8,10 @@ from functools import partial
 
 import polars as pl
 
+from workbench.frames import as_list
 from workbench.messages import listing
 from workbench.reading.asking import how_to_set
-from workbench.reading.columns import KNOWN, as_list, last_part, usual_names, words_of
+from workbench.reading.columns import KNOWN, last_part, usual_names, words_of
 from workbench.reading.grades import Scales, could_be_grades
 from workbench.reading.table import Table
 

@@ -10,9 +10,10 @@ from typing import Any
 
 import polars as pl
 
+from workbench.frames import as_list
 from workbench.messages import InputError, count, listing, note, printable
 from workbench.reading.asking import LeaveOut, ask, how_to_set
-from workbench.reading.columns import TIERS, Columns, as_list, find_header, fold, last_part, names_given
+from workbench.reading.columns import TIERS, Columns, find_header, fold, last_part, names_given
 from workbench.reading.files import check_columns
 from workbench.reading.spreadsheet import GUARDED
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from workbench.frames import LABELS, PAIR, RUNS
+from workbench.frames import LABELS, PAIR, RUNS, distinct_values
 from workbench.messages import InputError, count, listing, note
 from workbench.project import SETTINGS
 from workbench.saving import StrPath, check_output, together, write_text
@@ -40,7 +40,7 @@ class Results:
 
     @property
     def versions(self) -> list[str]:
-        return self.scores["system"].unique(maintain_order=True).to_list()
+        return distinct_values(self.scores, "system")
 
     @property
     def unrated(self) -> pl.DataFrame:

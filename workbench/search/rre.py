@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import polars as pl
 from pydantic import BeforeValidator, Field
 
-from workbench.frames import PAIR, as_labels, judge_names, only_judges, qrels_of, require_order
+from workbench.frames import PAIR, as_labels, distinct_values, judge_names, only_judges, qrels_of, require_order
 from workbench.messages import InputError, count, listing, note, printable
 from workbench.reading.files import other_encoding, read_text
 from workbench.reading.validation import Record, must_be, read_document, validate
@@ -154,7 +154,7 @@ def write_ratings(
     labels = as_ratings(labels if judge is None else only_judges(labels, [judge]))
     with other_encoding(encoding):
         queries, original = {query.query_id: query for query in read_ratings(ratings).queries}, read_text(ratings)
-    if unknown := [name for name in labels["query_id"].unique(maintain_order=True) if name not in queries]:
+    if unknown := [name for name in distinct_values(labels, "query_id") if name not in queries]:
         if len(unknown) == labels["query_id"].n_unique():
             raise InputError(f"{ratings} has none of the labels' queries, such as {unknown[0]!r}.")
         note(f"{ratings} lacks {count(len(unknown), 'query')} of the labels: {listing(unknown, 3)}.")

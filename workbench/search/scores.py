@@ -11,7 +11,7 @@ import polars as pl
 
 from workbench.analysis.measures.choosing import as_measures
 from workbench.analysis.measures.evaluation import evaluate, note_capped_grades
-from workbench.frames import RUNS, SCORES
+from workbench.frames import RUNS, SCORES, as_list
 from workbench.messages import InputError, choose, collect_notes, count, listing, note
 from workbench.search.engine import Found
 
@@ -98,7 +98,7 @@ def parse_measures(names: str | Sequence[str] | None, definitions: str) -> list[
         raise InputError('For the measures as RRE defines them, pass definitions="rre".')
     if choose(definitions, ("trec", "rre"), "set of definitions") == "trec":
         return as_measures(names or _USUAL)
-    return list(dict.fromkeys(map(RreMeasure.parse, [names] if isinstance(names, str) else names or _USUAL)))
+    return list(dict.fromkeys(map(RreMeasure.parse, as_list(names or _USUAL))))
 
 
 def score_queries(

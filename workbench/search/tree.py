@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from workbench.frames import SCORES, conform
+from workbench.frames import SCORES, conform, distinct_values
 from workbench.messages import InputError, choose
 
 LEVELS = ["corpus", "topic", "query_group", "query"]
@@ -70,7 +70,7 @@ def drops(scores: pl.DataFrame, *, baseline: str | None = None, tolerance: float
 
 def _with_earlier(scores: pl.DataFrame, baseline: str | None) -> pl.DataFrame:
     scores = conform(scores, _SCHEMA, "scores")
-    systems, measures = (scores[name].unique(maintain_order=True).to_list() for name in ("system", "measure"))
+    systems, measures = (distinct_values(scores, name) for name in ("system", "measure"))
     if baseline is None:
         earlier = dict(zip(systems[1:], systems, strict=False))
     else:

@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 import polars as pl
 
 from workbench import markup
+from workbench.frames import distinct_values
 from workbench.messages import InputError, count, listing
 from workbench.paper.figures.systems import dot_rows
 from workbench.search.results import Results
@@ -22,7 +23,7 @@ _PAGE = 50
 _HTML = markup.macros("search/widget.html.j2")
 
 
-class Line(NamedTuple):
+class TreeRow(NamedTuple):
     """A row of the tree, with each version's scores. Clicking it chooses `place` under `name`."""
 
     name: str
@@ -48,7 +49,7 @@ def explore_search(results: Results) -> widgets.Widget:
 class SearchTree(View):
     def __init__(self, results: Results) -> None:
         self._results, self._rows = results, levels(results.scores)
-        self._measures = self._rows["measure"].unique(maintain_order=True).to_list()
+        self._measures = distinct_values(self._rows, "measure")
         # How many children each open place shows.
         self._open: dict[Place, int] = {(): _PAGE} | {(name,): _PAGE for name in results.queries["corpus"].unique()}
         super().__init__(measure=self._measures[0], fallen=False, query=None)
@@ -104,16 +105,16 @@ class SearchTree(View):
             "passages": "" if query is None else _hits_by_version(self._results, query),
         }
 
-    def _below(self, parent: Place) -> list[Line]:
+    def _below(self, parent: Place) -> list[TreeRow]:
         children, shown, lines = list(self._children.get(parent, {})), self._open.get(parent, 0), []
         for place in children[:shown]:
             rows, is_query = self._scores[place], len(place) == len(LEVELS)
             title = f"{'▾' if place in self._open else '▸'} {place[-1]}"
             if is_query:
                 title = next(iter(rows.values()))["query"]
-            lines += [Line("place", place, title, rows, is_query), *self._below(place)]
+            lines += [TreeRow("place", place, title, rows, is_query), *self._below(place)]
         if 0 < shown < len(children):
-            lines.append(Line("more", parent, f"… {len(children) - shown:,} more", {}))
+            lines.append(TreeRow("more", parent, f"… {len(children) - shown:,} more", {}))
         return lines
 
 

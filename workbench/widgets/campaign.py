@@ -12,14 +12,14 @@ from workbench.widgets.rejudging.widget import read_static
 _HTML = macros("widgets/campaign.html.j2")
 
 
-class _Page(anywidget.AnyWidget):
+class _StatusPage(anywidget.AnyWidget):
     _esm = read_static("link.js", "status.js")
     value = traitlets.Unicode().tag(sync=True)
 
 
 class CampaignWidget(widgets.VBox):
     def __init__(self, campaign: Campaign) -> None:
-        self._campaign, self._page = campaign, _Page()
+        self._campaign, self._page = campaign, _StatusPage()
         button = widgets.Button(description="Refresh", tooltip="Read the logs again")
         button.on_click(lambda _: self._refresh())
         super().__init__([self._page, button])

@@ -9,7 +9,7 @@ import polars.selectors as cs
 
 from workbench.analysis.agreement.matrix import LabelMatrix, require_one_scale, without_copies
 from workbench.analysis.criteria import by_criterion
-from workbench.frames import as_labels, item_key, only_judges, require_order
+from workbench.frames import as_labels, as_list, item_key, only_judges, require_order
 from workbench.items import PICKING
 from workbench.messages import InputError, choose, listing
 from workbench.reading.exchange import Labels
@@ -90,7 +90,7 @@ def overlay(labels: Labels, judge: str | Sequence[str], *, over: str, name: str 
     >>> overlay(labels, "me", over="llm").rows()
     [('me+llm', 't1', 'elm', 2.0, 'llm'), ('me+llm', 't1', 'fir', 0.0, 'me')]
     """
-    layers = [*([judge] if isinstance(judge, str) else judge), over]
+    layers = [*as_list(judge), over]
     if len(set(layers)) < max(2, len(layers)):
         raise InputError(f"Lay one judge over a different one. These are {listing(layers)}.")
     if "criterion" in labels:  # The judges on top need not have graded each.

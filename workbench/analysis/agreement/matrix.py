@@ -11,6 +11,7 @@ from workbench.frames import (
     MissingJudge,
     Scale,
     as_labels,
+    as_list,
     common_scales,
     find_copies,
     item_key,
@@ -52,7 +53,7 @@ def require_one_scale(labels: pl.DataFrame) -> Scale | None:
 
 
 def by_columns(by: str | Sequence[str] | None, labels: pl.DataFrame) -> list[str]:
-    names = [by] if isinstance(by, str) else list(by or [])
+    names = as_list(by or [])
     usual = {"query": "query_id"} | ({} if "topic" in labels else {"topic": "query_id"})
     choices = [name for name in labels.columns if name not in ("judge", "grade")]
     return [choose(usual.get(name, name), choices, "column to group by") for name in names]

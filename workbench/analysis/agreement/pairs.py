@@ -13,6 +13,7 @@ from workbench.analysis.agreement.matrix import LabelMatrix, by_columns, own_gra
 from workbench.analysis.agreement.statistics import AGAINST_A_REFERENCE, STATISTICS, Statistic
 from workbench.analysis.agreement.tallies import Pairings, pair_up
 from workbench.analysis.criteria import by_criterion
+from workbench.frames import as_list
 from workbench.items import CHOSEN_ONLY, Population
 from workbench.messages import choose, listing
 from workbench.reading.exchange import Labels
@@ -61,8 +62,7 @@ def agreement(
     """
     check_options(resamples, confidence, seed)
     statistics = STATISTICS if against is None else STATISTICS | AGAINST_A_REFERENCE
-    intervals = [intervals] if isinstance(intervals, str) else intervals
-    bounded = [choose(name, statistics, "statistic") for name in intervals]
+    bounded = [choose(name, statistics, "statistic") for name in as_list(intervals)]
     labels = require_two_judges(own_grades(labels))
     columns = by_columns(by, labels)
     matrix = LabelMatrix.of(labels, relevant_from, columns, population)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from workbench.analysis.agreement.pairs import agreement
-from workbench.frames import LABELS, PAIR, as_labels, conform, judge_names, qrels_of, require_order
+from workbench.frames import LABELS, PAIR, as_labels, conform, distinct_values, judge_names, qrels_of, require_order
 from workbench.messages import InputError, collect_notes, count, listing, note
 from workbench.reading.exchange import Labels, labels_frame
 from workbench.reading.preferences import PREFERENCES
@@ -115,7 +115,7 @@ def _votes(preferences: pl.DataFrame) -> pl.DataFrame:
     """Each judge's one verdict on each pair, in the order of the ids: `lead` is 1 if the first wins most often."""
     rows = conform(preferences, PREFERENCES, "preferences")
     if rows.is_empty() or not rows["winner"].is_in(["a", "b", "tie"]).all(ignore_nulls=False):
-        found = listing(rows["winner"].unique(maintain_order=True), 4) or "none"
+        found = listing(distinct_values(rows, "winner"), 4) or "none"
         raise InputError(f"A winner is a, b or tie, and these have {found}. wb.read_preferences makes them so.")
     lead = pl.col("winner").replace_strict({"a": 1.0, "b": -1.0, "tie": 0.0})
     rows = rows.with_columns(

@@ -12,6 +12,7 @@ from workbench.frames import (
     PAIR,
     Scale,
     as_labels,
+    as_list,
     common_scales,
     judge_names,
     judge_scales,
@@ -72,7 +73,7 @@ class Judges:
         scale: Scale | None = None,
     ) -> "Judges":
         labels, human = as_labels(labels_frame(labels)), person_labels(human, person)
-        names = sorted({*([predictors] if isinstance(predictors, str) else predictors)} - {judge})
+        names = sorted({*as_list(predictors)} - {judge})
         if human["judge"].is_in(names).any():
             raise InputError("The person's own labels cannot be among the predictors.")
         rest = labels.filter(~pl.col("judge").is_in(names))

@@ -12,7 +12,7 @@ import polars as pl
 
 from workbench.analysis.correction.inputs import one_judge
 from workbench.analysis.correction.regression import resample_means, shares_of_mean
-from workbench.frames import PAIR, as_labels, common_scales, item_key, judge_scales, require_order
+from workbench.frames import PAIR, as_labels, as_list, common_scales, item_key, judge_scales, require_order
 from workbench.items import CHOSEN_ONLY, PICKING, Population, with_item_key, with_weights
 from workbench.messages import InputError, choose, count, note
 from workbench.reading.exchange import Labels, labels_frame
@@ -69,7 +69,7 @@ def estimate_mean(
     own = one_judge(as_labels(with_item_key(labels_frame(human))), person, "human labels", "person")
     if "system" not in llm and "doc_id" in llm and (differences or "system" in by):
         llm = llm.with_columns(system="doc_id")
-    groups = [*{"criterion"} & set(llm.columns), *([by] if isinstance(by, str) else by), *["system"] * differences]
+    groups = [*{"criterion"} & set(llm.columns), *as_list(by), *["system"] * differences]
     groups = [choose(name, llm.columns, "column") for name in dict.fromkeys(groups)]
     if differences and "doc_id" in groups:
         groups.remove("doc_id")

@@ -13,7 +13,7 @@ from workbench.analysis.draws import pool_results, with_basis
 from workbench.analysis.leaderboards import likeness
 from workbench.analysis.leaderboards.matrix import TIE_DIGITS, ScoreMatrix, as_scores, boards, with_provenance
 from workbench.analysis.leaderboards.significance import Test, paired_tests
-from workbench.frames import judge_names, only_judges
+from workbench.frames import as_list, distinct_values, judge_names, only_judges
 from workbench.messages import InputError, choose, listing, note
 from workbench.resampling import Bools, Floats, check_options, data_and_draws, stretched_interval
 
@@ -185,11 +185,8 @@ def group_bias(
     check_options(resamples, confidence, seed)
     scores = _with_judges(scores)
     choose(against, judge_names(scores), "judge")
-    known = scores["system"].unique(maintain_order=True).to_list()
-    members = {
-        group: [choose(system, known, "system") for system in ([own] if isinstance(own, str) else own)]
-        for group, own in groups.items()
-    }
+    known = distinct_values(scores, "system")
+    members = {group: [choose(system, known, "system") for system in as_list(own)] for group, own in groups.items()}
     rows = []
     for measure, of_judge in _by_measure_and_judge(scores).items():
         for judge in [name for name in of_judge if name != against and against in of_judge]:

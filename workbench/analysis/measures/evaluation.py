@@ -14,6 +14,7 @@ from workbench.analysis.measures.names import Measure
 from workbench.frames import (
     PAIR,
     as_labels,
+    distinct_values,
     item_key,
     judge_names,
     natural_order,
@@ -119,7 +120,7 @@ def score_matches(matches: Matches, judged: Judged, measures: Sequence[AnyMeasur
 def _report_undefined(scores: pl.DataFrame) -> None:
     columns = scores.group_by("judge", "measure", maintain_order=True).agg(pl.count("value"))
     if (empty := columns.filter(value=0)).height:
-        measures, judges = (listing(empty[name].unique(maintain_order=True), 3) for name in ("measure", "judge"))
+        measures, judges = (listing(distinct_values(empty, name), 3) for name in ("measure", "judge"))
         reason = f"There is no {measures} under {judges}: no grade is high enough to be relevant. Write a lower rel=."
         if empty.height == columns.height:
             raise InputError(reason)
@@ -157,7 +158,7 @@ def _note_documents(heads: pl.DataFrame, hits: Hits, judged: Judged) -> None:
     if (lost := heads.filter(pl.col("system").is_in(hits.systems.filter(found == 0).implode()))).height:
         theirs = judged.labels.filter(query_id=lost["query_id"][0])["doc_id"][0]
         note(
-            f"No document of {listing(lost['system'].unique(maintain_order=True), 3)} has a label. "
+            f"No document of {listing(distinct_values(lost, 'system'), 3)} has a label. "
             f"Are the ids alike? A run has {lost['doc_id'][0]!r}, and the labels {theirs!r}."
         )
 

@@ -3,10 +3,10 @@
 import plotly.graph_objects as go
 import polars as pl
 
-from workbench.frames import Scale
+from workbench.frames import Scale, distinct_values
 from workbench.llm.prices import dollars
 from workbench.messages import InputError, choose, count, listing, note
-from workbench.paper.figures.layout import distinct, finish, needs, new_figure, one_of, repeats, series
+from workbench.paper.figures.layout import finish, needs, new_figure, one_of, repeats, series
 from workbench.paper.figures.marks import cells, dots, few_grades, grade_bars, grade_name
 from workbench.paper.figures.text import hover, with_interval
 from workbench.paper.figures.theme import INK, MARKERS, PALETTE, RULE, SEQUENTIAL, judge_colour
@@ -28,7 +28,7 @@ def confusion(table: pl.DataFrame, *, shares: bool = False, scale: Scale | str |
     number = pl.col("count")
     table = table.group_by("grade_a", "grade_b").agg(number.sum()).sort("grade_a", "grade_b")
     table = table.with_columns(share=(number / number.sum().over("grade_a")).fill_nan(0), shade=number / number.max())
-    rows, columns = distinct(table, "grade_a"), distinct(table, "grade_b")
+    rows, columns = distinct_values(table, "grade_a"), distinct_values(table, "grade_b")
     figure = new_figure(
         cells(
             [columns.index(grade) for grade in table["grade_b"]],
@@ -143,7 +143,7 @@ def topic_agreement(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Figu
     means = table.group_by("query_id", maintain_order=True).agg(pl.median("value").round(10))
     means = means.sort("value", nulls_last=True, maintain_order=True).with_row_index("place")
     table = table.join(means.drop("value"), on="query_id", maintain_order="left")
-    judges = distinct(table, "name")
+    judges = distinct_values(table, "name")
 
     def points(rows: pl.DataFrame, label: str, marker: dict[str, object]) -> go.Scatter:
         shown = rows.select("query_id", "name", "value").rows()

@@ -3,7 +3,8 @@
 import plotly.graph_objects as go
 import polars as pl
 
-from workbench.paper.figures.layout import distinct, finish, needs, new_figure, one_of, series
+from workbench.frames import distinct_values
+from workbench.paper.figures.layout import finish, needs, new_figure, one_of, series
 from workbench.paper.figures.text import hover
 from workbench.paper.figures.theme import BLUE, MUTED, ORANGE
 
@@ -41,7 +42,7 @@ def replay(table: pl.DataFrame) -> go.Figure:
     """
     needs(table, "wb.replay", "method", "labels", "tau")
     curves = []
-    for method in distinct(table, "method"):
+    for method in distinct_values(table, "method"):
         means = table.filter(method=method).group_by("labels").agg(pl.mean("tau")).drop_nulls().sort("labels")
         tips = [hover(method, f"{labels:,} labels: tau {tau:.3f}") for labels, tau in means.rows()]
         curve = go.Scatter(x=means["labels"].to_list(), y=means["tau"].to_list(), hovertext=tips, hoverinfo="text")

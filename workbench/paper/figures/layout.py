@@ -11,6 +11,7 @@ from typing import Any
 import plotly.graph_objects as go
 import polars as pl
 
+from workbench.frames import distinct_values
 from workbench.messages import InputError, choose, listing, note
 from workbench.paper.figures import text
 from workbench.paper.figures.theme import template
@@ -213,7 +214,7 @@ def one_of(frame: pl.DataFrame, column: str, value: str | None = None) -> tuple[
         raise InputError("There is nothing to draw: the frame is empty.")
     if column not in frame:
         return frame, None
-    known = distinct(frame, column)
+    known = distinct_values(frame, column)
     if value is None and len(known) > 1:
         raise InputError(f"This figure shows one {column}, and the frame has {listing(known)}. Filter it to one.")
     chosen = known[0] if value is None else choose(value, known, column)
@@ -231,7 +232,3 @@ def needs(frame: pl.DataFrame, source: str, *columns: str) -> None:
 def repeats(frame: pl.DataFrame, *columns: str) -> bool:
     """Whether two rows are alike in those of these columns that the frame has."""
     return frame.select(name for name in columns if name in frame).is_duplicated().any()
-
-
-def distinct(frame: pl.DataFrame, column: str) -> list[Any]:
-    return frame[column].unique(maintain_order=True).to_list()

@@ -3,8 +3,8 @@
 import plotly.graph_objects as go
 import polars as pl
 
-from workbench.frames import Scale
-from workbench.paper.figures.layout import distinct, finish, needs, new_figure, one_of, series
+from workbench.frames import Scale, distinct_values
+from workbench.paper.figures.layout import finish, needs, new_figure, one_of, series
 from workbench.paper.figures.marks import grade_bars
 from workbench.paper.figures.text import hover
 from workbench.paper.figures.theme import BLUE, DASHES, INK, MARKERS, ORANGE, PALETTE, RULE, grade_colours
@@ -47,7 +47,7 @@ def judged_at(table: pl.DataFrame, *, judge: str | None = None) -> go.Figure:
     """
     needs(table, "wb.judged_at", "system", "k", "judged")
     table, judge = one_of(one_of(table, "criterion")[0], "judge", judge)
-    systems, depths = distinct(table, "system"), sorted(distinct(table, "k"))
+    systems, depths = distinct_values(table, "system"), sorted(distinct_values(table, "k"))
 
     def curve(rows: pl.DataFrame, label: str, **style: object) -> go.Scatter:
         tips = [hover(label, f"Judged@{k}: {share:.1%}") for k, share in rows.select("k", "judged").rows()]

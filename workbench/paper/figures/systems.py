@@ -8,8 +8,9 @@ import polars as pl
 
 from workbench.analysis.leaderboards.judges import pool_gap
 from workbench.analysis.leaderboards.matrix import MOST_MISSING
+from workbench.frames import distinct_values
 from workbench.messages import InputError, choose, count, listing, note, percent
-from workbench.paper.figures.layout import distinct, finish, needs, new_figure, one_of, repeats, series
+from workbench.paper.figures.layout import finish, needs, new_figure, one_of, repeats, series
 from workbench.paper.figures.marks import Numbers, cells, dots
 from workbench.paper.figures.text import hover, with_interval
 from workbench.paper.figures.theme import (
@@ -62,7 +63,7 @@ def leaderboard(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure
         board = _estimates_as_board(board, "Corrected difference" if are_differences else "Corrected mean")
     board, measure = _board(board, measure)
     board = board.with_columns(pl.lit(None).alias(name) for name in ("judge", "low", "high") if name not in board)
-    judges = distinct(board, "judge")
+    judges = distinct_values(board, "judge")
     order = [pl.col("judge").cast(str).replace_strict(judges, range(len(judges))), ~pl.col("is_ranked")]
     first = board.sort(*order, -pl.col("value").round(12), nulls_last=True, maintain_order=True)
     first = first.unique("system", keep="first", maintain_order=True)
@@ -159,7 +160,7 @@ def rank_shift(board: pl.DataFrame, *, measure: str | None = None, unequal_pools
     >>> figure = wb.plot.rank_shift(wb.leaderboard(scores))
     """
     board, measure = _board(board, measure, "judge")
-    judges = distinct(board := board.filter("is_ranked"), "judge")
+    judges = distinct_values(board := board.filter("is_ranked"), "judge")
     if judges and not unequal_pools:
         reasons = [{other: why for other in judges if (why := _why_unlike(board, judge, other))} for judge in judges]
         if unlike := min(reasons, key=len):
@@ -247,7 +248,7 @@ def topic_scores(
     scores, measure = one_of(scores, "measure", measure)
     scores, judge = one_of(scores, "judge", judge)
     one_of(scores, "criterion")
-    choose(system, distinct(scores, "system"), "system")
+    choose(system, distinct_values(scores, "system"), "system")
     value, measure = pl.col("value"), measure or "Score"
     if "draw" in scores and scores["draw"].count():
         scores, measure = scores.with_columns(value.mean().over("system", "query_id")), f"{measure}, imputed"

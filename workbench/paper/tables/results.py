@@ -17,6 +17,7 @@ from workbench.analysis.leaderboards.matrix import (
     only_shared_topics,
 )
 from workbench.analysis.leaderboards.significance import Correction, Test, paired_tests
+from workbench.frames import as_list, distinct_values
 from workbench.messages import InputError, choose, count, listing
 from workbench.paper.names import STATISTIC_NAMES, TEST_NAMES, display_names, on_shared_pairs
 from workbench.paper.tables.fitting import Cell
@@ -71,7 +72,7 @@ def table(
     if not isinstance(frame, pl.DataFrame) or not frame.width:
         raise InputError("A table is made from a polars frame with at least one column.")
     _check_digits(digits)
-    given, bold = frame, [best] if isinstance(best, str) else best
+    given, bold = frame, best and as_list(best)
     frame = frame.drop("imputed_from", strict=False).fill_nan(None)
     frame = frame.drop(name for name in ("note", "shared_pairs") if name in frame and not frame[name].count())
     if not intervals:
@@ -98,7 +99,7 @@ def _leaderboard_table(
     if board.select(pl.struct("system", *groups).is_duplicated().any()).item():
         raise InputError(f"The frame has several values for one {listing(['system', *groups])}.")
     if baseline is not None:
-        choose(baseline, board["system"].unique(maintain_order=True), "system")
+        choose(baseline, distinct_values(board, "system"), "system")
         if "tied_with" not in board:
             raise InputError('Marks need a test. Make the leaderboard with test="t" or test="randomisation".')
     shown = [name for name in groups if name == "measure" or board[name].n_unique() > 1]
@@ -205,24 +206,29 @@ def results_table(
     cells, data = _board_cells(columns, order, digits, dict.fromkeys(columns, 2 if len(order) > 2 else 1))
     stub = [[Cell(ids[system]) for system in order]] if letters else []
     stub.append([Cell(shown[system]) for system in order])
-    legend = ["The best is bold, and the second underlined." if len(order) > 2 else "The best is bold."]
-    if intervals:
-        legend.append("In brackets are 95% intervals over topics.")
-    if letters or baseline is not None:
-        legend.append(_test_legend(baseline and shown[baseline], test, correction, alpha))
-    if any(board["rank"].has_nulls() for board in columns.values()):
-        legend.append("A system that lacks over a twentieth of a column’s topics is not compared there.")
+    tests = _test_legend(baseline and shown[baseline], test, correction, alpha) if letters or baseline else ""
     made = Table(
         (*["", "System"][-len(stub) :], *headings),
         (False,) * len(stub) + (True,) * len(cells),
         tuple(zip(*stub, *cells, strict=True)),
         pl.DataFrame({"system": [shown[system] for system in order]} | data),
         caption,
-        tuple(legend),
+        _results_legend(columns, len(order), intervals, tests),
         ("",) * len(stub) + tuple(spanners) if any(spanners) else (),
         tuple(groups.values()) if any(groups.values()) else (),
     )
     return _with_basis(made, *collections.values())
+
+
+def _results_legend(boards: Mapping[str, pl.DataFrame], rows: int, intervals: bool, tests: str) -> tuple[str, ...]:
+    legend = ["The best is bold, and the second underlined." if rows > 2 else "The best is bold."]
+    if intervals:
+        legend.append("In brackets are 95% intervals over topics.")
+    if tests:
+        legend.append(tests)
+    if any(board["rank"].has_nulls() for board in boards.values()):
+        legend.append("A system that lacks over a twentieth of a column’s topics is not compared there.")
+    return tuple(legend)
 
 
 def _with_basis(made: Table, *sources: pl.DataFrame) -> Table:
@@ -268,7 +274,7 @@ def _groups(systems: Systems | None, known: list[str]) -> dict[str, str]:
     rows = {}
     given = systems if isinstance(systems, Mapping) else {"": known if systems is None else systems}
     for group, own in given.items():
-        for system in [own] if isinstance(own, str) else own:
+        for system in as_list(own):
             if choose(system, known, "system") in rows:
                 raise InputError(f"{system} is among the systems twice.")
             rows[system] = group

@@ -38,7 +38,7 @@ class Field(Section):
     stemmer: str | None = None
 
 
-class _File(Section):
+class _IndexSettings(Section):
     fields: dict[str, Field] = {}
     operator: Annotated[Operator, must_be('"or" or "and"')] = "or"
 
@@ -56,7 +56,7 @@ def read_version(path: Path) -> Version:
     table = read_toml(path)
     if (given := table.pop("format", FORMAT)) != FORMAT:
         raise InputError(f"{path}: This is format {given!r}, and this release reads format {FORMAT}.")
-    settings = validate(_File, table, str(path))
+    settings = validate(_IndexSettings, table, str(path))
     return Version(settings.fields, settings.operator, str(path))
 
 

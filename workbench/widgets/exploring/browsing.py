@@ -6,6 +6,7 @@ from typing import Any
 import ipywidgets as widgets
 import polars as pl
 
+from workbench.frames import as_list
 from workbench.messages import InputError, choose, count
 from workbench.paper.tables.results import column_heading, plain_table
 from workbench.widgets.exploring.passages import Page
@@ -25,7 +26,7 @@ def browse(frame: pl.DataFrame, pick: str | Sequence[str] = (), *, digits: int =
     """
     if not isinstance(frame, pl.DataFrame) or not frame.width:
         raise InputError("Give a polars frame with at least one column.")
-    columns = [choose(name, frame.columns, "column") for name in ([pick] if isinstance(pick, str) else pick)]
+    columns = [choose(name, frame.columns, "column") for name in as_list(pick)]
     return FrameView(frame, columns, digits)
 
 

@@ -10,7 +10,7 @@ from workbench import plot
 from workbench.analysis.agreement.grades import confusion, paired_grades
 from workbench.collection.criteria import CRITERION
 from workbench.collection.loading import Collection, with_texts
-from workbench.frames import item_key, judge_names
+from workbench.frames import distinct_values, item_key, judge_names
 from workbench.items import mark_chosen
 from workbench.messages import InputError, choose, count, listing
 from workbench.paper.figures.marks import few_grades, grade_name
@@ -141,7 +141,7 @@ class ConfusionView(CollectionView):
                     {"value": value, "text": text, "shade": colour, "ink": ink, "chosen": value == self.chosen["cell"]}
                 )
             rows.append((grade_name(x, scales.get(a)), cells))
-        columns = [grade_name(y, scales.get(b)) for y in counts["grade_b"].unique(maintain_order=True)]
+        columns = [grade_name(y, scales.get(b)) for y in distinct_values(counts, "grade_b")]
         return HTML.matrix(*titles, columns, rows)
 
     def _passages(self, a: str, b: str) -> str:

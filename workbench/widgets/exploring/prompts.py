@@ -5,7 +5,7 @@ from typing import ClassVar
 import ipywidgets as widgets
 import polars as pl
 
-from workbench.frames import item_key
+from workbench.frames import distinct_values, item_key
 from workbench.judging.prompts import as_text
 from workbench.markup import macros
 from workbench.messages import InputError, choose, count
@@ -32,7 +32,7 @@ def explore_prompts(trials: pl.DataFrame, old: str | None = None, new: str | Non
         raise InputError("This widget takes the result of wb.try_prompts, with its column labels.")
     name = pl.format("{}, {}", "prompt", "model") if trials["model"].n_unique() > 1 else pl.col("prompt")
     trials = trials.with_columns(name=name, criterion=pl.coalesce("^criterion$", pl.lit("")))
-    if (names := trials["name"].unique(maintain_order=True)).len() < 2:
+    if len(names := distinct_values(trials, "name")) < 2:
         return sentence("A comparison needs two prompts or models, and this trial has fewer.")
     if trials.select("name", "criterion").is_duplicated().any():
         raise InputError("Two rows have the same prompt and model. Give each prompt a name of its own.")
@@ -68,9 +68,7 @@ class PromptsView(View):
         return {name: both.filter(rule) for name, rule in zip(_OUTCOMES, rules, strict=True)}
 
     def _draw(self) -> dict[str, str]:
-        names, criteria = (
-            self._trials[column].unique(maintain_order=True).to_list() for column in ("name", "criterion")
-        )
+        names, criteria = (distinct_values(self._trials, column) for column in ("name", "criterion"))
         menus = {"old": names, "new": names, "criterion": criteria, "outcome": _OUTCOMES}
         groups = self._compare()
         fixed, broke, wrong, right, lacking = (group.height for group in groups.values())

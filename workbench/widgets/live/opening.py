@@ -14,7 +14,7 @@ from workbench.annotation.log import open_log
 from workbench.annotation.rubric import load_for, offer_rubric
 from workbench.collection.criteria import CRITERION, NO_CRITERION
 from workbench.collection.loading import Collection, passages_for
-from workbench.frames import PAIR, Scale, only_judges
+from workbench.frames import PAIR, Scale, as_list, only_judges
 from workbench.items import mark_chosen
 from workbench.messages import InputError, count, listing, note
 from workbench.project import DATA, project_root
@@ -129,7 +129,7 @@ class Inputs:
             raise InputError(f"{judge} cannot be both the LLM and the person.")
         self._collection, self._name, self.judge = collection, " and ".join(people), judge or llms[0]
         ordered = [name for name in llms if name not in collection.scales or collection.scales[name].ordered]
-        self.predictors = ordered if predictors is None else [predictors] if isinstance(predictors, str) else predictors
+        self.predictors = ordered if predictors is None else as_list(predictors)
         self.earlier = only_judges(collection.labels, [human] if human else []).select(*PAIR, "grade")
         self.passages = passages_for(collection, collection.runs["doc_id"])
         # On the command line, the LLM itself as the only predictor stands for no further ones.

@@ -25,7 +25,7 @@ from workbench.annotation.rubric import with_names
 from workbench.collection.criteria import CRITERION
 from workbench.collection.loading import Collection
 from workbench.collection.texts import PASSAGE, as_plain
-from workbench.frames import Scale
+from workbench.frames import Scale, distinct_values
 from workbench.items import drop_outdated
 from workbench.messages import InputError, collect_notes, count, note
 from workbench.reading.formats.annotation_log import KEY, Key, Record, by_time, full_key
@@ -61,7 +61,7 @@ class RejudgeWidget(anywidget.AnyWidget):
         # A kernel may take widget messages on more than one thread.
         self._turn = threading.RLock()
         self._find_verdicts()
-        starts = self._deck.labels["start"].unique(maintain_order=True).to_list()
+        starts = distinct_values(self._deck.labels, "start")
         setup |= {
             "title": f"{collection.name} · {title}",
             "annotator": book.log.annotator,
