@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import workbench as wb
-from workbench.saving import check_output, together, updating, write_text
+from workbench.saving import check_output, lock_for_update, save_together, write_text
 
 FIXTURES = Path(__file__).parent / "fixtures"
 EVAL = ["eval", "data/sample/llm/author-model.txt", "data/sample/runs"]
@@ -61,14 +61,14 @@ def test_no_writer_replaces_what_cannot_be_made_again(name, place, what, tmp_pat
 
 def test_files_change_together_or_not_at_all(write, tmp_path):
     page, figure = write("index.html", "old"), write("figures/a.svg", "old")
-    with pytest.raises(KeyboardInterrupt), together(last=page):
+    with pytest.raises(KeyboardInterrupt), save_together(last=page):
         write_text(figure, "new")
         raise KeyboardInterrupt
     assert {file: file.read_text() for file in tmp_path.rglob("*") if file.is_file()} == {
         page: "old\n",
         figure: "old\n",
     }
-    with together(last=page):
+    with save_together(last=page):
         write_text(page, "new")
         write_text(figure, "new")
     assert page.read_text() == figure.read_text() == "new"
@@ -130,7 +130,7 @@ def test_a_read_only_file_or_a_pipe_is_not_replaced(write, tmp_path):
 
 
 def test_a_colleague_can_take_the_lock_next(tmp_path):
-    with updating(tmp_path / "all.txt"):
+    with lock_for_update(tmp_path / "all.txt"):
         assert (tmp_path / ".all.txt.lock").stat().st_mode & 0o666 == 0o666
 
 

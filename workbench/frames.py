@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from workbench.keys import all_distinct, groups
+from workbench.keys import all_distinct, split_groups
 from workbench.messages import InputError, choose, listing
 
 # Labels may also have a `criterion`, a `scale` (as `str(Scale)` writes it) and `relevant_from` (the lowest relevant
@@ -276,7 +276,7 @@ def common_scales(labels: pl.DataFrame) -> dict[str, str]:
     if len(names) == len(declared):
         return names
     given: dict[str, Counter[float]] = defaultdict(Counter)
-    for (judge,), graded in groups(labels.select("judge", "grade"), ["judge"]).items():
+    for (judge,), graded in split_groups(labels.select("judge", "grade"), ["judge"]).items():
         given[judge].update(dict(graded["grade"].drop_nulls().round(2).value_counts().rows()))
     ranges = {str(s): (round(s.values[0], 2), round(s.values[-1], 2)) for s in declared.values() if s and s.ordered}
     tops = {name: high for name, (_, high) in ranges.items()}

@@ -41,7 +41,7 @@ def group_starts(frame: pl.DataFrame, columns: Sequence[str]) -> NDArray[np.intp
     return np.flatnonzero(changes)
 
 
-def groups(frame: pl.DataFrame, columns: Sequence[str]) -> dict[tuple[Any, ...], pl.DataFrame]:
+def split_groups(frame: pl.DataFrame, columns: Sequence[str]) -> dict[tuple[Any, ...], pl.DataFrame]:
     """`partition_by`, without its copy where each group's rows are together already."""
     starts = group_starts(frame, columns)
     if not all_distinct(heads := frame[list(columns)][starts], columns):

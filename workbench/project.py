@@ -72,7 +72,7 @@ def init_project(folder: StrPath) -> list[Path]:
     if folder.is_file():
         raise InputError(f"{folder} is a file. Name a folder for the project.")
     written = []
-    for name, data in sorted(_shipped().items()):
+    for name, data in sorted(_read_starter_files().items()):
         if not (folder / name).exists():
             written.append(write_bytes(folder / name, data))
     if not (ignore := folder / ".gitignore").exists():
@@ -80,7 +80,7 @@ def init_project(folder: StrPath) -> list[Path]:
     return written
 
 
-def _shipped() -> dict[str, bytes]:
+def _read_starter_files() -> dict[str, bytes]:
     """The notebooks and the sample. A clone's owner works in them, so there they are taken from its last commit."""
     import shutil
     import subprocess

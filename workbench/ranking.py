@@ -95,7 +95,7 @@ def ranking_key(rows: pl.DataFrame) -> list[str]:
     return [name for name in RANKING if name in rows]
 
 
-def detached(rows: pl.DataFrame) -> pl.DataFrame:
+def copy_texts(rows: pl.DataFrame) -> pl.DataFrame:
     """A few rows with texts of their own. Those picked from a large frame keep all of its texts in memory."""
     return pl.DataFrame([c + "" if c.dtype == pl.String else c for c in rows])
 

@@ -26,7 +26,7 @@ _PRECIOUS = {
     "a campaign": r"(?m)^workbench_(campaign|queue) *=",
     "a saved judge": r'\A\{.*"llm": ".*"setup": "',
 }
-# Within `together`: what holds its scratch files open, and each with its target.
+# Within `save_together`: what holds its scratch files open, and each with its target.
 _pending: ContextVar[tuple[ExitStack, list[tuple[BinaryIO, Path]]] | None] = ContextVar("pending", default=None)
 
 
@@ -50,7 +50,7 @@ def new_file(path: StrPath, *, own: bool = False) -> Iterator[BinaryIO]:
     `own`, as a campaign does when it saves a change.
     """
     target = Path(path).expanduser().resolve()
-    with together() as (opened, written), _writing(path):
+    with save_together() as (opened, written), _writing(path):
         _check_replaceable(path, own)
         target.parent.mkdir(parents=True, exist_ok=True)
         file = opened.enter_context(_scratch(target.parent))
@@ -61,7 +61,7 @@ def new_file(path: StrPath, *, own: bool = False) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def together(last: StrPath | None = None) -> Iterator[tuple[ExitStack, list[tuple[BinaryIO, Path]]]]:
+def save_together(last: StrPath | None = None) -> Iterator[tuple[ExitStack, list[tuple[BinaryIO, Path]]]]:
     """The files saved in this block all take their places at its end, or else none does.
 
     `last` is the one that speaks for the others, such as a page. The old one goes before any of them changes.
@@ -88,7 +88,7 @@ def together(last: StrPath | None = None) -> Iterator[tuple[ExitStack, list[tupl
 
 
 @contextmanager
-def updating(path: StrPath) -> Iterator[None]:
+def lock_for_update(path: StrPath) -> Iterator[None]:
     """Take turns with other processes that read this file, add to it and save it."""
     from filelock import FileLock
 

@@ -90,7 +90,7 @@ def test_every_latin_and_greek_letter_compiles_or_has_a_note(compiled):
 def test_a_rank_does_not_hide_a_collision():
     names = [f"a long name that differs in the middle, at {word}, and then goes on in the same way" for word in "xyz"]
     left = text.shorten([f"{name}  {rank}" for rank, name in enumerate(names, 1)], 12)
-    assert len({text.ranked(label)[1] for label in left}) == 3 and max(map(text.ems, left)) <= 12
+    assert len({text.split_rank(label)[1] for label in left}) == 3 and max(map(text.ems, left)) <= 12
 
 
 def test_a_tall_figure_is_cut_and_says_so(chrome, compiled, tmp_path):

@@ -10,7 +10,7 @@ import workbench as wb
 from tests.search.loopback import serving
 from tests.search.made_up import AWKWARD, make_suite
 from workbench.search.engines import opensearch
-from workbench.search.engines.http import Options
+from workbench.search.engines.http import SearchOptions
 
 SERVERS = ["solr", "opensearch"]
 
@@ -132,6 +132,6 @@ def test_rre_s_own_examples_run_on_their_corpus(engine, folder, datasets, server
 def test_a_query_string_gets_no_angle_bracket_that_would_start_a_range():
     def sent(template):
         query = wb.search.Query("", {"$query": "size >=5 <b>"}, json.dumps({"query_string": {"query": template}}))
-        return opensearch.request(query, Options())["query_string"]["query"]
+        return opensearch.request(query, SearchOptions())["query_string"]["query"]
 
     assert (sent("$query"), sent('"$query"')) == ("size  \\=5  b ", '"size >=5 <b>"')

@@ -15,7 +15,7 @@ from tests.search.loopback import serving
 from tests.search.made_up import AWKWARD, query
 from workbench.search import Query
 from workbench.search.engines import opensearch, solr
-from workbench.search.engines.http import Options, Service
+from workbench.search.engines.http import SearchOptions, Service
 
 NOTHING = {"response": {"numFound": 0, "docs": []}, "hits": {"hits": [], "total": 0}}
 
@@ -43,17 +43,17 @@ def flat(write):
     ],
 )
 def test_a_value_is_escaped_for_its_place_in_solr(template, value, sent):
-    assert solr.request(asked(json.dumps(template), v=value), Options()).items() >= sent.items()
+    assert solr.request(asked(json.dumps(template), v=value), SearchOptions()).items() >= sent.items()
 
 
 def test_solr_s_field_list_may_be_a_list():
     with serving(lambda call: NOTHING) as server, closing(Service(server.url)) as service:
-        solr.Solr(service, "i", "id", Options()).search(asked('{"q": "$v", "fl": ["name", "size"]}', v="oak"), 10)
+        solr.Solr(service, "i", "id", SearchOptions()).search(asked('{"q": "$v", "fl": ["name", "size"]}', v="oak"), 10)
     assert server.calls[0].fields["fl"] == "name,size,id,score"
 
 
 def test_query_syntax_can_be_left_working():
-    assert solr.request(asked('{"q": "$v"}', v='name:"a b"'), Options(query_syntax=True)) == {"q": 'name:"a b"'}
+    assert solr.request(asked('{"q": "$v"}', v='name:"a b"'), SearchOptions(query_syntax=True)) == {"q": 'name:"a b"'}
 
 
 def test_any_text_survives_any_template():
@@ -61,16 +61,16 @@ def test_any_text_survives_any_template():
     for _ in range(300):
         text = "".join(rng.choices(pieces, k=rng.randint(1, 8)))
         template = '{"query": {"match": {"name": "<$v>"}}, "from": $v_1, "ids": $ids}'
-        body = opensearch.request(asked(template, v=text, v_1="4", ids=["a", text]), Options())
+        body = opensearch.request(asked(template, v=text, v_1="4", ids=["a", text]), SearchOptions())
         assert body == {"query": {"match": {"name": f"<{text}>"}}, "from": 4, "ids": ["a", text]}
-        sent = solr.request(asked('{"q": "$v"}', v=text), Options())["q"]
+        sent = solr.request(asked('{"q": "$v"}', v=text), SearchOptions())["q"]
         assert re.sub(r"\\(.)", r"\1", sent) == text
         assert not re.search(r'["{}\[\]:\\]', re.sub(r"\\.", "", sent))
 
 
 def test_a_placeholder_with_no_value_is_refused():
     with pytest.raises(wb.InputError, match=r"gives no value for \$size"):
-        solr.request(asked('{"q": "$v", "fq": "size:$size"}', v="a"), Options())
+        solr.request(asked('{"q": "$v", "fq": "size:$size"}', v="a"), SearchOptions())
 
 
 def test_the_text_on_the_wire_is_the_query(write):

@@ -88,7 +88,7 @@ def pool_summary(labels: pl.DataFrame, runs: pl.DataFrame | None, depth: int, re
         note(f"{judge}: a mean of {judged:.2f} judged and {found:.2f} relevant in {count(size, 'topic')}.")
     if runs is None:
         return topics
-    marked = _marked(pool(runs, depth=depth).with_columns(system=None, rank="best_rank"), labels)
+    marked = _mark_judged(pool(runs, depth=depth).with_columns(system=None, rank="best_rank"), labels)
     counts = marked.group_by("judge", "query_id").agg(pooled=pl.len(), unjudged=(~pl.col("judged")).sum())
     return topics.join(counts, on=["judge", "query_id"], how="left", maintain_order="left").fill_null(0)
 
@@ -104,7 +104,7 @@ def judged_depth(runs: Runs, labels: Labels, *, by_query: bool = False) -> pl.Da
     ('author-model', 'bm25', 6)
     """
     runs = runs_frame(runs)
-    marked = _marked(ranked(runs), labels)
+    marked = _mark_judged(ranked(runs), labels)
     retrieved = pl.len().cast(int)
     topics = marked.group_by("judge", *RANKING, maintain_order=True).agg(
         depth=(_RANK.filter(~pl.col("judged")).min() - 1).fill_null(retrieved).cast(int),
@@ -129,7 +129,7 @@ def judged_at(runs: Runs, labels: Labels, depths: int | Sequence[int] = (1, 3, 5
     """
     runs = runs_frame(runs)
     cuts = sorted({check_depth(k) for k in ([depths] if isinstance(depths, int) else depths)})
-    marked = _marked(ranked(runs).filter(cuts[-1] >= _RANK), labels)
+    marked = _mark_judged(ranked(runs).filter(cuts[-1] >= _RANK), labels)
     shares = marked.group_by("judge", *RANKING, maintain_order=True).agg(
         pl.col("judged").filter(k >= _RANK).mean().alias(str(k)) for k in cuts
     )
@@ -159,12 +159,12 @@ def coverage(runs: Runs, labels: Labels, *, depth: int = 10) -> pl.DataFrame:
         topics=pl.len().cast(int),
         pool_share=pl.sum("len") / pl.sum("pool"),
     )
-    marked = _marked(ranked(runs).filter(check_depth(depth) >= _RANK), labels)
+    marked = _mark_judged(ranked(runs).filter(check_depth(depth) >= _RANK), labels)
     shares = marked.group_by("judge").agg(run_share=pl.mean("judged"))
     return sizes.join(shares, on="judge", how="left", maintain_order="left")
 
 
-def _marked(runs: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+def _mark_judged(runs: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
     """For each judge, the runs' rows on its topics, with whether each is `judged`."""
     labels = qrels_of(as_labels(labels)).select("judge", *PAIR, judged=True)
     topics = labels.select("judge", "query_id").unique(maintain_order=True)
@@ -181,7 +181,7 @@ def unique_relevant(runs: Runs, labels: Labels, *, depth: int = 10) -> pl.DataFr
     >>> wb.unique_relevant(sample.runs, sample.labels, depth=3).row(0)
     ('sim-llm-generous', 'bm25', 'q14', 'p150', 3, 2.0)
     """
-    return _relevant(_unique(ranked(runs_frame(runs)), depth), as_labels(labels))
+    return _keep_relevant(_found_by_one_run(ranked(runs_frame(runs)), depth), as_labels(labels))
 
 
 @by_criterion
@@ -200,14 +200,14 @@ def leave_one_out(runs: Runs, labels: Labels, measure: Measures = "nDCG@10", *, 
         raise InputError("Leaving one out takes one measure.")
     labels = labels_for(wanted, labels)
     full = evaluate(runs, labels, wanted)
-    unique, parts = _unique(runs, depth), [full.clear()]
+    unique, parts = _found_by_one_run(runs, depth), [full.clear()]
     for (system,), run in runs.partition_by("system", as_dict=True).items():
         kept = labels.join(unique.filter(system=system), on=PAIR, how="anti", maintain_order="left")
         if kept.height:
             judged = Judged(kept)
             parts.append(score(Hits.of(judged.match(Rankings(run)), judged), judged, wanted))
     key = ["judge", "system"]
-    counts = _relevant(unique, labels).group_by(key).len("unique_relevant")
+    counts = _keep_relevant(unique, labels).group_by(key).len("unique_relevant")
     without = full.drop("value").join(pl.concat(parts)[[*key, "query_id", "value"]], on=[*key, "query_id"], how="left")
     before = leaderboard(full, resamples=0)
     after = leaderboard(without.with_columns(pl.col("value").fill_null(0)), resamples=0)
@@ -219,10 +219,10 @@ def leave_one_out(runs: Runs, labels: Labels, measure: Measures = "nDCG@10", *, 
     return rows.with_columns(pl.col("unique_relevant").fill_null(0).cast(int), change=change)
 
 
-def _relevant(rows: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+def _keep_relevant(rows: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
     relevant = labels.filter(pl.col("grade") >= relevant_from(labels)).select("judge", *PAIR, "grade")
     return rows.join(relevant, on=PAIR, maintain_order="left_right").select("judge", "system", *PAIR, "rank", "grade")
 
 
-def _unique(runs: pl.DataFrame, depth: int) -> pl.DataFrame:
+def _found_by_one_run(runs: pl.DataFrame, depth: int) -> pl.DataFrame:
     return runs.filter(pl.col("rank") <= check_depth(depth)).filter(pl.len().over(PAIR) == 1)

@@ -19,7 +19,7 @@ from workbench.annotation.log import AnnotationLog, open_log, plain_name
 from workbench.annotation.queues import drop_empty, join
 from workbench.annotation.rubric import load_for, offer_guidelines, offer_rubric, require_scales, with_criteria
 from workbench.collection.criteria import CRITERION
-from workbench.collection.loading import Collection, changed
+from workbench.collection.loading import Collection, replace_fields
 from workbench.collection.texts import look_up
 from workbench.frames import MissingJudge, Rubric, Scale, as_labels, item_key, judge_names, label_key, only_judges
 from workbench.items import PICKING, Population, drop_outdated, mark_chosen
@@ -27,7 +27,7 @@ from workbench.messages import InputError, choose, count, listing, note, printab
 from workbench.reading.formats.annotation_log import FIELDS, KEY, Record, full_key, log_line, read_log, record_key
 from workbench.reading.labels import read_labels
 from workbench.reading.validation import validate
-from workbench.saving import StrPath, updating, write_text
+from workbench.saving import StrPath, lock_for_update, write_text
 
 _AGREEMENT = pl.Schema(
     dict.fromkeys(("judge_a", "judge_b"), str)
@@ -222,7 +222,7 @@ class Campaign:
 
         Whoever has least gets them first, and whoever has handed over gets none.
         """
-        with updating(self.path):
+        with lock_for_update(self.path):
             design, labels = self.design, as_labels(self.collection.labels)
             queue, source = queues.list_items(self.collection, items, None, unjudged, labels, design.annotators, 0)
             pool, _ = _freeze_texts(queue, self.collection, design.rubric, design.show)
@@ -232,7 +232,7 @@ class Campaign:
 
     def add_annotators(self, annotators: str | Sequence[str]) -> int:
         """Add people, who get the items that everyone grades. Returns how many items those are."""
-        with updating(self.path):
+        with lock_for_update(self.path):
             design = self.design
             logs = _open_new_logs(self.collection, annotators, design.annotators)
             for log in logs:
@@ -247,7 +247,7 @@ class Campaign:
 
         An item that both have stays, since nobody grades an item twice.
         """
-        with updating(self.path):
+        with lock_for_update(self.path):
             design = self.design
             unfinished = self._missing(self.labels()).filter(judge=choose(annotator, design.annotators, "annotator"))
             (taker,) = _open_new_logs(self.collection, [to], [name for name in design.annotators if name != to])
@@ -381,7 +381,7 @@ def create_campaign(
         # Another seed than the sample's, or the checks would be its first items.
         mixed_in = queues.shuffle(_freeze_texts(right, collection, rubric, shown)[0], seed + 1, checks)
     design = assigning.add_items(design, pool, source, labels, sample, stratify, mixed_in)
-    with updating(path):
+    with lock_for_update(path):
         twin = next((other for other in _list_names(path.parent) if other.lower() == name.lower()), None)
         if twin == name and exist_ok:
             frozen, asked = (
@@ -422,7 +422,7 @@ def open_campaign(collection: Collection | StrPath, name: str, *, folder: StrPat
 
 def _locate(collection: Collection, name: str, folder: StrPath | None) -> Campaign:
     if folder is not None:
-        collection = changed(collection, annotations=Path(folder).expanduser().resolve())
+        collection = replace_fields(collection, annotations=Path(folder).expanduser().resolve())
     name = plain_name(name, "a campaign")
     return Campaign(name, collection.annotations / f"{name}{SUFFIX}", collection)
 

@@ -12,7 +12,7 @@ from workbench.collection.criteria import NO_CRITERION
 from workbench.frames import Criterion, Rubric
 from workbench.items import PICKING, answer_key, hash_texts, is_outdated
 from workbench.messages import InputError, printable
-from workbench.reading.formats.annotation_log import KEY, Key, Record, full_key, standing
+from workbench.reading.formats.annotation_log import KEY, Key, Record, current_state, full_key
 
 
 class Queue:
@@ -69,7 +69,7 @@ class Gradebook:
 
     def state(self, key: Key) -> Record:
         """What stands of a label in the queue. It is empty if there is nothing, or if its item's texts have changed."""
-        state = standing(list(filter(self.counts, self.log.histories.get(key, ()))))
+        state = current_state(list(filter(self.counts, self.log.histories.get(key, ()))))
         return state if self._is_current(key, state) else {}
 
     def _is_current(self, key: Key, line: Record) -> bool:

@@ -17,7 +17,7 @@ from workbench.collection.loading import Collection
 from workbench.frames import Rubric
 from workbench.messages import InputError, collect_notes, listing, note
 from workbench.reading.formats import annotation_log
-from workbench.reading.formats.annotation_log import Key, Record, by_time, record_key, standing
+from workbench.reading.formats.annotation_log import Key, Record, by_time, current_state, record_key
 
 _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
@@ -64,11 +64,11 @@ class AnnotationLog:
     def labels(self, counts: Callable[[Record], bool] = bool) -> pl.DataFrame:
         """The grades that stand, going by those lines alone for which `counts` holds."""
         histories = (list(filter(counts, lines)) for lines in self.histories.values())
-        return annotation_log.standing_labels(histories, self.path)
+        return annotation_log.current_labels(histories, self.path)
 
     def used_scale(self, criterion: str) -> str | None:
         """The scale that the standing grades of a criterion are on, if there are any."""
-        states = (standing(lines) for key, lines in self.histories.items() if (key[-1] or "") == criterion)
+        states = (current_state(lines) for key, lines in self.histories.items() if (key[-1] or "") == criterion)
         return next((state.get("scale") for state in states if state["grade"] is not None), None)
 
     def require_scales(self, rubric: Rubric) -> None:

@@ -95,7 +95,7 @@ def _in_cell(labels: pl.DataFrame, cell: Mapping[str, float]) -> pl.DataFrame:
     return matching.filter(pl.len().over(label_key(labels)) == len(cell)).select(item_key(labels))
 
 
-def keep(fresh: pl.DataFrame, log: AnnotationLog, kind: str, *, renew: bool) -> pl.DataFrame:
+def keep_queue(fresh: pl.DataFrame, log: AnnotationLog, kind: str, *, renew: bool) -> pl.DataFrame:
     """The queue of this `kind` as the annotator first had it, until it is graded. `fresh` is what it would be today.
 
     It is kept as a campaign of one, so that nobody's later labels change it.

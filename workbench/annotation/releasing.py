@@ -24,7 +24,7 @@ from workbench.reading.formats.annotation_log import full_key, log_line
 from workbench.reading.formats.trec import qrels_text
 from workbench.reading.spreadsheet import sheet_text
 from workbench.resampling import MIN_TOPICS
-from workbench.saving import together, write_text
+from workbench.saving import save_together, write_text
 
 if TYPE_CHECKING:
     from workbench.annotation.campaign import Campaign
@@ -78,7 +78,7 @@ def release(campaign: "Campaign", output: Path, adjudicator: str | None, labelle
             )
     added = _check_earlier(output, description, files, final) if output.is_file() or any(output.glob("[!.]*")) else ""
     files[CARD] = card + _CARD_END.format(_checksum(card)) + added
-    with together(last=output / CARD):
+    with save_together(last=output / CARD):
         for file, text in files.items():
             write_text(output / file, text, own=True)
     if still_open.height:

@@ -7,7 +7,7 @@ import polars as pl
 
 from workbench.annotation.log import AnnotationLog
 from workbench.collection.criteria import CRITERION, NO_CRITERION, choose_rubric
-from workbench.collection.loading import Collection, changed, load
+from workbench.collection.loading import Collection, load, replace_fields
 from workbench.frames import Criterion, Rubric, Scale, judge_scales
 from workbench.messages import InputError, choose, collect_notes, note, printable
 from workbench.saving import StrPath
@@ -33,7 +33,7 @@ def load_for(collection: Collection | StrPath, given: Scale | str | None) -> Col
         if named:
             theirs = pl.col("judge").is_in(named)
             labels = pl.concat([loaded.labels.filter(~theirs), again.labels.filter(theirs)], how="diagonal_relaxed")
-            loaded = changed(loaded, labels=labels, scales=loaded.scales | dict.fromkeys(named, scale))
+            loaded = replace_fields(loaded, labels=labels, scales=loaded.scales | dict.fromkeys(named, scale))
             notes = [text for text in notes if text in notes_on_scale]
     for text in notes:
         note(text)

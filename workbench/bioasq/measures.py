@@ -34,7 +34,7 @@ def items(gold: Sequence[Hashable], given: Sequence[Hashable], edition: int) -> 
 
 def snippets(gold: Sequence[Snippet], given: Sequence[Snippet], edition: int) -> dict[str, float]:
     """By characters. The official `map` counts any snippet of a gold snippet's document, even with no overlap."""
-    gold, given = _merged(gold), _merged(given)
+    gold, given = _merge_snippets(gold), _merge_snippets(given)
     shared = sum(_overlap(s, g) for s in given for g in gold if document_id(s.document) == document_id(g.document))
     values = with_f1(share(shared, sum(map(_size, given))), share(shared, sum(map(_size, gold))))
     official = corrected = overlap = size = 0.0
@@ -63,7 +63,7 @@ def _overlap(given: Snippet, gold: Snippet) -> int:
     return max(min(given.end, gold.end) - max(given.begin, gold.begin) + 1, 0) if same else 0
 
 
-def _merged(snippets: Sequence[Snippet]) -> list[Snippet]:
+def _merge_snippets(snippets: Sequence[Snippet]) -> list[Snippet]:
     """Snippets that overlap in one section become one, at the place of the first."""
     merged: list[Snippet] = []
     for new in snippets:
@@ -114,7 +114,7 @@ def factoid(gold: Answer, given: Answer, edition: int) -> dict[str, float]:
     return {"strict_accuracy": float(strict), "lenient_accuracy": float(rank > 0), "mrr": share(1, rank)}
 
 
-def listed(gold: Answer, given: Answer, edition: int) -> dict[str, float]:
+def list_measures(gold: Answer, given: Answer, edition: int) -> dict[str, float]:
     """Each gold entry can be found once. The soft scores give part credit for shared words."""
     rights, tries = _entries(gold, given, edition)
     soft = sum(max((_similarity(g, a) for g in right for entry in tries for a in entry), default=0) for right in rights)

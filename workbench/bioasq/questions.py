@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from workbench.messages import InputError, listing, note
-from workbench.reading.columns import respelt
+from workbench.reading.columns import respell_keys
 from workbench.reading.validation import Record, must_be, read_document, validate
 from workbench.saving import StrPath
 
@@ -53,7 +53,7 @@ class Triple(Record):
         return given
 
 
-class Question(Record):
+class BioasqQuestion(Record):
     """`exact_answer` has entries, each with its synonyms. A string is one entry, and so is each of a flat list."""
 
     id: str
@@ -82,16 +82,16 @@ class _QuestionFile(Record):
     questions: list[dict[str, Any]]
 
 
-def read_questions(path: StrPath) -> list[Question]:
+def read_questions(path: StrPath) -> list[BioasqQuestion]:
     return parse_questions(read_document(path), str(path))
 
 
-def parse_questions(document: Any, source: str) -> list[Question]:
-    found: dict[str, Question] = {}
+def parse_questions(document: Any, source: str) -> list[BioasqQuestion]:
+    found: dict[str, BioasqQuestion] = {}
     for number, record in enumerate(validate(_QuestionFile, document, source, "a BioASQ file").questions, 1):
-        record = respelt(record, Question.model_fields)
+        record = respell_keys(record, BioasqQuestion.model_fields)
         name = record["id"] if isinstance(record.get("id"), str) else f"{number} of the file"
-        question = validate(Question, record, f"{source}, question {name}")
+        question = validate(BioasqQuestion, record, f"{source}, question {name}")
         if found.setdefault(name, question) != question:
             note(f"{source}, question {name}: it is there twice, and as in the official evaluator the first counts.")
     if not found:

@@ -7,7 +7,7 @@ import polars as pl
 
 from workbench.analysis.leaderboards.board import leaderboard
 from workbench.bioasq import measures as formulas
-from workbench.bioasq.questions import Question, document_id, read_questions
+from workbench.bioasq.questions import BioasqQuestion, document_id, read_questions
 from workbench.messages import InputError, count, listing, note
 from workbench.reading.detect import expand
 from workbench.reading.files import name_files, other_encoding
@@ -61,18 +61,18 @@ def answers(gold: StrPath, *submissions: StrPath, encoding: str | None = None) -
         asked, submitted = [q for q in read_questions(gold) if q.exact_answer], _read(submissions)
     rows = []
     for system, questions in submitted.items():
-        given = {question.id: _shown(question) for question in questions}
-        rows += [(system, q.id, q.type, q.body, _shown(q), given.get(q.id)) for q in asked]
+        given = {question.id: _format_answer(question) for question in questions}
+        rows += [(system, q.id, q.type, q.body, _format_answer(q), given.get(q.id)) for q in asked]
     texts, lists = ("system", "query_id", "kind", "question"), ("gold", "prediction")
     schema = pl.Schema({**dict.fromkeys(texts, pl.String()), **dict.fromkeys(lists, pl.List(pl.String))})
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def _shown(question: Question) -> list[str]:
+def _format_answer(question: BioasqQuestion) -> list[str]:
     return [" / ".join(entry) for entry in question.exact_answer]
 
 
-def _read(submissions: tuple[StrPath, ...]) -> dict[str, list[Question]]:
+def _read(submissions: tuple[StrPath, ...]) -> dict[str, list[BioasqQuestion]]:
     files = name_files(Path(file) for file in expand(submissions))
     if not files:
         raise InputError("Name at least one submission.")
@@ -82,7 +82,7 @@ def _read(submissions: tuple[StrPath, ...]) -> dict[str, list[Question]]:
 EDITIONS = (2, 3, 5, 8, 9)
 
 _RANKED = ("documents", "snippets", "concepts", "triples")
-_EXACT = {"yesno": formulas.yesno, "factoid": formulas.factoid, "list": formulas.listed}
+_EXACT = {"yesno": formulas.yesno, "factoid": formulas.factoid, "list": formulas.list_measures}
 _GMAP = f"geometric+{formulas.EPSILON:.5f}"
 _AGGREGATIONS = {"gmap": _GMAP, "gmap_corrected": _GMAP, "macro_f1": "f1:yes,no", "f1_yes": "f1:yes", "f1_no": "f1:no"}
 _COLUMNS = pl.Schema(
@@ -102,7 +102,7 @@ def rules_of(edition: int) -> int:
 
 
 def score_questions(
-    gold: Sequence[Question], submissions: Mapping[str, Sequence[Question]], edition: int
+    gold: Sequence[BioasqQuestion], submissions: Mapping[str, Sequence[BioasqQuestion]], edition: int
 ) -> pl.DataFrame:
     edition, rows = rules_of(edition), []
     for question in gold:
@@ -123,11 +123,11 @@ def score_questions(
     return pl.DataFrame(rows, _COLUMNS, orient="row").with_columns(aggregation=aggregation)
 
 
-def _part(question: Question, kind: str) -> Sequence[object]:
+def _part(question: BioasqQuestion, kind: str) -> Sequence[object]:
     return getattr(question, kind) if kind in _RANKED else question.exact_answer
 
 
-def _counts(question: Question, kind: str, edition: int) -> bool:
+def _counts(question: BioasqQuestion, kind: str, edition: int) -> bool:
     """Edition 9 passes over an empty gold; there, concepts go with the documents and triples with the snippets."""
     if kind in _EXACT:
         return question.type == kind and (edition < 9 or bool(question.exact_answer))
@@ -136,7 +136,7 @@ def _counts(question: Question, kind: str, edition: int) -> bool:
 
 
 def _rows(
-    system: str, gold: Sequence[Question], answers: Mapping[str, Question], edition: int
+    system: str, gold: Sequence[BioasqQuestion], answers: Mapping[str, BioasqQuestion], edition: int
 ) -> Iterator[tuple[object, ...]]:
     has_exact = any(question.exact_answer for question in answers.values())
     for kind in (*_RANKED, *_EXACT):
@@ -159,7 +159,7 @@ def _rows(
                 yield system, kind, question.id, measure, category, None if skipped else value
 
 
-def _score(kind: str, gold: Question, given: Question, edition: int) -> dict[str, float]:
+def _score(kind: str, gold: BioasqQuestion, given: BioasqQuestion, edition: int) -> dict[str, float]:
     if kind in _EXACT:
         return _EXACT[kind](gold.exact_answer, given.exact_answer, edition)
     if kind == "snippets":
@@ -174,7 +174,7 @@ def _score(kind: str, gold: Question, given: Question, edition: int) -> dict[str
     return formulas.items(gold.triples, left, edition) | corrected
 
 
-def _note_unclear(source: str, questions: Sequence[Question]) -> None:
+def _note_unclear(source: str, questions: Sequence[BioasqQuestion]) -> None:
     unclear = (
         q
         for q in questions
@@ -184,7 +184,7 @@ def _note_unclear(source: str, questions: Sequence[Question]) -> None:
         note(f"{source}: {count(len(read), 'answer')} with yes or no amid other text, read {listing(read, 3)}.")
 
 
-def _note_gaps(system: str, gold: Sequence[Question], answers: Mapping[str, Question]) -> None:
+def _note_gaps(system: str, gold: Sequence[BioasqQuestion], answers: Mapping[str, BioasqQuestion]) -> None:
     known = {question.id for question in gold}
     if absent := [question.id for question in gold if question.id not in answers]:
         note(f"{system}: {len(absent):,} of {len(gold):,} questions unanswered, and left out: {listing(absent, 2)}.")

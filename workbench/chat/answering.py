@@ -12,7 +12,7 @@ from tqdm.auto import tqdm
 
 from workbench.chat.benchmark import ANSWERS, find_questions
 from workbench.chat.formats import fastchat
-from workbench.chat.formats.fastchat import Question, answer_files, file_stem
+from workbench.chat.formats.fastchat import ChatQuestion, answer_files, file_stem
 from workbench.chat.local import LocalModel
 from workbench.llm.client import Client, Report, say
 from workbench.llm.prices import Account
@@ -20,7 +20,7 @@ from workbench.llm.request import STOPPED, Choice, Message, Request, Result, Unu
 from workbench.llm.verdicts import THOUGHT_ONLY, only_thought
 from workbench.messages import InputError, collect_notes, count, listing, note
 from workbench.reading.files import other_encoding
-from workbench.saving import StrPath, check_output, updating
+from workbench.saving import StrPath, check_output, lock_for_update
 
 Ask = Callable[[Sequence[Request]], Sequence[Result[Choice]]]
 # MT-bench's temperatures, and pfmt's marks of a turn that the model made up.
@@ -103,7 +103,7 @@ def answer(
         return answering.frame(chosen)
 
 
-def temperature(question: Question) -> float:
+def temperature(question: ChatQuestion) -> float:
     if question.required_temperature is not None:
         return question.required_temperature
     return _TEMPERATURES.get(question.category, 0.7)
@@ -135,7 +135,7 @@ class Answering:
         self._tally: Counter[str] = Counter()
         self._results: dict[str, Result[Choice]] = {}
 
-    def refuse_other_models(self, questions: Sequence[Question]) -> None:
+    def refuse_other_models(self, questions: Sequence[ChatQuestion]) -> None:
         """Their answers would pass for this model's, and be saved again under its name."""
         models = {self._stored[one.query_id].record.get("model_id") for one in questions if self._kept(one)}
         if others := models - {None, self.model}:
@@ -144,10 +144,10 @@ class Answering:
                 "give that name with --model-id or name=."
             )
 
-    def todo(self, questions: Sequence[Question]) -> list[Question]:
+    def todo(self, questions: Sequence[ChatQuestion]) -> list[ChatQuestion]:
         return [question for question in questions if len(self._kept(question)) < self.choices]
 
-    def run(self, questions: Sequence[Question], ask: Ask) -> list[Result[Choice]]:
+    def run(self, questions: Sequence[ChatQuestion], ask: Ask) -> list[Result[Choice]]:
         """Answer these questions, and save the dialogues that end. Returns a result for each question."""
         dialogues = {q.query_id: self._kept(q) for q in questions}
         for own in dialogues.values():
@@ -166,13 +166,13 @@ class Answering:
                 own = dialogues[question.query_id]
                 for choice in result.values:
                     own[own.index(past)] = (*past, self._cleaned(choice))
-                results[question.query_id] = _joined(results[question.query_id], result)
+                results[question.query_id] = _join_turns(results[question.query_id], result)
         if done := [question for question in questions if not results[question.query_id].error]:
             self._save({q.query_id: fastchat.answer_record(q, self.model, dialogues[q.query_id]) for q in done})
         self._results |= results
         return list(results.values())
 
-    def run_on(self, client: Client, questions: Sequence[Question]) -> Report[Choice]:
+    def run_on(self, client: Client, questions: Sequence[ChatQuestion]) -> Report[Choice]:
         """Answer those of these questions that lack an answer. Under a budget, whole dialogues come first."""
         client.cover(map(self._opening, questions))
         report: Report[Choice] = Report([], str(client.account))
@@ -193,14 +193,14 @@ class Answering:
             rest = rest[size:]
         return replace(report, results=results)
 
-    def run_here(self, local: LocalModel, questions: Sequence[Question]) -> Report[Choice]:
+    def run_here(self, local: LocalModel, questions: Sequence[ChatQuestion]) -> Report[Choice]:
         """Answer in batches of one temperature, each saved as it ends."""
         questions, results = sorted(questions, key=temperature), []
         for start in tqdm(range(0, len(questions), local.batch_size), desc=self.model, unit="batch", disable=None):
             results += self.run(questions[start : start + local.batch_size], local.ask)
         return Report(results, f"run on {local.model.device}")
 
-    def frame(self, questions: Sequence[Question]) -> pl.DataFrame:
+    def frame(self, questions: Sequence[ChatQuestion]) -> pl.DataFrame:
         """Each turn with its stored answer, if it has one, and how its dialogue ended."""
         rows = []
         for question in questions:
@@ -210,7 +210,7 @@ class Answering:
                 rows.append((self.path.stem, question.query_id, turn, text, result.status, result.error))
         return pl.DataFrame(rows, {**fastchat.ANSWERS, "status": str, "error": str}, orient="row")
 
-    def estimate(self, client: Client, questions: Sequence[Question]) -> pl.DataFrame:
+    def estimate(self, client: Client, questions: Sequence[ChatQuestion]) -> pl.DataFrame:
         requests = [request for question in questions for request in self._foreseen(question)]
         return client.estimate(len(requests), requests.__getitem__, _answer)
 
@@ -225,7 +225,7 @@ class Answering:
             say(f"Wrote {self.path}.")
         report.conclude("dialogue")
 
-    def _foreseen(self, question: Question) -> list[Request]:
+    def _foreseen(self, question: ChatQuestion) -> list[Request]:
         """Later turns hold answers that do not exist yet. Each is taken to reach the token limit."""
         missing = self.choices - len(self._kept(question))
         requests = [self._request(question, (), missing)]
@@ -233,7 +233,7 @@ class Answering:
             requests += [self._request(question, (f"{i:4}" * self.max_tokens,) * turn, 1) for i in range(missing)]
         return requests
 
-    def _affordable(self, account: Account, questions: Sequence[Question]) -> int:
+    def _affordable(self, account: Account, questions: Sequence[ChatQuestion]) -> int:
         """How many of the first questions the budget covers to their last turn, and at least one."""
         most = account.held
         for taken, question in enumerate(questions):
@@ -247,25 +247,25 @@ class Answering:
 
     def _save(self, new: dict[str, fastchat.Fields]) -> None:
         # Read anew, since a run on other questions may have written to the file meanwhile.
-        with updating(self.path), collect_notes():
+        with lock_for_update(self.path), collect_notes():
             records = {query_id: line.record for query_id, line in self._read().items()} | new
             ordered = sorted(records.values(), key=lambda r: (isinstance(r["question_id"], str), r["question_id"]))
             fastchat.write_lines(self.path, ordered)
         self._stored |= {query_id: fastchat.Line(record, str(self.path)) for query_id, record in new.items()}
 
-    def _kept(self, question: Question) -> list[tuple[str, ...]]:
+    def _kept(self, question: ChatQuestion) -> list[tuple[str, ...]]:
         line = self._stored.get(question.query_id)
         stored = fastchat.choices(line) if line else []
         return [turns for turns in stored if len(turns) >= len(question.turns) and fastchat.ERROR not in turns]
 
-    def _opening(self, question: Question) -> Request:
+    def _opening(self, question: ChatQuestion) -> Request:
         return Request(self._messages(question, ()), self.max_tokens, temperature(question))
 
-    def _request(self, question: Question, past: tuple[str, ...], n: int) -> Request:
+    def _request(self, question: ChatQuestion, past: tuple[str, ...], n: int) -> Request:
         opening = self._opening(question)
         return replace(opening, messages=self._messages(question, past), n=n, opening=opening)
 
-    def _messages(self, question: Question, past: tuple[str, ...]) -> list[Message]:
+    def _messages(self, question: ChatQuestion, past: tuple[str, ...]) -> list[Message]:
         messages: list[Message] = [{"role": "system", "content": self.system_prompt}] if self.system_prompt else []
         for asked, answer in zip(question.turns, past, strict=False):
             messages += [{"role": "user", "content": asked}, {"role": "assistant", "content": answer}]
@@ -278,7 +278,7 @@ class Answering:
         return text
 
 
-def _joined(before: Result[Choice], result: Result[Choice]) -> Result[Choice]:
+def _join_turns(before: Result[Choice], result: Result[Choice]) -> Result[Choice]:
     """A dialogue is as far as its worst request."""
     return before if before.error or (result.values and before.status == "answered") else result
 

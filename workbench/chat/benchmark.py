@@ -9,7 +9,14 @@ from typing import Any
 import polars as pl
 
 from workbench.chat.formats import judgments
-from workbench.chat.formats.fastchat import ERROR, Question, answer_files, answer_frame, question_frame, read_questions
+from workbench.chat.formats.fastchat import (
+    ERROR,
+    ChatQuestion,
+    answer_files,
+    answer_frame,
+    question_frame,
+    read_questions,
+)
 from workbench.collection.criteria import CRITERION, NO_CRITERION
 from workbench.collection.loading import Collection, collect_items
 from workbench.frames import Scale, distinct_values, item_key, judge_names
@@ -95,7 +102,7 @@ def load(benchmark: StrPath = "sample", *, encoding: str | None = None) -> Bench
         lengths = answers.select("query_id", "turn", doc_id="system", length=pl.col("answer").str.len_chars().cast(int))
         ratings = ratings.join(lengths, on=["query_id", "turn", "doc_id"], how="left", maintain_order="left")
         ratings = ratings.with_columns(pl.col("automatic").fill_null(False))
-        return Benchmark(name, folder, questions, answers, references, ratings, judgments.aligned(votes))
+        return Benchmark(name, folder, questions, answers, references, ratings, judgments.align_sides(votes))
 
 
 def read_texts(questions: Path) -> list[pl.DataFrame]:
@@ -118,7 +125,7 @@ def items(benchmark: Benchmark | StrPath, *, pairs: bool = False) -> pl.DataFram
     keys = bench.answers.select("query_id", "turn", "system", doc_id="system")
     if pairs:
         keys = _pair_up(bench)
-        keys = judgments.aligned(pl.concat([bench.votes.select(keys.columns), keys])).unique(maintain_order=True)
+        keys = judgments.align_sides(pl.concat([bench.votes.select(keys.columns), keys])).unique(maintain_order=True)
     return with_dialogues(keys, bench.questions, bench.answers, bench.references)
 
 
@@ -196,7 +203,7 @@ def _shuffle_sides(votes: pl.DataFrame) -> pl.DataFrame:
         for query_id, a, b in votes.select("query_id", "system_a", "system_b").iter_rows()
     ]
     # A hash goes by the sides that its judge saw. Those of a loaded benchmark have been checked.
-    return judgments.swapped(votes.drop("text_hash", strict=False), pl.lit(pl.Series(turned, dtype=pl.Boolean)))
+    return judgments.swap_sides(votes.drop("text_hash", strict=False), pl.lit(pl.Series(turned, dtype=pl.Boolean)))
 
 
 def with_dialogues(
@@ -220,7 +227,7 @@ def with_dialogues(
 
 def find_questions(
     benchmark: StrPath | None, path: StrPath | None, begin: int | None, end: int | None, first: int | None
-) -> tuple[Path, list[Question], list[Question]]:
+) -> tuple[Path, list[ChatQuestion], list[ChatQuestion]]:
     """The benchmark's folder, all its questions, and the chosen ones."""
     folder = Path(path).resolve().parent if path and not benchmark else find_folder(benchmark)
     questions = read_questions(path or folder / QUESTIONS)

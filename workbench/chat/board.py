@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from workbench.analysis.leaderboards import board, bradley_terry, scoring
-from workbench.analysis.leaderboards.matrix import board_columns, keyed
+from workbench.analysis.leaderboards.matrix import add_group_columns, board_columns
 from workbench.chat.benchmark import JUDGMENTS, QUESTIONS, drop_rewritten, find_folder, read_texts
 from workbench.chat.formats.judgments import read_both, with_categories
 from workbench.frames import SCORES, conform, distinct_values
@@ -80,7 +80,7 @@ def leaderboard(
     result = board.leaderboard(ranked, by=by, resamples=resamples, confidence=confidence, seed=seed)
     if paired:
         fitted = (
-            keyed(
+            add_group_columns(
                 bradley_terry.ratings(games, resamples=resamples, confidence=confidence, seed=seed),
                 dict(zip(columns, key, strict=True)),
                 scores.schema,

@@ -8,7 +8,14 @@ import polars as pl
 from workbench.chat.bias import judged_lengths
 from workbench.frames import distinct_values
 from workbench.messages import InputError
-from workbench.paper.figures.layout import finish, needs, new_figure, one_of, repeats, series
+from workbench.paper.figures.layout import (
+    has_repeats,
+    keep_one,
+    label_and_fit,
+    legend_entry,
+    new_figure,
+    require_columns,
+)
 from workbench.paper.figures.text import hover, plain, shorten, with_interval
 from workbench.paper.figures.theme import DASHES, FAINT, MARKERS, MUTED, PALETTE, RULE, judge_colour
 
@@ -21,11 +28,11 @@ def radar(board: pl.DataFrame, *, judge: str | None = None) -> go.Figure:
     >>> board = wb.chat.leaderboard(wb.chat.scores(wb.chat.load("sample").ratings), by="category")
     >>> figure = wb.plot.radar(board, judge="author-model")
     """
-    needs(board, 'a leaderboard with by="category"', "system", "category", "value")
-    board, judge = one_of(board, "judge", judge)
-    board, measure = one_of(board, "measure")
+    require_columns(board, 'a leaderboard with by="category"', "system", "category", "value")
+    board, judge = keep_one(board, "judge", judge)
+    board, measure = keep_one(board, "measure")
     categories = distinct_values(board, "category")
-    if len(categories) < 3 or repeats(board, "system", "category"):
+    if len(categories) < 3 or has_repeats(board, "system", "category"):
         raise InputError("A radar needs three categories or more, and one row per system and category.")
     board = board.with_columns(pl.lit(None).alias(name) for name in ("low", "high") if name not in board)
     means = board.group_by("system", maintain_order=True).agg(pl.mean("value").round(12))
@@ -70,7 +77,7 @@ def score_by_length(ratings: pl.DataFrame) -> go.Figure:
 
     >>> figure = wb.plot.score_by_length(wb.chat.load("sample").ratings)
     """
-    needs(ratings, "wb.chat.load(...).ratings", "judge", "grade", "length")
+    require_columns(ratings, "wb.chat.load(...).ratings", "judge", "grade", "length")
     ratings = judged_lengths(ratings)
     figure = new_figure(showlegend=True)
     for i, judge in enumerate(distinct_values(ratings, "judge")):
@@ -88,6 +95,6 @@ def score_by_length(ratings: pl.DataFrame) -> go.Figure:
             marker_symbol=MARKERS[i % len(MARKERS)],
             hovertext=[hover(judge, f"Mean {mean:.2f} of {n:,} answers") for _, _, mean, n in groups.rows()],
             hoverinfo="text",
-            **series(judge),
+            **legend_entry(judge),
         )
-    return finish(figure, x="Answer length in characters (group median)", y="Mean grade", aspect=0.45)
+    return label_and_fit(figure, x="Answer length in characters (group median)", y="Mean grade", aspect=0.45)

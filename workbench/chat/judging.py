@@ -18,7 +18,7 @@ import polars as pl
 from workbench.chat import prompts as chat_prompts
 from workbench.chat.benchmark import ANSWERS, JUDGMENTS, REFERENCES, find_questions, with_dialogues
 from workbench.chat.formats import fastchat, judgments
-from workbench.chat.formats.fastchat import Fields, Line, Question, answer_files, answer_frame, file_stem
+from workbench.chat.formats.fastchat import ChatQuestion, Fields, Line, answer_files, answer_frame, file_stem
 from workbench.frames import as_list
 from workbench.items import hash_texts
 from workbench.judging.grading import Grading
@@ -27,7 +27,7 @@ from workbench.llm.client import Client, say
 from workbench.llm.request import Result
 from workbench.messages import InputError, choose, collect_notes, count, listing, note
 from workbench.reading.files import other_encoding
-from workbench.saving import StrPath, check_output, updating
+from workbench.saving import StrPath, check_output, lock_for_update
 
 PROMPTS = "judge_prompts.jsonl"
 JUDGED_TURNS = 2
@@ -134,7 +134,7 @@ def judge(
         return judgments.with_scale(pl.DataFrame(rows, {**schema, "status": str, "error": str}), scale)
 
 
-def automatic_zero(answer: str, question: Question, turn: int, check_language: bool, japanese: bool) -> str | None:
+def automatic_zero(answer: str, question: ChatQuestion, turn: int, check_language: bool, japanese: bool) -> str | None:
     """Why an answer scores 0 with no call to the judge, if it does. These are pfmt's rules."""
     if not answer.strip():
         return judgments.NO_ANSWER
@@ -213,7 +213,7 @@ def _find_output(folder: Path, judge: str, mode: str, pfmt: bool) -> Callable[[s
 
 
 def _make_games(
-    questions: list[Question],
+    questions: list[ChatQuestion],
     files: dict[str, Path],
     sides: list[tuple[str, ...]],
     references: pl.DataFrame,
@@ -254,7 +254,7 @@ def _make_games(
 
 
 def _read_stored(path: Path) -> dict[Any, tuple[Line, Fields]]:
-    return judgments.latest(fastchat.read_lines(path) if path.exists() else [])
+    return judgments.keep_latest(fastchat.read_lines(path) if path.exists() else [])
 
 
 def _fingerprint(match: Fields, grading: Grading) -> str:
@@ -293,7 +293,7 @@ def _store(path: Path, matches: dict[Any, Fields], grading: Grading, labels: lis
     A failure never replaces a grade.
     """
     rows, spared, is_changed = [], 0, False
-    with updating(path):
+    with lock_for_update(path):
         # Read anew, since a run on other models may have written to it meanwhile.
         with collect_notes():
             stored = _read_stored(path)
@@ -303,7 +303,7 @@ def _store(path: Path, matches: dict[Any, Fields], grading: Grading, labels: lis
             if worst["status"] == "failed" and key in graded:
                 spared += 1
             elif worst["status"] in _STATUSES[:3] and not match.get("kept"):
-                stored |= judgments.latest([Line(_make_record(match, grading, labels), str(path))])
+                stored |= judgments.keep_latest([Line(_make_record(match, grading, labels), str(path))])
                 is_changed = True
             rows.append(match | stored.get(key, (None, {}))[1] | {"status": worst["status"], "error": worst["error"]})
         if is_changed:

@@ -34,7 +34,7 @@ def print_table(frame: pl.DataFrame, format: FormatName, brief: Sequence[str] | 
     sys.stdout.write(text)
 
 
-def spare(output: Path, inputs: Iterable[Path]) -> None:
+def protect_inputs(output: Path, inputs: Iterable[Path]) -> None:
     """An output never takes the place of a file in `inputs`. Nor of an annotation log, which holds for all saving."""
     if (target := output.expanduser()).is_file():
         files = (file for one in inputs if one.expanduser().exists() for file in data_files(one))

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from workbench.collection.loading import Collection, changed
+from workbench.collection.loading import Collection, replace_fields
 from workbench.frames import Criterion, Rubric, Scale, as_rubric, judge_names, judge_scales
 from workbench.messages import InputError
 
@@ -44,5 +44,7 @@ def split_by_criterion(collection: Collection) -> dict[str, Collection]:
         named = rubric[name].scale if rubric else collection.scale
         scales = {judge: named if str(own) == str(named) else own for judge, own in judge_scales(labels).items() if own}
         people = [judge for judge in judge_names(labels) if judge in collection.people]
-        parts[name] = changed(collection, labels=labels, scale=named, scales=scales, people=people, criteria=rubric)
+        parts[name] = replace_fields(
+            collection, labels=labels, scale=named, scales=scales, people=people, criteria=rubric
+        )
     return parts

@@ -47,7 +47,7 @@ def fetch(name: str, project: StrPath | None = None) -> list[Path]:
     index = collections()[choose(name, collections(), "public collection")][0]
     entries = list(csv.DictReader(read_text(index).splitlines(), delimiter="\t"))
     if mirror := os.environ.get("WORKBENCH_MIRROR"):
-        entries = _mirrored(entries, mirror)
+        entries = _keep_mirrored(entries, mirror)
     settings = root / DATA / name / SETTINGS
     targets = [root / entry["target"] for entry in entries]
     _ignore_in_git(root, targets if settings.exists() else [*targets, settings])
@@ -56,7 +56,7 @@ def fetch(name: str, project: StrPath | None = None) -> list[Path]:
     for entry in tqdm(entries, desc=name, unit="file", disable=None, leave=False):
         target = root / entry["target"]
         misprint, correction = ((entry.get(name) or "").encode() for name in ("misprint", "correction"))
-        data = target.read_bytes() if target.exists() else _checked(entry, mirror)
+        data = target.read_bytes() if target.exists() else _get_and_verify(entry, mirror)
         if _sha256(data.replace(correction, misprint)) != entry["sha256"]:
             note(f"{entry['target']} differs from the published file, and was kept. Delete it to fetch that again.")
         elif misprint or not target.exists():
@@ -70,7 +70,7 @@ def fetch(name: str, project: StrPath | None = None) -> list[Path]:
     return targets
 
 
-def _mirrored(entries: list[Entry], mirror: str) -> list[Entry]:
+def _keep_mirrored(entries: list[Entry], mirror: str) -> list[Entry]:
     """A mirror may hold only some of the runs, which are large. It must have the rest."""
     absent = [entry for entry in entries if "/runs/" in entry["target"] and not Path(mirror, entry["mirror"]).is_file()]
     if absent:
@@ -79,7 +79,7 @@ def _mirrored(entries: list[Entry], mirror: str) -> list[Entry]:
     return [entry for entry in entries if entry not in absent]
 
 
-def _checked(entry: Entry, mirror: str | None) -> bytes:
+def _get_and_verify(entry: Entry, mirror: str | None) -> bytes:
     if not mirror:
         source = f"{UPSTREAM}/{entry['repository']}/{entry['commit']}/{quote(entry['path'])}"
         data = _download(source)

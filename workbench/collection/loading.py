@@ -173,7 +173,7 @@ class Collection:
         if copies := sorted(find_copies(self.labels).keys() - {self.reference}):
             note(f"Left out {listing(copies)}, which only repeats another judge's labels.")
         labels, people = self.labels.filter(~pl.col("judge").is_in(copies)), [p for p in self.people if p not in copies]
-        return changed(self, labels=labels, people=people)
+        return replace_fields(self, labels=labels, people=people)
 
     def _summary(self) -> str:
         runs = count(len(self.systems), "run") if self._runs.is_whole else "runs, read when first needed"
@@ -200,7 +200,7 @@ class Collection:
         return macros("collection/summary.html.j2").summary(self, self._summary(), self._listing())
 
 
-def changed(collection: Collection, **fields: Any) -> Collection:
+def replace_fields(collection: Collection, **fields: Any) -> Collection:
     """As `dataclasses.replace`, but the runs and passages stay unread."""
     return replace(collection, runs=collection._runs, passages=collection._passages, **fields)
 

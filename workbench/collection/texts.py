@@ -38,9 +38,9 @@ def text_columns(items: pl.DataFrame, criteria: Names[str] = ()) -> list[str]:
     >>> text_columns(pl.DataFrame(row))
     ['input', 'output']
     """
-    names = {name: _plain(name) for name in items.columns}
+    names = {name: _snake_case(name) for name in items.columns}
     hidden = _NOT_TEXT + "".join(
-        f"|^{re.escape(_plain(name))}(_|$)" for name in criteria if not re.search(_TEXT, _plain(name))
+        f"|^{re.escape(_snake_case(name))}(_|$)" for name in criteria if not re.search(_TEXT, _snake_case(name))
     )
     if any(re.search(_GRADES, name) or name in criteria for name in names.values()):
         hidden += f"|{_BESIDE_A_GRADE}"
@@ -62,7 +62,7 @@ def as_plain(text: object) -> str | list[str] | None:
     return None if text is None else str(text)
 
 
-def _plain(name: str) -> str:
+def _snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", name).lower()
 
 
@@ -80,7 +80,7 @@ def add_texts(
         items = own = look_up(collection, items)
         # Beside a grade or a passage, a column with an unusual name may give a judge's verdict away.
         if "grade" in frame or ("passage" in items and not any(criteria)):
-            unusual = {name for name in frame.columns if not re.search(_TEXT, _plain(name))}
+            unusual = {name for name in frame.columns if not re.search(_TEXT, _snake_case(name))}
             own = items.drop(unusual - {*collection.items.columns}, strict=False)
         items = with_texts(collection, items, collection.queries.columns[1:])
         if collection.guidelines and "guidelines" not in items:

@@ -21,7 +21,7 @@ from workbench.llm.client import Client, Report
 from workbench.llm.request import Json, Request
 from workbench.messages import InputError
 from workbench.reading.files import read_text
-from workbench.saving import check_output, updating, write_text
+from workbench.saving import check_output, lock_for_update, write_text
 
 VERSION = 2
 _KEY = (*KEY_COLUMNS, "criterion")
@@ -59,7 +59,7 @@ def save_labels(
         .drop("error", "reply", "status")
         .with_columns(llm=pl.lit(client.model), setup=pl.lit(setup))
     )
-    with updating(path):
+    with lock_for_update(path):
         saved, earlier = _read_own(path, name, setup, server)  # Another run may have taken the name meanwhile.
         rows = {tuple(map(row.get, _KEY)): row for row in saved}
         for row in labels.iter_rows(named=True):

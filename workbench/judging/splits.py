@@ -11,7 +11,7 @@ from workbench.llm.request import Json
 from workbench.messages import InputError, count, note
 from workbench.reading.documents import read_json
 from workbench.reading.exchange import Labels, labels_frame
-from workbench.saving import updating, write_text
+from workbench.saving import lock_for_update, write_text
 
 VERSION = 2
 
@@ -51,7 +51,7 @@ def keep_split(path: Path, collection: str, topics: dict[str, str]) -> dict[str,
 
 def add_to_record(path: Path, collection: str, topics: Json, part: str, judges: list[tuple[str, str]]) -> int:
     """Add the split, and these judges to those scored on a part. Returns how many have been scored on either."""
-    with updating(path):
+    with lock_for_update(path):
         record = _read_record(path)
         own = record.setdefault(collection, {})
         own["topics"] = topics

@@ -48,7 +48,7 @@ _WAITING, _NO_ROOM = "it waits in a batch", "it waits for room in the provider's
 _STATES = {"refused": "refused", "fatal": "returned"} | dict.fromkeys(protocol.FAILS_ALONE, "rejected")
 
 
-class Line(NamedTuple):
+class BatchLine(NamedTuple):
     key: str
     file_id: str
     sent: str
@@ -94,10 +94,10 @@ class Batches:
         finally:
             job.cache.lock(_ONE_AT_A_TIME, take=False)
 
-    def _lines(self, every: bool = False) -> list[Line]:
+    def _lines(self, every: bool = False) -> list[BatchLine]:
         """The lines that were ever submitted for the job's requests, or for `every` request, oldest first."""
         rows = self.execute("SELECT key, file_id, sent, state, cost, error, text FROM batch_lines ORDER BY rowid")
-        return [Line(*row) for row in rows if every or row[0] in self.job.first]
+        return [BatchLine(*row) for row in rows if every or row[0] in self.job.first]
 
     def _recall(self) -> None:
         """Take up what earlier runs learned of the server, and what the task's earlier batches cost.
@@ -119,7 +119,7 @@ class Batches:
         for parameter in refused.split():
             job.refuse(parameter)
 
-    def _most_cost(self, line: Line) -> float:
+    def _most_cost(self, line: BatchLine) -> float:
         """The most that a line can cost. It goes by the bounds that were stored with it, if any were."""
         job, sent = self.job, json.loads(line.sent)
         if line.key in job.first and "most_tokens" not in sent:
@@ -129,7 +129,7 @@ class Batches:
 
     async def _collect(self) -> None:
         job, account = self.job, self.job.account
-        files: dict[str, dict[str, Line]] = defaultdict(dict)
+        files: dict[str, dict[str, BatchLine]] = defaultdict(dict)
         for line in self._lines():
             if line.state == "pending":
                 files[line.file_id][line.key] = line
@@ -209,7 +209,7 @@ class Batches:
                     if isinstance(record, dict):
                         yield record
 
-    def _settle(self, line: Line, record: Json) -> None:
+    def _settle(self, line: BatchLine, record: Json) -> None:
         job, sent = self.job, json.loads(line.sent)
         response = record.get("response") or {}
         status, body = response.get("status_code") or 500, response.get("body") or record
@@ -241,7 +241,9 @@ class Batches:
             state = "rejected"
         self._update(line, state, attempt.paid, attempt.error, attempt.text)
 
-    def _update(self, line: Line, state: str, cost: float | None, error: str | None, text: str | None = None) -> None:
+    def _update(
+        self, line: BatchLine, state: str, cost: float | None, error: str | None, text: str | None = None
+    ) -> None:
         self.execute(
             "UPDATE batch_lines SET state = ?, cost = ?, error = ?, text = ? WHERE key = ? AND file_id = ?",
             [state, cost, error, text, line.key, line.file_id],

@@ -67,13 +67,13 @@ def save(
     choose(suffix, _FIGURE_FORMATS, "figure format")
     if font_size < SMALLEST_FONT or not 30 <= dpi <= 2400:
         raise InputError(f"font_size must be {SMALLEST_FONT:g} points or more, and dpi from 30 to 2400.")
-    sized = _sized(figure, width, height, font_size)
+    sized = _fit_to_print(figure, width, height, font_size)
     if suffix == ".html":
         return write_text(path, web_page(Path(path).stem, figure_html(sized, "figure", with_library=True)))
-    return write_bytes(path, _pictures(sized.to_dict(), [suffix[1:]], dpi)[suffix[1:]])
+    return write_bytes(path, _render_pictures(sized.to_dict(), [suffix[1:]], dpi)[suffix[1:]])
 
 
-def _sized(figure: go.Figure, width: str | float, height: str | float | None, font_size: float) -> go.Figure:
+def _fit_to_print(figure: go.Figure, width: str | float, height: str | float | None, font_size: float) -> go.Figure:
     tallest = (page_height(width) - _CAPTION) * PIXELS_PER_INCH if height is None else math.inf
     sized = fit_any(figure, int(inches(width) * PIXELS_PER_INCH + 0.05), font_size * PIXELS_PER_INCH / 72, tallest)
     if height is not None:
@@ -86,11 +86,11 @@ def _sized(figure: go.Figure, width: str | float, height: str | float | None, fo
 def figure_files(figure: go.Figure, width: str, name: str) -> dict[str, bytes]:
     """The figure as `pdf`, `svg` and `png`; without Chrome, as `html`. It is one of many, so notes give its `name`."""
     with collect_notes() as notes:
-        sized = _sized(figure, width, None, _FONT)
+        sized = _fit_to_print(figure, width, None, _FONT)
     for message in notes:
         note(f"{name}: {message}")
     try:
-        return _pictures(sized.to_dict(), ["pdf", "svg", "png"], 300)
+        return _render_pictures(sized.to_dict(), ["pdf", "svg", "png"], 300)
     except chrome.NoChromeError as error:
         note(f"The figures are written as HTML only. {error}")
         return {"html": web_page("Figure", figure_html(sized, "figure", with_library=True)).encode()}
@@ -99,7 +99,7 @@ def figure_files(figure: go.Figure, width: str, name: str) -> dict[str, bytes]:
 def whole_svg(figure: go.Figure, width: str) -> bytes:
     """The figure with all its rows, however tall that makes it."""
     sized = fit_any(figure, int(inches(width) * PIXELS_PER_INCH), _FONT * PIXELS_PER_INCH / 72, math.inf)
-    return _pictures(sized.to_dict(), ["svg"], 300)["svg"]
+    return _render_pictures(sized.to_dict(), ["svg"], 300)["svg"]
 
 
 def save_pictures(figure: go.Figure, stem: Path) -> list[Path]:
@@ -107,7 +107,7 @@ def save_pictures(figure: go.Figure, stem: Path) -> list[Path]:
     return [write_bytes(f"{stem}.{suffix}", data) for suffix, data in drawn.items()]
 
 
-def _pictures(figure: dict[str, Any], formats: list[str], dpi: int) -> dict[str, bytes]:
+def _render_pictures(figure: dict[str, Any], formats: list[str], dpi: int) -> dict[str, bytes]:
     width, height = (figure["layout"][side] / PIXELS_PER_INCH for side in ("width", "height"))
     found = chrome.render(figure, formats, dpi / PIXELS_PER_INCH)
     if "png" in found:

@@ -10,7 +10,14 @@ from workbench.analysis.leaderboards.board import leaderboard
 from workbench.frames import distinct_values
 from workbench.messages import InputError, note
 from workbench.paper.export import save_pictures
-from workbench.paper.figures.layout import finish, needs, new_figure, one_of, repeats, series
+from workbench.paper.figures.layout import (
+    has_repeats,
+    keep_one,
+    label_and_fit,
+    legend_entry,
+    new_figure,
+    require_columns,
+)
 from workbench.paper.figures.marks import cells, dots
 from workbench.paper.figures.text import hover, with_interval
 from workbench.paper.figures.theme import MARKERS, MUTED, PALETTE
@@ -22,9 +29,9 @@ _NAMES = {"f1": "F1", "exact_match": "Exact match"}
 
 
 def _one_measure(board: pl.DataFrame, measure: str | None) -> tuple[pl.DataFrame, str]:
-    needs(board, _SOURCE, "system", "context_language", "question_language", "value", "low", "high")
-    board, measure = one_of(one_of(board, "judge")[0], "measure", measure)
-    if repeats(board, "system", "context_language", "question_language"):
+    require_columns(board, _SOURCE, "system", "context_language", "question_language", "value", "low", "high")
+    board, measure = keep_one(keep_one(board, "judge")[0], "measure", measure)
+    if has_repeats(board, "system", "context_language", "question_language"):
         raise InputError(
             "This figure takes one row per system and pair of languages. Filter the leaderboard to one split."
         )
@@ -39,7 +46,7 @@ def language_matrix(board: pl.DataFrame, *, system: str | None = None, measure: 
     >>> figure = wb.plot.language_matrix(board, system="sim-large", measure="f1")
     """
     board, name = _one_measure(board, measure)
-    board, system = one_of(board.drop_nulls("value"), "system", system)
+    board, system = keep_one(board.drop_nulls("value"), "system", system)
     contexts, questions = (
         [code for code in LANGUAGES if code in board[c]] for c in ("context_language", "question_language")
     )
@@ -52,7 +59,7 @@ def language_matrix(board: pl.DataFrame, *, system: str | None = None, measure: 
         [f"{row[2]:.1f}" for row in rows],
     )
     x = f"Question’s language ({name} of {system})"
-    return finish(new_figure(trace), x=x, y="Context’s language", rows=contexts, columns=questions, aspect=0.5)
+    return label_and_fit(new_figure(trace), x=x, y="Context’s language", rows=contexts, columns=questions, aspect=0.5)
 
 
 def english_gap(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure:
@@ -76,9 +83,9 @@ def english_gap(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure
         _, value, low, high = zip(*rows, strict=True)
         places = [settings.index(row[0]) + ((i + 0.5) / len(systems) - 0.5) * 0.7 for row in rows]
         tips = [hover(system, f"{row[0]}: {with_interval(*row[1:])}") for row in rows]
-        style = {"marker_symbol": MARKERS[i % len(MARKERS)], **series(system)}
+        style = {"marker_symbol": MARKERS[i % len(MARKERS)], **legend_entry(system)}
         figure.add_trace(dots(value, low, high, places, tips, PALETTE[i % len(PALETTE)], **style))
-    return finish(
+    return label_and_fit(
         figure, x=f"{name} less that in English, on the same questions", rows=settings, pitch=max(1, 0.7 * len(systems))
     )
 

@@ -19,7 +19,7 @@ from workbench.reading.columns import TIERS, fold
 from workbench.reading.detect import read_table
 from workbench.reading.documents import read_json
 from workbench.reading.files import read_text
-from workbench.reading.spreadsheet import guarded_text
+from workbench.reading.spreadsheet import escape_formula
 from workbench.reading.table import Table
 from workbench.saving import StrPath, new_file
 
@@ -119,7 +119,7 @@ def write_output(path: StrPath | None, table: Table, labels: pl.DataFrame, extra
 def _as_cell(value: Any, is_id: bool) -> Any:
     if isinstance(value, list):
         return list(map(_as_whole, value))
-    return guarded_text(re.sub(r"\r\n?", "\n", value), is_id) if isinstance(value, str) else value
+    return escape_formula(re.sub(r"\r\n?", "\n", value), is_id) if isinstance(value, str) else value
 
 
 def _as_whole(grade: float | None) -> float | None:

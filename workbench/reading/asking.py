@@ -17,7 +17,7 @@ LeaveOut = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadingOptions:
     """What the user has said about the files that are being read, and where the user can say more."""
 
     encoding: str | None = None
@@ -29,12 +29,12 @@ class Options:
     """The tables of `collection.toml` that already have a section for that file."""
 
 
-options = ContextVar("options", default=Options())  # noqa: B039 (it is frozen)
+options = ContextVar("options", default=ReadingOptions())  # noqa: B039 (it is frozen)
 
 
 @contextmanager
 def reading_with(**given: Any) -> Iterator[None]:
-    """Set some `Options` within this block. An empty value changes nothing."""
+    """Set some `ReadingOptions` within this block. An empty value changes nothing."""
     token = options.set(replace(options.get(), **{name: value for name, value in given.items() if value}))
     try:
         yield

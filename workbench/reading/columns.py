@@ -112,23 +112,25 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
-def spelt_as(name: str, known: Collection[str]) -> str:
+def match_spelling(name: str, known: Collection[str]) -> str:
     """The one of `known` that differs from `name` at most in case and punctuation. Failing that, `name`.
 
-    >>> spelt_as("id", ["ID", "Title"]), spelt_as("id", ["ID", "Id"])
+    >>> match_spelling("id", ["ID", "Title"]), match_spelling("id", ["ID", "Id"])
     ('ID', 'id')
     """
     like = [] if name in known else [own for own in known if fold(own) == fold(name)]
     return like[0] if len(like) == 1 else name
 
 
-def respelt(record: Mapping[str, Any], fields: Collection[str]) -> dict[str, Any]:
+def respell_keys(record: Mapping[str, Any], fields: Collection[str]) -> dict[str, Any]:
     """A JSON object in which each of a format's `fields` has its own spelling, whatever case the file gave it.
 
-    >>> respelt({"Exact Answer": "yes", "More": 1}, ["exact_answer", "id"])
+    >>> respell_keys({"Exact Answer": "yes", "More": 1}, ["exact_answer", "id"])
     {'exact_answer': 'yes', 'More': 1}
     """
-    return {own if (own := spelt_as(name, fields)) not in record else name: value for name, value in record.items()}
+    return {
+        own if (own := match_spelling(name, fields)) not in record else name: value for name, value in record.items()
+    }
 
 
 def names_given(columns: Columns | None) -> list[str]:

@@ -75,7 +75,7 @@ def read_toml(path: StrPath) -> dict[str, Any]:
     return table
 
 
-def whole(value: Any) -> Any:
+def int_if_whole(value: Any) -> Any:
     """2 for 2.0, as pandas and spreadsheets write it. Any other value as it is."""
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
 

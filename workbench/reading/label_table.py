@@ -9,7 +9,7 @@ from workbench.frames import KEY_COLUMNS, PAIR, Scale
 from workbench.items import PICKING
 from workbench.keys import all_distinct
 from workbench.messages import InputError
-from workbench.reading.columns import KEPT, KNOWN, last_part, spelt_as
+from workbench.reading.columns import KEPT, KNOWN, last_part, match_spelling
 from workbench.reading.detect import ADD_HEADER, THREE_FIELDS
 from workbench.reading.formats.annotation_log import FORMAT as LOG
 from workbench.reading.grade_columns import (
@@ -61,7 +61,7 @@ def label_rows(table: Table, scales: Scales) -> pl.DataFrame:
     for name in graded:
         own = items.with_columns(*_grades(table, name, key, scales), *_reasons(table, name, graded, criteria))
         if criteria:
-            own = own.with_columns(criterion=pl.lit(spelt_as(name, scales.criteria)))
+            own = own.with_columns(criterion=pl.lit(match_spelling(name, scales.criteria)))
         elif len(graded) > 1 or not (judge or table.given or last_part(name) in KNOWN | GRADE_WORDS):
             own = own.with_columns(judge=pl.lit(name))
         parts.append(own)
@@ -258,7 +258,7 @@ def _with_subtopics(key: pl.DataFrame, table: Table) -> pl.DataFrame:
 
 def read_kept(table: Table) -> list[pl.Series]:
     """The columns of `KEPT`. One with a cell of another type means something else, and is passed over."""
-    names = {spelt_as(own, KEPT): own for own in table.names}
+    names = {match_spelling(own, KEPT): own for own in table.names}
     found = {"picked": pl.Series("picked", ["drawn"] * len(table.lines))} if "plan_version" in names else {}
     for name in filter(names.get, KEPT):
         cells = text = table.text(own := names[name])

@@ -17,7 +17,7 @@ from workbench.reading.files import name_files, other_encoding
 from workbench.reading.grades import Scales, apply_scales, code_words
 from workbench.reading.label_table import label_rows
 from workbench.reading.table import Table
-from workbench.reading.texts import holds_texts, tidy
+from workbench.reading.texts import holds_texts, normalise_query
 
 ScaleSpec = Scale | str
 Found = list[tuple[Table, pl.DataFrame]]
@@ -141,7 +141,7 @@ def combine(
 
 def _with_query_ids(rows: pl.DataFrame, topics: pl.DataFrame | None, queries: pl.DataFrame | None) -> pl.DataFrame:
     """Labels with only a query's text get the id of the one topic with that text, or else with all their passages."""
-    text, known = tidy(pl.col("query")).alias("text"), rows.drop_nulls("query_id")
+    text, known = normalise_query(pl.col("query")).alias("text"), rows.drop_nulls("query_id")
     pairs = pl.concat(frame.select(PAIR) for frame in (known, topics) if frame is not None).unique()
     texts = pl.concat(frame.select(text, "query_id") for frame in (known, queries) if frame is not None)
     lacking = rows.filter(pl.col("query_id").is_null()).select(text, "doc_id").unique()

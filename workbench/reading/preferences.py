@@ -14,7 +14,7 @@ from workbench.reading.label_table import VOTES, label_rows
 from workbench.reading.labels import Found, name_judges
 from workbench.reading.runs import map_sources
 from workbench.reading.table import Table
-from workbench.reading.texts import tidy
+from workbench.reading.texts import normalise_query
 
 PREFERENCES = pl.Schema(dict.fromkeys(("judge", "query_id", "doc_a", "doc_b", "winner"), str))
 
@@ -53,7 +53,7 @@ def combine_preferences(found: Found, judge: str | None = None) -> pl.DataFrame:
     parts = [
         rows.select(
             "judge",
-            query_id=pl.coalesce("query_id", tidy(pl.col("^query$"))),
+            query_id=pl.coalesce("query_id", normalise_query(pl.col("^query$"))),
             doc_a="system_a",
             doc_b="system_b",
             winner=pl.col("grade").replace_strict(VOTES.values, ["a", "b", "tie"]),

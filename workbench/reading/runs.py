@@ -21,7 +21,7 @@ from workbench.reading.files import name_files, other_encoding
 from workbench.reading.formats import trec
 from workbench.reading.grade_columns import free_columns
 from workbench.reading.table import Table
-from workbench.reading.texts import tidy
+from workbench.reading.texts import normalise_query
 from workbench.threads import Result, parallel_map
 
 LARGE_FILE = 4 << 20
@@ -144,7 +144,7 @@ def run_rows(table: Table) -> pl.DataFrame:
         table.required_ids(table.require("query" if by_text and role == "query_id" else role), role)
         for role in ([*PAIR, "system"] if table.has("system") else PAIR)
     )
-    return table.renamed(rows.with_columns(tidy(pl.col("query_id"))) if by_text else rows, "system")
+    return table.renamed(rows.with_columns(normalise_query(pl.col("query_id"))) if by_text else rows, "system")
 
 
 def _with_ranks(table: Table) -> Table:

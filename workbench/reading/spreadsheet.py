@@ -10,15 +10,15 @@ _FORMULA = r"'*\s*[=+\-@]"
 GUARDED = f"^'({_FORMULA})"
 
 
-def guarded(text: pl.Expr, is_id: bool = False) -> pl.Expr:
+def escape_formulas(text: pl.Expr, is_id: bool = False) -> pl.Expr:
     """Text that would start a formula, behind an apostrophe. A number stays one, unless it is an id."""
     is_number = text.cast(float, strict=False).is_not_null() | (text == "-")
     return pl.when(is_number & (not is_id)).then(text).otherwise(text.str.replace(f"^({_FORMULA})", "'$1"))
 
 
-def guarded_text(text: str, is_id: bool = False) -> str:
-    """`guarded`, for one cell."""
-    return pl.select(guarded(pl.lit(text), is_id)).item() if text.lstrip()[:1] in "'=+-@" else text
+def escape_formula(text: str, is_id: bool = False) -> str:
+    """`escape_formulas`, for one cell."""
+    return pl.select(escape_formulas(pl.lit(text), is_id)).item() if text.lstrip()[:1] in "'=+-@" else text
 
 
 def sheet_text(frame: pl.DataFrame, separator: str = ",") -> str:
@@ -27,5 +27,5 @@ def sheet_text(frame: pl.DataFrame, separator: str = ",") -> str:
         cs.list().cast(pl.List(pl.String)).list.join("; "), (cs.categorical() | cs.enum()).cast(str)
     )
     ids = (*KEY_COLUMNS, "system", "judge")
-    frame = frame.with_columns(guarded(pl.col(name), name in ids) for name in frame.select(cs.string()).columns)
-    return frame.rename(guarded_text).write_csv(separator=separator, datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ")
+    frame = frame.with_columns(escape_formulas(pl.col(name), name in ids) for name in frame.select(cs.string()).columns)
+    return frame.rename(escape_formula).write_csv(separator=separator, datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ")

@@ -52,7 +52,7 @@ def item_rows(table: Table, only_texts: bool = False) -> pl.DataFrame:
     table = replace(table, read_as="items")
     found, key = key_columns(table), read_key(table)
     if "query_id" not in key:
-        key = key.with_columns(query_id=tidy(pl.col("query")))
+        key = key.with_columns(query_id=normalise_query(pl.col("query")))
     key = key.select("query_id", "^system$", *item_key(key)[1:])
     names = [name for role in _TEXT_ROLES for name in table.candidates(role)] if only_texts else table.names
     taken = {*key.columns, *PICKING, *found.values()} - {found.get("query")}
@@ -91,7 +91,7 @@ def _parse_list(cell: str) -> list[Any]:
     return list(map(ast.literal_eval, re.findall(f"(?s){_QUOTED}", cell)))
 
 
-def tidy(text: pl.Expr) -> pl.Expr:
+def normalise_query(text: pl.Expr) -> pl.Expr:
     """The same query typed twice should be equal: composed accents, and single plain spaces."""
     return text.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
 

@@ -8,7 +8,7 @@ import pydantic
 from pydantic_core import core_schema
 
 from workbench.messages import InputError, choose
-from workbench.reading.documents import json_values, whole
+from workbench.reading.documents import int_if_whole, json_values
 from workbench.reading.files import read_text
 from workbench.saving import StrPath
 
@@ -60,7 +60,7 @@ def must_be(wanted: str) -> Any:
 
 
 Number = Annotated[int | float, must_be("a number")]
-Whole = Annotated[int, pydantic.BeforeValidator(whole)]
+Whole = Annotated[int, pydantic.BeforeValidator(int_if_whole)]
 
 
 def validate(

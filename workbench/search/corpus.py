@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from workbench.messages import InputError
-from workbench.reading.columns import spelt_as
+from workbench.reading.columns import match_spelling
 from workbench.reading.content import Content
-from workbench.reading.documents import json_values, whole
+from workbench.reading.documents import int_if_whole, json_values
 from workbench.reading.files import read_bytes
 from workbench.reading.formats import is_binary, parse_plain
 from workbench.reading.table import Table
@@ -24,7 +24,7 @@ def read_corpus(path: StrPath, *id_fields: str, fields: Sequence[str] = ()) -> d
     """
     documents: dict[str, Document] = {}
     for where, document, given in _records(path, id_fields, fields):
-        found = whole(next((document[name] for name in id_fields if name in document), given))
+        found = int_if_whole(next((document[name] for name in id_fields if name in document), given))
         if isinstance(found, bool) or not isinstance(found, str | int | float) or not str(found).strip():
             raise InputError(f"{path}, {where}: the document has no {' or '.join(id_fields)} to go by.")
         if documents.setdefault(str(found).strip(), document) is not document:
@@ -56,7 +56,7 @@ def _records(path: StrPath, id_fields: Sequence[str], fields: Sequence[str]) -> 
 
 
 def _rows(table: Table, id_fields: Sequence[str], fields: Sequence[str]) -> Iterator[tuple[str, Document, None]]:
-    wanted = {spelt_as(name, table.header): name for name in reversed([*id_fields, *fields])}
+    wanted = {match_spelling(name, table.header): name for name in reversed([*id_fields, *fields])}
     header = [name if name in (*id_fields, *fields) else wanted.get(name, name) for name in table.header]
     if not set(header) & set(id_fields):
         raise InputError(f"{table.source}: found no column {' or '.join(id_fields)}. {table.describe_columns()}")

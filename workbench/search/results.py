@@ -10,7 +10,7 @@ import polars as pl
 from workbench.frames import LABELS, PAIR, RUNS, distinct_values
 from workbench.messages import InputError, count, listing, note
 from workbench.project import SETTINGS
-from workbench.saving import StrPath, check_output, together, write_text
+from workbench.saving import StrPath, check_output, save_together, write_text
 from workbench.search.rre import as_ratings
 from workbench.search.tree import LEVELS
 
@@ -88,7 +88,7 @@ class Results:
             "queries.jsonl": self.queries.select("query_id", "query"),
             "passages.jsonl": clear.filter(pl.col("passage") != ""),
         }
-        with together():
+        with save_together():
             write_text(folder / _RECORD, json.dumps(record, ensure_ascii=False, indent=1) + "\n")
             if not (folder / SETTINGS).exists():
                 scale = 'scale = "0-3"\n' if self.labels["grade"].is_in([0.0, 1.0, 2.0, 3.0]).all() else ""

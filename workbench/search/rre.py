@@ -95,7 +95,7 @@ def rated_queries(ratings: dict[str, Any], source: str) -> list[RatedQuery]:
         text = " ".join(as_text(values[key]) for key in named)
         others = ", ".join(f"{key.lstrip('$')}={as_text(values[key])}" for key in sorted(values) if key not in named)
         path = "/".join([*names.values(), text.strip() or UNNAMED])
-        query_id = first = tidy(f"{path} [{others}]" if others else path)
+        query_id = first = normalise_id(f"{path} [{others}]" if others else path)
         repeat = 1
         while query_id in taken:
             query_id = f"{first} #{(repeat := repeat + 1)}"
@@ -216,5 +216,5 @@ def _leaves(node: _Node, names: dict[str, str], place: Place) -> Iterator[tuple[
             yield from _leaves(child.model_copy(update=inherited), names | name, (*place, (level, position)))
 
 
-def tidy(text: str) -> str:
+def normalise_id(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())

@@ -15,10 +15,10 @@ def recognise(content: Content) -> bool:
 
 def read(content: Content) -> Table:
     """A row per rated document. In a flat file whose queries go by their text, that text may find a topic's id."""
-    from workbench.search.rre import rated_queries, tidy
+    from workbench.search.rre import normalise_id, rated_queries
 
     queries = rated_queries(content.document, content.source)
-    by_text = all(query.query_id == tidy(query.text) for query in queries)
+    by_text = all(query.query_id == normalise_id(query.text) for query in queries)
     rows = [
         (number, {"query": q.text, "doc_id": doc, "grade": grade} | ({} if by_text else {"query_id": q.query_id}))
         for number, q in enumerate(queries, 1)

@@ -15,16 +15,16 @@ from workbench.reading.files import data_files, name_files, other_encoding
 from workbench.saving import StrPath
 from workbench.search.engine import Engine, Found, Query, SearchError
 from workbench.search.engines import embedded, opensearch, solr
-from workbench.search.engines.http import Options
+from workbench.search.engines.http import SearchOptions
 from workbench.search.results import FAILURES, HITS, JUDGE, TREE, Results
 from workbench.search.rre import grades_of, read_ratings
 from workbench.search.scores import parse_measures, score_queries
 from workbench.search.suite import Suite
 from workbench.threads import in_threads
 
-Opener = Callable[[Suite, str, Options], AbstractContextManager[Engine]]
+Opener = Callable[[Suite, str, SearchOptions], AbstractContextManager[Engine]]
 
-_ENGINES: dict[str, tuple[Callable[[Query, Options], Any], Opener]] = {
+_ENGINES: dict[str, tuple[Callable[[Query, SearchOptions], Any], Opener]] = {
     "tantivy": (embedded.request, embedded.open_version),
     "solr": (solr.request, solr.open_version),
     "opensearch": (opensearch.request, opensearch.open_version),
@@ -90,7 +90,7 @@ def run(
             raise InputError("There is no version to run.")
         ids = _query_ids(suites)
         tree, labels = _tree(suites, ids)
-        outcomes = _search(suites, ids, chosen, engine, Options(url, timeout, query_syntax), depth, parallel)
+        outcomes = _search(suites, ids, chosen, engine, SearchOptions(url, timeout, query_syntax), depth, parallel)
     return _results(tree, labels, chosen, outcomes, wanted)
 
 
@@ -99,7 +99,7 @@ def _search(
     ids: list[list[str]],
     versions: list[str],
     engine: str | Mapping[str, Engine],
-    options: Options,
+    options: SearchOptions,
     depth: int,
     parallel: int,
 ) -> dict[tuple[str, str], Found | str]:

@@ -48,7 +48,7 @@ class RreMeasure:
         found = [(rank, grades[doc]) for rank, doc in enumerate(ranking, 1) if doc in grades]
         if not found:
             return 0.0
-        precision = _rounded(len(found), min(total, self.cutoff)) if self.cutoff else len(found) / total
+        precision = _round_to_hundredths(len(found), min(total, self.cutoff)) if self.cutoff else len(found) / total
         recall = len(found) / len(grades)
         match self.name:
             case "P":
@@ -59,10 +59,10 @@ class RreMeasure:
                 return sum(number / rank for number, (rank, _) in enumerate(found, 1)) / len(grades)
             case "RR":
                 rank, grade = max(found, key=lambda hit: hit[1])
-                return _rounded(1, rank) if grade > 0 else 0.0
+                return _round_to_hundredths(1, rank) if grade > 0 else 0.0
             case "NDCG":
                 ideal = _gain(list(enumerate(sorted(grades.values(), reverse=True)[: self.cutoff], 1)))
-                return float(_floored(_gain(found) / ideal)) if ideal > 0 else 0.0
+                return float(_floor_to_hundredths(_gain(found) / ideal)) if ideal > 0 else 0.0
             case "ERR":
                 value, unsatisfied = 0.0, 1.0
                 for rank, doc in enumerate(ranking, 1):
@@ -78,14 +78,17 @@ class RreMeasure:
 
 def _gain(graded: list[tuple[int, float]]) -> Decimal:
     """RRE floors each term too."""
-    return sum((_floored(Decimal(2**grade - 1) / Decimal(math.log2(rank + 1))) for rank, grade in graded), Decimal())
+    return sum(
+        (_floor_to_hundredths(Decimal(2**grade - 1) / Decimal(math.log2(rank + 1))) for rank, grade in graded),
+        Decimal(),
+    )
 
 
-def _floored(value: Decimal) -> Decimal:
+def _floor_to_hundredths(value: Decimal) -> Decimal:
     return (value * 100).to_integral_value(ROUND_FLOOR) / 100
 
 
-def _rounded(top: int, bottom: int) -> float:
+def _round_to_hundredths(top: int, bottom: int) -> float:
     return float((Decimal(top) / bottom).quantize(Decimal("0.01"), ROUND_HALF_UP))
 
 

@@ -72,7 +72,7 @@ def agreement_difference(
         first, second = (sample.compute(reference, other, weight, sample.units.of_item) for other in (a, b))
         row |= {"value_a": first[0], "value_b": second[0]} | sample.summarise(first - second, confidence)
     names = dict.fromkeys(("judge_a", "judge_b", "against", "statistic"), str)
-    return _frame([row], names | {"n": int, "value_a": float, "value_b": float}, matrix)
+    return _result_frame([row], names | {"n": int, "value_a": float, "value_b": float}, matrix)
 
 
 @by_criterion
@@ -115,15 +115,17 @@ def human_parity(
             try:
                 if copies.get(name) in humans:
                     raise InputError(f"it only repeats {copies[name]}")
-                row |= _parity(matrix, own[items], of_people[:, items], statistic, resamples, confidence, seed)
+                row |= _compare_with_people(
+                    matrix, own[items], of_people[:, items], statistic, resamples, confidence, seed
+                )
             except InputError as error:
                 row["note"] = str(error)
             rows.append(row)
     numbers = dict.fromkeys(("with_people", "among_people"), float)
-    return _frame(rows, {"judge": str, "statistic": str, "n": int} | numbers, matrix)
+    return _result_frame(rows, {"judge": str, "statistic": str, "n": int} | numbers, matrix)
 
 
-def _parity(
+def _compare_with_people(
     matrix: LabelMatrix, own: Ints, people: Ints, statistic: str, resamples: int, confidence: float, seed: int
 ) -> dict[str, Any]:
     """`own` has the judge's label of each item, and `people` a row of such for each person, with -1 for none."""
@@ -189,6 +191,6 @@ class _Sample:
         return row | {"topics": self.units.topics[0], "resampled": self.units.names[0] if len(self.draws) > 1 else None}
 
 
-def _frame(rows: list[dict[str, Any]], schema: dict[str, Any], matrix: LabelMatrix) -> pl.DataFrame:
+def _result_frame(rows: list[dict[str, Any]], schema: dict[str, Any], matrix: LabelMatrix) -> pl.DataFrame:
     result = pl.DataFrame(rows, schema | _DIFFERENCE).fill_nan(None)
     return result.with_columns(verdict=_VERDICT, population=pl.lit(matrix.population))

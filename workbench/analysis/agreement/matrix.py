@@ -21,7 +21,7 @@ from workbench.frames import (
     relevant_from,
 )
 from workbench.items import Population, with_weights
-from workbench.keys import RowIndex, group_starts, groups
+from workbench.keys import RowIndex, group_starts, split_groups
 from workbench.messages import InputError, choose, listing, note
 from workbench.resampling import Bools, Floats, Ints
 
@@ -101,7 +101,7 @@ class LabelMatrix:
         place = pl.Series("item", np.argsort(items["item"].to_numpy()).astype(np.uint32)[index.own])
         values = labels["grade"].unique().sort().to_numpy()
         # Judge by judge, which takes far less memory than sorting all the labels.
-        parts = groups(labels.select("judge", "grade", "weight", "itself_only", place), ["judge"])
+        parts = split_groups(labels.select("judge", "grade", "weight", "itself_only", place), ["judge"])
         starts = np.cumsum([0, *(parts[judge,].height for judge in judges)])
         (item, code), weight, itself_only = (
             np.empty((2, len(place)), np.intp),

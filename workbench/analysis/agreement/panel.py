@@ -15,7 +15,7 @@ from workbench.analysis.agreement.matrix import (
     without_copies,
 )
 from workbench.analysis.agreement.statistics import STATISTICS, Tally, gwet
-from workbench.analysis.agreement.tallies import Units, distinct, tally
+from workbench.analysis.agreement.tallies import Units, number_distinct, tally
 from workbench.analysis.criteria import by_criterion
 from workbench.items import CHOSEN_ONLY, Population, with_weights
 from workbench.messages import count
@@ -60,7 +60,7 @@ def reliability(
     rows = [
         key | row
         for key, part in zip(groups.to_dicts() or [{}], parts, strict=True)
-        for row in _panel(matrix, part, resamples, confidence, seed)
+        for row in _compute_panel(matrix, part, resamples, confidence, seed)
     ]
     schema: dict[str, Any] = {
         **groups.schema,
@@ -73,8 +73,10 @@ def reliability(
     return pl.DataFrame(rows, schema).fill_nan(None).with_columns(population=pl.lit(matrix.population))
 
 
-def _panel(matrix: LabelMatrix, labels: Ints, resamples: int, confidence: float, seed: int) -> list[dict[str, Any]]:
-    items, item = distinct(matrix.item[labels])
+def _compute_panel(
+    matrix: LabelMatrix, labels: Ints, resamples: int, confidence: float, seed: int
+) -> list[dict[str, Any]]:
+    items, item = number_distinct(matrix.item[labels])
     raters = np.bincount(item)
     votes = pl.DataFrame({"item": item, "code": matrix.code[labels]}).group_by("item", "code").len()
     votes = votes.cast({"len": int}).sort("item", "code")

@@ -34,7 +34,7 @@ def preference_agreement(
     >>> wb.preference_agreement(preferences, grades).select("n", "ordered", "same_order").row(0)
     (2, 1, 1.0)
     """
-    votes = _votes(preferences)
+    votes = _tally_votes(preferences)
     if labels is not None:
         grades = qrels_of(as_labels(labels_frame(labels)))
         require_order(grades, "Ordering two passages")
@@ -92,7 +92,7 @@ def preference_levels(preferences: pl.DataFrame) -> pl.DataFrame:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    votes = _votes(preferences)
+    votes = _tally_votes(preferences)
     docs = pl.concat(votes.select("judge", "query_id", doc_id=side) for side in _COMPARISON[1:])
     nodes = docs.unique(maintain_order=True).with_row_index("node")
     first, second = docs.join(nodes, on=docs.columns, maintain_order="left")["node"].to_numpy().reshape(2, -1)
@@ -111,7 +111,7 @@ def preference_levels(preferences: pl.DataFrame) -> pl.DataFrame:
     return levels.select(*LABELS).sort("judge", PAIR[0], -pl.col("grade"), maintain_order=True)
 
 
-def _votes(preferences: pl.DataFrame) -> pl.DataFrame:
+def _tally_votes(preferences: pl.DataFrame) -> pl.DataFrame:
     """Each judge's one verdict on each pair, in the order of the ids: `lead` is 1 if the first wins most often."""
     rows = conform(preferences, PREFERENCES, "preferences")
     if rows.is_empty() or not rows["winner"].is_in(["a", "b", "tie"]).all(ignore_nulls=False):

@@ -64,7 +64,7 @@ def tally(
     If each pair of grades has its `row`, the counts of one row follow those of another.
     """
     width, units = len(matrix.values), draws.shape[1]
-    cells, cell = distinct(codes[0] * width + codes[1])
+    cells, cell = number_distinct(codes[0] * width + codes[1])
     rows = 1 if row is None else int(row[-1]) + 1
     slot, slots = cell if row is None else cell * rows + row, len(cells) * rows
     if units * slots <= 4 * _TABLE:
@@ -73,7 +73,7 @@ def tally(
         from scipy.sparse import csr_array
 
         table = csr_array((weight, (slot, unit)), (slots, units))
-    used, sides = distinct(np.concatenate(np.divmod(cells, width)))
+    used, sides = number_distinct(np.concatenate(np.divmod(cells, width)))
     a, b = judges
     return Tally(
         values=matrix.values[used],
@@ -166,10 +166,10 @@ def pair_up(matrix: LabelMatrix, against: int | None, group: Ints) -> Iterator[P
             found.append(part)
             size += len(part[0])
             if size >= _ITEMS:
-                yield _block(matrix, found, groups)
+                yield _stack_pairings(matrix, found, groups)
                 found, size = [], 0
     if size:
-        yield _block(matrix, found, groups)
+        yield _stack_pairings(matrix, found, groups)
 
 
 def _shared_items(matrix: LabelMatrix, judge: int, first: int, group: Ints, groups: int) -> Iterator[tuple[Ints, ...]]:
@@ -187,7 +187,7 @@ def _shared_items(matrix: LabelMatrix, judge: int, first: int, group: Ints, grou
         first = last
 
 
-def _block(matrix: LabelMatrix, found: list[tuple[Ints, ...]], groups: int) -> Pairings:
+def _stack_pairings(matrix: LabelMatrix, found: list[tuple[Ints, ...]], groups: int) -> Pairings:
     key, label_a, label_b = map(np.concatenate, zip(*found, strict=True))
     starts = np.flatnonzero(np.diff(key, prepend=-1))
     pair, group = np.divmod(key[starts], groups)
@@ -195,7 +195,7 @@ def _block(matrix: LabelMatrix, found: list[tuple[Ints, ...]], groups: int) -> P
     return Pairings(matrix, judge_a, judge_b, group, starts, label_a, label_b)
 
 
-def distinct(numbers: Ints) -> tuple[Ints, Ints]:
+def number_distinct(numbers: Ints) -> tuple[Ints, Ints]:
     """`np.unique` with its inverse, without sorting where the numbers are small."""
     if numbers.max() > 4 * len(numbers):
         return np.unique(numbers, return_inverse=True)

@@ -9,11 +9,11 @@ from workbench.analysis.draws import with_basis
 from workbench.analysis.leaderboards.matrix import (
     TIE_DIGITS,
     ScoreMatrix,
+    add_group_columns,
     as_scores,
     board_columns,
-    boards,
-    keyed,
     only_shared_topics,
+    split_into_matrices,
 )
 from workbench.analysis.leaderboards.significance import Test, paired_tests
 from workbench.resampling import check_options, ratio
@@ -53,11 +53,11 @@ def leaderboard(
     check_options(resamples, confidence, seed)
     scores = as_scores(scores)
     columns, parts = board_columns(scores, by), []
-    for key, matrix in boards(only_shared_topics(scores, columns) if shared_topics else scores, columns):
+    for key, matrix in split_into_matrices(only_shared_topics(scores, columns) if shared_topics else scores, columns):
         board = standings(matrix, resamples, confidence, seed)
         if test is not None:
             board = board.join(_ties(matrix, test, alpha, seed), on="system", how="left", maintain_order="left")
-        parts.append(keyed(board, key, scores.schema))
+        parts.append(add_group_columns(board, key, scores.schema))
     return with_basis(pl.concat(parts, how="diagonal"), scores)
 
 

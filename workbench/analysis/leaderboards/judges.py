@@ -11,7 +11,13 @@ import polars as pl
 
 from workbench.analysis.draws import pool_results, with_basis
 from workbench.analysis.leaderboards import likeness
-from workbench.analysis.leaderboards.matrix import TIE_DIGITS, ScoreMatrix, as_scores, boards, with_provenance
+from workbench.analysis.leaderboards.matrix import (
+    TIE_DIGITS,
+    ScoreMatrix,
+    as_scores,
+    split_into_matrices,
+    with_provenance,
+)
 from workbench.analysis.leaderboards.significance import Test, paired_tests
 from workbench.frames import as_list, distinct_values, judge_names, only_judges
 from workbench.messages import InputError, choose, listing, note
@@ -252,7 +258,7 @@ def _by_measure_and_judge(scores: pl.DataFrame) -> dict[str, dict[str, ScoreMatr
     if "criterion" in scores:
         scores = scores.with_columns(measure=pl.concat_str("criterion", "measure", separator=" ", ignore_nulls=True))
     matrices: dict[str, dict[str, ScoreMatrix]] = {}
-    for key, matrix in boards(scores, ["measure", "judge"]):
+    for key, matrix in split_into_matrices(scores, ["measure", "judge"]):
         matrices.setdefault(key["measure"], {})[key["judge"]] = matrix
     return matrices
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from workbench.analysis.draws import count_draws, pool_intervals, with_basis
 from workbench.frames import SCORES, conform, natural_order
-from workbench.keys import groups
+from workbench.keys import split_groups
 from workbench.messages import InputError, choose
 from workbench.resampling import Bools, Floats, Ints, draw_counts, interval, ratio, share_interval
 from workbench.threads import parallel_map
@@ -211,13 +211,13 @@ def only_shared_topics(scores: pl.DataFrame, columns: list[str]) -> pl.DataFrame
     return scores.join(shared, on=[*board, "query_id"], how="semi", nulls_equal=True, maintain_order="left")
 
 
-def boards(scores: pl.DataFrame, columns: list[str]) -> Iterator[tuple[dict[str, Any], ScoreMatrix]]:
-    parts = groups(scores, columns)
+def split_into_matrices(scores: pl.DataFrame, columns: list[str]) -> Iterator[tuple[dict[str, Any], ScoreMatrix]]:
+    parts = split_groups(scores, columns)
     for key, matrix in zip(parts, parallel_map(ScoreMatrix.of, parts.values()), strict=True):
         yield dict(zip(columns, key, strict=True)), matrix
 
 
-def keyed(frame: pl.DataFrame, key: dict[str, Any], schema: pl.Schema) -> pl.DataFrame:
+def add_group_columns(frame: pl.DataFrame, key: dict[str, Any], schema: pl.Schema) -> pl.DataFrame:
     """A board's rows, with the columns that say which board it is in front."""
     names = [pl.lit(value, schema[name]).alias(name) for name, value in key.items()]
     return frame.with_columns(names).select(*key, *frame.columns).fill_nan(None)

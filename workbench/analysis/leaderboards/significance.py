@@ -10,10 +10,10 @@ from workbench.analysis.draws import t_quantile
 from workbench.analysis.leaderboards.matrix import (
     TIE_DIGITS,
     ScoreMatrix,
+    add_group_columns,
     as_scores,
     board_columns,
-    boards,
-    keyed,
+    split_into_matrices,
     with_provenance,
 )
 from workbench.analysis.leaderboards.p_values import chunks, mean_differences, sign_flips, student, tukey, wilcoxon
@@ -54,7 +54,7 @@ def compare_systems(
     """
     check_options(resamples, confidence, seed)
     scores, parts = as_scores(scores), []
-    for key, matrix in boards(scores, board_columns(scores, by)):
+    for key, matrix in split_into_matrices(scores, board_columns(scores, by)):
         pairs = paired_tests(matrix, test, alpha, seed, baseline)
         low, high = np.full((2, pairs.height), np.nan)
         for rows, part, a, b in _by_shared_topics(matrix, pairs["a"].to_numpy(), pairs["b"].to_numpy(), test):
@@ -71,7 +71,7 @@ def compare_systems(
                 )
         pairs = pairs.with_columns(low=pl.Series(low), high=pl.Series(high))
         names = ("system_a", "system_b", "difference", "low", "high", "p", "p_holm", "significant", "topics")
-        parts.append(keyed(pairs.select(names), key, scores.schema))
+        parts.append(add_group_columns(pairs.select(names), key, scores.schema))
     return with_provenance(pl.concat(parts), scores)
 
 

@@ -164,7 +164,7 @@ def as_measures(given: Measures) -> list[AnyMeasure]:
             raise InputError('A dict of measures gives names to your own functions, as in {"mine": function}.')
         return [Function(str(name), function) for name, function in given.items()]
     if not (isinstance(given, list | tuple | Set | Iterator) or hasattr(given, "dtype")):
-        return [_one(given)]
+        return [_parse_measure(given)]
     found: dict[str, AnyMeasure] = {}
     for measure in (measure for one in given for measure in as_measures(one)):
         if found.setdefault(str(measure), measure) != measure:
@@ -172,7 +172,7 @@ def as_measures(given: Measures) -> list[AnyMeasure]:
     return list(found.values())
 
 
-def _one(given: Any) -> AnyMeasure:
+def _parse_measure(given: Any) -> AnyMeasure:
     if isinstance(given, AnyMeasure):
         return given
     if callable(given) and not hasattr(given, "SUPPORTED_PARAMS"):

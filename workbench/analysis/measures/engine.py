@@ -12,7 +12,7 @@ from workbench.analysis.measures.hits import Hits, Judged
 from workbench.analysis.measures.names import Measure, Seen
 from workbench.analysis.measures.terms import GRADE, Terms
 from workbench.frames import relevant_from
-from workbench.keys import groups
+from workbench.keys import split_groups
 from workbench.resampling import Bools, Floats
 from workbench.threads import parallel_map
 
@@ -28,7 +28,7 @@ def score(hits: Hits, judged: Judged, measures: Sequence[AnyMeasure], judged_onl
 
     def under(own: pl.DataFrame) -> pl.DataFrame:
         once = own.unique("pair", maintain_order=True) if "subtopic" in own else own
-        wide = _under_one_judge(hits, judged, once, ours, judged_only)
+        wide = _score_one_judge(hits, judged, once, ours, judged_only)
         for measure in (measure for measure in measures if not isinstance(measure, Measure)):
             values = measure.values(hits, judged, own if by_subtopic(measure) else once, judged_only)
             wide = wide.with_columns(pl.Series(str(measure), values[wide["ranking"].to_numpy()]).fill_nan(None))
@@ -40,7 +40,7 @@ def score(hits: Hits, judged: Judged, measures: Sequence[AnyMeasure], judged_onl
             *(pl.Series(f"judged@{cutoff}", share[wide["ranking"].to_numpy()]) for cutoff, share in shares.items()),
         )
 
-    judges = groups(labels, ["judge"]).values()
+    judges = split_groups(labels, ["judge"]).values()
     # Other people's code may not be safe to run in threads.
     wide = pl.concat(parallel_map(under, judges) if len(ours) == len(measures) else map(under, judges), rechunk=True)
     scores = pl.concat(
@@ -85,7 +85,7 @@ def by_subtopic(measure: AnyMeasure) -> bool:
     return isinstance(measure, Delegated) and measure.by_subtopic
 
 
-def _under_one_judge(
+def _score_one_judge(
     hits: Hits, judged: Judged, labels: pl.DataFrame, measures: Sequence[Measure], judged_only: bool
 ) -> pl.DataFrame:
     """A row per system and topic, with a column per measure."""
@@ -100,14 +100,14 @@ def _under_one_judge(
 
     pairs = labels["pair"].to_numpy()
     graded = pl.DataFrame({"topic": judged.topic_of_pair[pairs], "grade": labels["grade"]})
-    facts = _facts(graded, [fact for terms, _, _ in stated for fact in terms.facts])
+    facts = _topic_facts(graded, [fact for terms, _, _ in stated for fact in terms.facts])
     own = facts["topic"].to_numpy().astype(np.intp)
 
     def by_pair(column: pl.Series) -> Floats:
-        return _spread(column, pairs, len(judged.topic_of_pair))
+        return _scatter(column, pairs, len(judged.topic_of_pair))
 
     grades = by_pair(labels["grade"])
-    of_topic = {column.name: _spread(column, own, topics) for column in facts}
+    of_topic = {column.name: _scatter(column, own, topics) for column in facts}
     if judged_only:
         hits = hits.among(grades >= 0).closed_up()
     totals: dict[str, Floats] = {"retrieved": hits.retrieved.astype(float)}
@@ -130,7 +130,7 @@ def _columns(rows: pl.DataFrame, expressions: list[pl.Expr]) -> list[pl.Series]:
     return rows.select(expressions).get_columns() if expressions else []
 
 
-def _spread(values: ArrayLike, places: ArrayLike, size: int, otherwise: float = np.nan) -> Floats:
+def _scatter(values: ArrayLike, places: ArrayLike, size: int, otherwise: float = np.nan) -> Floats:
     spread = np.full(size, otherwise)
     spread[np.asarray(places)] = values
     return spread
@@ -155,7 +155,7 @@ def _totals(terms: Terms, seen: Hits, of_pair: dict[str, Floats], of_topic: dict
         rows = _documents(terms, seen, of_pair, of_topic)
         for combine, each in ((np.add, terms.sums), (np.maximum, terms.maxima)):
             found |= {term.name: combine.reduceat(term.to_numpy(), starts) for term in _columns(rows, each)}
-    return {name: _spread(total, seen.numbers[filled], len(seen.retrieved), 0.0) for name, total in found.items()}
+    return {name: _scatter(total, seen.numbers[filled], len(seen.retrieved), 0.0) for name, total in found.items()}
 
 
 def _documents(terms: Terms, seen: Hits, of_pair: dict[str, Floats], of_topic: dict[str, Floats]) -> pl.DataFrame:
@@ -174,7 +174,7 @@ def _documents(terms: Terms, seen: Hits, of_pair: dict[str, Floats], of_topic: d
     return rows.hstack([pl.Series(met.name, seen.so_far(met.to_numpy())) for met in _columns(rows, terms.counts)])
 
 
-def _facts(labels: pl.DataFrame, facts: list[pl.Expr]) -> pl.DataFrame:
+def _topic_facts(labels: pl.DataFrame, facts: list[pl.Expr]) -> pl.DataFrame:
     """A row for each topic of one judge, with what the measures need to know about its labels."""
     best_first = labels.sort("topic", "grade", descending=[False, True])
     sizes = np.bincount(best_first["topic"].to_numpy())

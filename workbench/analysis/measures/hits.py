@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from workbench.frames import natural_order
 from workbench.keys import RowIndex
-from workbench.ranking import Precision, Rankings, detached
+from workbench.ranking import Precision, Rankings, copy_texts
 from workbench.resampling import Bools, Ints
 
 
@@ -49,7 +49,7 @@ class Judged:
         self.pair_of_label = self.pairs.own
 
     def topic_numbers(self, query_ids: pl.Series) -> pl.Series:
-        return numbered(query_ids, self._known_topics)
+        return number_names(query_ids, self._known_topics)
 
     def only(self, judge: str) -> "Judged":
         """One judge's labels under the same numbers, so that the runs need not be matched again."""
@@ -73,10 +73,10 @@ class Judged:
         labelled = np.diff(np.searchsorted(places, starts), append=len(places))
         counts = [pl.Series("retrieved", sizes.astype(np.int32)), pl.Series("labelled", labelled.astype(np.int32))]
         rank = (places + 1 - np.repeat(starts, labelled)).astype(np.int32)
-        return Matches(detached(rankings.heads).hstack(counts), pl.DataFrame({"pair": pair[places], "rank": rank}))
+        return Matches(copy_texts(rankings.heads).hstack(counts), pl.DataFrame({"pair": pair[places], "rank": rank}))
 
 
-def numbered(names: pl.Series, known: pl.Enum) -> pl.Series:
+def number_names(names: pl.Series, known: pl.Enum) -> pl.Series:
     """Each name's place in `known`; null if it is not there."""
     return names.cast(known, strict=False).to_physical().cast(pl.UInt32)
 
@@ -100,7 +100,7 @@ class Hits:
     def of(cls, matches: Matches, judged: Judged) -> "Hits":
         heads, topics = matches.heads, len(judged.topics)
         systems = heads["system"].unique(maintain_order=True)
-        numbers = numbered(heads["system"], pl.Enum(systems)) * topics + judged.topic_numbers(heads["query_id"])
+        numbers = number_names(heads["system"], pl.Enum(systems)) * topics + judged.topic_numbers(heads["query_id"])
         asked, known = heads.filter(numbers.is_not_null()), numbers.drop_nulls().to_numpy()
         retrieved = np.zeros(len(systems) * topics, np.int32)
         retrieved[known] = asked["retrieved"].to_numpy()

@@ -106,7 +106,7 @@ class Measure:
                 raise InputError(
                     f"{text}: {name} has no option {key!r}. It takes {listing(FAMILIES[name].options) or 'none'}."
                 )
-            given[key] = _value(key, value, str(text))
+            given[key] = _parse_option(key, value, str(text))
         if parts["name"].lower() in ("set_f", "setf") and (cutoff or "beta" in given):
             raise InputError(f"{text}: trec_eval's parameter is beta squared. Write F(beta=...) with its square root.")
         if name == "IPrec" and "recall" not in given:
@@ -141,17 +141,17 @@ class Measure:
     def __str__(self) -> str:
         given = dict(self.options)
         at = given.pop("recall", self.cutoff)
-        options = ",".join(f"{key}={_shown(value)}" for key, value in given.items())
+        options = ",".join(f"{key}={_format_option(value)}" for key, value in given.items())
         return self.name + (f"({options})" if options else "") + ("" if at is None else f"@{at}")
 
 
-def _shown(value: Any) -> str:
+def _format_option(value: Any) -> str:
     if isinstance(value, tuple):
-        return "{" + ",".join(f"{_shown(grade)}:{_shown(gain)}" for grade, gain in value) + "}"
+        return "{" + ",".join(f"{_format_option(grade)}:{_format_option(gain)}" for grade, gain in value) + "}"
     return repr(value).removesuffix(".0")
 
 
-def _value(key: str, text: str, measure: str) -> Any:
+def _parse_option(key: str, text: str, measure: str) -> Any:
     if key == "dcg":
         return choose(text, ("log2", "exp-log2"), "dcg")
     if key in ("graded", "normalize"):

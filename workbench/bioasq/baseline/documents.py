@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from workbench.bioasq.baseline.words import ENGLISH, best
+from workbench.bioasq.baseline.words import ENGLISH, best_matches
 from workbench.bioasq.documents import recognise
 from workbench.bioasq.questions import read_questions
 from workbench.messages import InputError
@@ -54,7 +54,7 @@ def document_url(hit: Hit) -> str:
 def snippets(hits: Sequence[Hit], question: str, most: int) -> list[dict[str, Any]]:
     """The sentences of the hits that match the question best."""
     spans = [{"document": document_url(hit)} | span for hit in hits for span in _spans(hit)]
-    return [spans[i] for i in best([span["text"] for span in spans], question, most)]
+    return [spans[i] for i in best_matches([span["text"] for span in spans], question, most)]
 
 
 def _spans(hit: Hit) -> Iterator[dict[str, Any]]:

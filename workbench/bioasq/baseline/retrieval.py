@@ -24,7 +24,7 @@ class Sources:
 
 
 @contextmanager
-def opened(
+def open_sources(
     corpus: StrPath | None,
     given_snippets: bool,
     mesh: bool,
@@ -69,7 +69,7 @@ def retrieve(sources: Sources, question: str) -> tuple[dict[str, Any], dict[str,
     return found, failed
 
 
-def extracted(kind: str, question: str, snippets: list[str]) -> dict[str, Any]:
+def extract_answers(kind: str, question: str, snippets: list[str]) -> dict[str, Any]:
     """Answers without a model. A yes/no question gets a fixed yes, and the ideal answer is the best snippet."""
     answer: dict[str, Any] = {"ideal_answer": " ".join(snippets[0].split()[:200]) if snippets else ""}
     if kind == "yesno":

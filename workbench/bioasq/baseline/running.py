@@ -9,7 +9,7 @@ import polars as pl
 
 from workbench.benchmarks import BENCHMARKS
 from workbench.bioasq.baseline.answering import Asked, answer
-from workbench.bioasq.questions import Question, read_questions
+from workbench.bioasq.questions import BioasqQuestion, read_questions
 from workbench.llm.client import Client, say
 from workbench.llm.endpoint import find_endpoint
 from workbench.messages import InputError, count, listing, note
@@ -72,7 +72,10 @@ def run(
         note(f"{missing_key} is not set, so answers come from term frequency, and yes/no is always yes.")
 
     addresses = {"eutils_url": eutils_url, "mesh_url": mesh_url, "sparql": sparql, "concept_url": concept_url}
-    with other_encoding(encoding), retrieval.opened(corpus, given_snippets, mesh, timeout, **addresses) as sources:
+    with (
+        other_encoding(encoding),
+        retrieval.open_sources(corpus, given_snippets, mesh, timeout, **addresses) as sources,
+    ):
         retrieved = in_threads(lambda question: retrieval.retrieve(sources, question.body), asked, 3)
 
     entries, answerable = _entries(asked, retrieved, given_snippets)
@@ -86,7 +89,7 @@ def run(
 
     report = answer(client, [one for _, one in answerable], max_tokens=max_tokens) if client else None
     for number, (entry, one) in enumerate(answerable):
-        entry |= next(iter(report.results[number].values), {}) if report else retrieval.extracted(*one)
+        entry |= next(iter(report.results[number].values), {}) if report else retrieval.extract_answers(*one)
     is_partial = bool(failures or (report and not all(result.values for result in report.results)))
     _write(output, entries, missing_key, is_partial)
     for failure in failures:
@@ -98,7 +101,7 @@ def run(
     return _statuses(asked, retrieved, endings)
 
 
-def _read_answerable(path: StrPath) -> list[Question]:
+def _read_answerable(path: StrPath) -> list[BioasqQuestion]:
     asked = read_questions(path)
     if lacking := [question.id for question in asked if not (question.type and question.body.strip())]:
         raise InputError(f"{path}, question {lacking[0]}: a question needs a type and a body.")
@@ -106,7 +109,7 @@ def _read_answerable(path: StrPath) -> list[Question]:
 
 
 def _entries(
-    asked: list[Question], retrieved: list[Retrieved], given_snippets: bool
+    asked: list[BioasqQuestion], retrieved: list[Retrieved], given_snippets: bool
 ) -> tuple[list[Entry], list[tuple[Entry, Asked]]]:
     """The submission's entries so far, and those that can be answered, each with what to answer it from."""
     entries, answerable = [], []
@@ -141,7 +144,7 @@ def _write(output: Path, entries: list[Entry], missing_key: str | None, is_parti
 
 
 def _statuses(
-    asked: list[Question], retrieved: list[Retrieved], endings: dict[str, tuple[str, str | None]]
+    asked: list[BioasqQuestion], retrieved: list[Retrieved], endings: dict[str, tuple[str, str | None]]
 ) -> pl.DataFrame:
     rows = []
     for question, (_, failed) in zip(asked, retrieved, strict=True):
@@ -150,7 +153,7 @@ def _statuses(
     return pl.DataFrame(rows, dict.fromkeys(["query_id", "kind", "status", "error"], str), orient="row")
 
 
-def _failures(asked: list[Question], failed: list[dict[str, str]]) -> list[str]:
+def _failures(asked: list[BioasqQuestion], failed: list[dict[str, str]]) -> list[str]:
     lines = []
     for kind in dict.fromkeys(kind for one in failed for kind in one):
         errors = {question.id: one[kind] for question, one in zip(asked, failed, strict=True) if kind in one}

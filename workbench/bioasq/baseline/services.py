@@ -6,7 +6,7 @@ import re
 import time
 from xml.etree import ElementTree
 
-from workbench.bioasq.baseline.words import best, keywords, phrases
+from workbench.bioasq.baseline.words import best_matches, keywords, phrases
 from workbench.search.engine import Found, Hit, Query, SearchError
 from workbench.search.engines import http
 from workbench.search.engines.http import Service
@@ -118,7 +118,7 @@ def triples(endpoint: Service, question: str, most: int) -> list[dict[str, str]]
     except (TypeError, LookupError):
         raise SearchError("the SPARQL endpoint's reply is not a table of results") from None
     found = list(texts)
-    return [dict(zip("spo", found[i], strict=True)) for i in best(list(texts.values()), question, most)]
+    return [dict(zip("spo", found[i], strict=True)) for i in best_matches(list(texts.values()), question, most)]
 
 
 def _words(term: str) -> str:

@@ -40,7 +40,7 @@ def phrases(text: str, longest: int = 3) -> Iterator[str]:
                 yield " ".join(words)
 
 
-def best(texts: Sequence[str], question: str, most: int) -> list[int]:
+def best_matches(texts: Sequence[str], question: str, most: int) -> list[int]:
     """The positions of the texts that match a question best, by BM25 among themselves."""
     if not texts:
         return []

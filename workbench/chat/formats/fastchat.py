@@ -13,7 +13,7 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from workbench.messages import InputError, count, note, printable
-from workbench.reading.columns import respelt
+from workbench.reading.columns import respell_keys
 from workbench.reading.documents import json_values
 from workbench.reading.files import read_text
 from workbench.reading.validation import Model, Record, Whole, must_be, validate
@@ -57,7 +57,7 @@ class OnQuestion(Record):
         return str(self.question_id)
 
 
-class Question(OnQuestion):
+class ChatQuestion(OnQuestion):
     category: str
     turns: Texts
     answer_lang: Texts | None = None
@@ -83,7 +83,7 @@ def read_lines(path: StrPath) -> list[Line]:
     for value, number in json_values(read_text(path), str(path), typed=True):
         if not isinstance(value, dict):
             raise InputError(f"{path}, line {number}: expected one JSON object a line.")
-        lines.append(Line(respelt(value, _FIELDS), f"{path}, line {number}"))
+        lines.append(Line(respell_keys(value, _FIELDS), f"{path}, line {number}"))
     return lines
 
 
@@ -106,10 +106,10 @@ def file_stem(model: str, existing: Container[str] = ()) -> str:
     return f"_{stem}" if re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)", stem) else stem
 
 
-def read_questions(path: StrPath) -> list[Question]:
-    questions: dict[str, Question] = {}
+def read_questions(path: StrPath) -> list[ChatQuestion]:
+    questions: dict[str, ChatQuestion] = {}
     for line in read_lines(path):
-        question = line.read(Question)
+        question = line.read(ChatQuestion)
         if questions.setdefault(question.query_id, question) is not question:
             raise InputError(f"{line.place}: question {question.query_id} is listed a second time.")
     if not questions:
@@ -117,7 +117,7 @@ def read_questions(path: StrPath) -> list[Question]:
     return list(questions.values())
 
 
-def question_frame(questions: Sequence[Question]) -> pl.DataFrame:
+def question_frame(questions: Sequence[ChatQuestion]) -> pl.DataFrame:
     rows = [(q.query_id, q.category, turn, text) for q in questions for turn, text in enumerate(q.turns, 1)]
     schema = {"query_id": str, "category": str, "turn": int, "question": str}
     return pl.DataFrame(rows, schema, orient="row")
@@ -153,7 +153,7 @@ def answer_frame(files: Mapping[str, StrPath]) -> pl.DataFrame:
     return pl.DataFrame(rows, ANSWERS, orient="row")
 
 
-def answer_record(question: Question, model: str, dialogues: Sequence[Sequence[str]]) -> Fields:
+def answer_record(question: ChatQuestion, model: str, dialogues: Sequence[Sequence[str]]) -> Fields:
     return {
         "question_id": question.question_id,
         "answer_id": secrets.token_hex(11),

@@ -89,7 +89,7 @@ def read_judgments(
             raise InputError("These files hold both single and pairwise judgments. Name those of one kind.")
         if not (ratings.height or votes.height):
             raise InputError("There are no judgments in these files.")
-        labels = ratings if ratings.height else aligned(votes)
+        labels = ratings if ratings.height else align_sides(votes)
         return labels if questions is None else with_categories(labels, questions)
 
 
@@ -103,7 +103,7 @@ def read_both(paths: Iterable[Path]) -> tuple[pl.DataFrame, pl.DataFrame]:
             rows += ({"turn": 1} | row for row in read_labels(path).drop("doc_id").to_dicts())
         else:
             lines += read_lines(path)
-    rows += (row for _, row in latest(lines).values())
+    rows += (row for _, row in keep_latest(lines).values())
     ratings = pl.DataFrame([row for row in rows if "doc_id" in row], RATINGS)
     votes = pl.DataFrame([row for row in rows if "doc_id" not in row], VOTES)
     return with_scale(ratings, RATING_SCALE), with_scale(votes, VOTE_SCALE)
@@ -132,7 +132,7 @@ def judgment_key(row: Row) -> tuple[Any, ...]:
     return (row["judge"], row["query_id"], row["turn"], *systems)
 
 
-def latest(lines: Iterable[Line]) -> dict[tuple[Any, ...], tuple[Line, Row]]:
+def keep_latest(lines: Iterable[Line]) -> dict[tuple[Any, ...], tuple[Line, Row]]:
     """Each judgment once, as the original scripts append on a rerun: the latest that did not fail."""
     kept: dict[tuple[Any, ...], tuple[Line, Row]] = {}
     repeats = []
@@ -177,7 +177,7 @@ def _read_row(line: Line) -> Row:
     )
 
 
-def swapped(votes: pl.DataFrame, where: pl.Expr) -> pl.DataFrame:
+def swap_sides(votes: pl.DataFrame, where: pl.Expr) -> pl.DataFrame:
     """The same votes, with the two systems changing sides in some rows. Game 1 always shows `system_a` first."""
     changes = {"system_a": pl.col("system_b"), "system_b": pl.col("system_a")}
     for name, source in (("grade", "grade"), ("game_1", "game_2"), ("game_2", "game_1")):
@@ -186,11 +186,11 @@ def swapped(votes: pl.DataFrame, where: pl.Expr) -> pl.DataFrame:
     return votes.with_columns(pl.when(where).then(new).otherwise(name).alias(name) for name, new in changes.items())
 
 
-def aligned(votes: pl.DataFrame) -> pl.DataFrame:
+def align_sides(votes: pl.DataFrame) -> pl.DataFrame:
     """Every judge's vote on a pair with the sides of the first, so that agreement sees one item."""
     sides = ("system_a", "system_b")
     item = ["query_id", "turn", pl.min_horizontal(sides).alias("one"), pl.max_horizontal(sides).alias("other")]
-    return swapped(votes, pl.col("system_a") != pl.first("system_a").over(item))
+    return swap_sides(votes, pl.col("system_a") != pl.first("system_a").over(item))
 
 
 def read_votes(*sources: StrPath | Iterable[StrPath], encoding: str | None = None) -> pl.DataFrame:

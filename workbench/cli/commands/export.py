@@ -8,7 +8,7 @@ import typer
 from workbench import benchmarks
 from workbench.annotation.export import FormatName, export_text, with_file_beneath
 from workbench.cli.options import READING, REQUIRED, flag, labels_from, taking
-from workbench.cli.output import spare
+from workbench.cli.output import protect_inputs
 from workbench.collection.loading import load
 from workbench.frames import judge_names
 from workbench.messages import InputError, collect_notes, count, note
@@ -31,7 +31,7 @@ def command(judge: list[str] | None, over: str | None, output: Path | None, form
         inputs.append(Path(over))
         labels, over = with_file_beneath(labels, Path(over), reading["scale"], reading["duplicates"])
     if output is not None:
-        spare(output, inputs)
+        protect_inputs(output, inputs)
     text, size = export_text(labels, judge or [], over, format, output)
     if output is None:
         sys.stdout.write(text)

@@ -9,7 +9,7 @@ import typer
 import workbench as wb
 from workbench.cli import options
 from workbench.cli.options import REQUIRED, Adaptive, Baseline, System, Top, flag, taking
-from workbench.cli.output import Format, FormatName, print_table, spare
+from workbench.cli.output import Format, FormatName, print_table, protect_inputs
 from workbench.messages import InputError, count, note
 from workbench.reading.asking import reading_with
 from workbench.reading.detect import read_table
@@ -113,7 +113,7 @@ def _read(
 ) -> dict[str, Any]:
     """The flags as a function's arguments, with frames in place of files. `output` may be none of those."""
     if output:
-        spare(output, filter(None, [qrels, *(runs or []), human, passages]))
+        protect_inputs(output, filter(None, [qrels, *(runs or []), human, passages]))
     if runs:
         ranked, labels = options.runs_and_labels(qrels, runs, column, run_column, scale, duplicates)
         found = {"runs": ranked, "labels": labels, "human": None, "predictors": flags["predictors"] or ()}

@@ -6,8 +6,15 @@ import polars as pl
 from workbench.frames import Scale, distinct_values
 from workbench.llm.prices import dollars
 from workbench.messages import InputError, choose, count, listing, note
-from workbench.paper.figures.layout import finish, needs, new_figure, one_of, repeats, series
-from workbench.paper.figures.marks import cells, dots, few_grades, grade_bars, grade_name
+from workbench.paper.figures.layout import (
+    has_repeats,
+    keep_one,
+    label_and_fit,
+    legend_entry,
+    new_figure,
+    require_columns,
+)
+from workbench.paper.figures.marks import cells, dots, grade_bars, grade_name, round_many_grades
 from workbench.paper.figures.text import hover, with_interval
 from workbench.paper.figures.theme import INK, MARKERS, PALETTE, RULE, SEQUENTIAL, judge_colour
 from workbench.paper.names import STATISTIC_NAMES
@@ -20,11 +27,11 @@ def confusion(table: pl.DataFrame, *, shares: bool = False, scale: Scale | str |
 
     >>> figure = wb.plot.confusion(wb.confusion(sample.labels, "author-model", "sim-llm-generous"), shares=True)
     """
-    needs(table, "wb.confusion", "judge_a", "judge_b", "grade_a", "grade_b", "count")
-    one_of(table, "criterion")
+    require_columns(table, "wb.confusion", "judge_a", "judge_b", "grade_a", "grade_b", "count")
+    keep_one(table, "criterion")
     named = None if scale is None else Scale.parse(scale)
-    (table, rounded_a), judge_a, judge_b = few_grades(table, "grade_a"), table["judge_a"][0], table["judge_b"][0]
-    table, rounded_b = few_grades(table, "grade_b")
+    (table, rounded_a), judge_a, judge_b = round_many_grades(table, "grade_a"), table["judge_a"][0], table["judge_b"][0]
+    table, rounded_b = round_many_grades(table, "grade_b")
     number = pl.col("count")
     table = table.group_by("grade_a", "grade_b").agg(number.sum()).sort("grade_a", "grade_b")
     table = table.with_columns(share=(number / number.sum().over("grade_a")).fill_nan(0), shade=number / number.max())
@@ -41,7 +48,7 @@ def confusion(table: pl.DataFrame, *, shares: bool = False, scale: Scale | str |
             [f"{share:.0%}" if shares else f"{n:,}" for n, share in table.select("count", "share").rows()],
         ).update(customdata=table.select("grade_a", "grade_b").rows())
     )
-    return finish(
+    return label_and_fit(
         figure,
         x=_title(judge_b, rounded_b),
         y=_title(judge_a, rounded_a),
@@ -59,8 +66,8 @@ def _title(text: str, rounded: bool) -> str:
 def _statistic(table: pl.DataFrame, statistic: str, by_query: bool = False) -> str:
     name = STATISTIC_NAMES[choose(statistic, STATISTIC_NAMES, "statistic")]
     source = 'wb.agreement(..., by="query")' if by_query else "wb.agreement"
-    needs(table, source, "judge_a", "judge_b", statistic, *(["query_id"] if by_query else []))
-    if not by_query and repeats(table, "criterion", "judge_a", "judge_b"):
+    require_columns(table, source, "judge_a", "judge_b", statistic, *(["query_id"] if by_query else []))
+    if not by_query and has_repeats(table, "criterion", "judge_a", "judge_b"):
         raise InputError("This figure takes one row per pair of judges. Call wb.agreement without by=.")
     return f"{name} of the graded items" if "graded items" in table.get_column("population", default=[]) else name
 
@@ -70,7 +77,7 @@ def agreement_matrix(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Fig
 
     >>> figure = wb.plot.agreement_matrix(wb.agreement(sample.labels))
     """
-    name = _statistic(one_of(table, "criterion")[0], statistic)
+    name = _statistic(keep_one(table, "criterion")[0], statistic)
     half = table.select(a="judge_a", b="judge_b", value=statistic)
     both = pl.concat([half, half.select(a="b", b="a", value="value")]).drop_nulls()
     if both.is_empty():
@@ -91,7 +98,7 @@ def agreement_matrix(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Fig
     trace.marker.update(color=[value for _, _, value in found], coloraxis="coloraxis")
     colours = {"colorscale": SEQUENTIAL, "cmin": low, "cmax": 1, "showscale": True, "colorbar": {"outlinewidth": 0}}
     figure = new_figure(trace, coloraxis=colours)
-    return finish(figure, x=name, rows=judges, columns=judges, crowded="number", aspect=min(1, len(judges) / 11))
+    return label_and_fit(figure, x=name, rows=judges, columns=judges, crowded="number", aspect=min(1, len(judges) / 11))
 
 
 def _against(table: pl.DataFrame) -> tuple[pl.DataFrame, str]:
@@ -128,7 +135,7 @@ def agreement(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Figure:
         if value is None:
             figure.add_annotation(text="undefined", x=0, xref="paper", xanchor="left", y=place, showarrow=False)
     figure.update_xaxes(rangemode="tozero", zeroline=True, zerolinecolor=RULE)
-    return finish(figure, x=name + against, rows=table["name"].to_list())
+    return label_and_fit(figure, x=name + against, rows=table["name"].to_list())
 
 
 def topic_agreement(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Figure:
@@ -136,7 +143,7 @@ def topic_agreement(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Figu
 
     >>> figure = wb.plot.topic_agreement(wb.agreement(sample.labels, against="author-model", by="query"))
     """
-    name = _statistic(one_of(table, "criterion")[0], statistic, by_query=True)
+    name = _statistic(keep_one(table, "criterion")[0], statistic, by_query=True)
     table, against = _against(table.rename({statistic: "value"}).drop_nulls("value"))
     if table.is_empty():
         raise InputError(f"There is nothing to draw: {statistic} is undefined on every topic.")
@@ -149,7 +156,9 @@ def topic_agreement(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Figu
         shown = rows.select("query_id", "name", "value").rows()
         tips = [hover(f"Topic {q}", who, f"{name} {with_interval(v)}") for q, who, v in shown]
         x, y = rows["place"].to_list(), rows["value"].to_list()
-        return go.Scatter(x=x, y=y, mode="markers", marker=marker, hovertext=tips, hoverinfo="text", **series(label))
+        return go.Scatter(
+            x=x, y=y, mode="markers", marker=marker, hovertext=tips, hoverinfo="text", **legend_entry(label)
+        )
 
     if len(judges) <= _MOST_SERIES:
         traces = [
@@ -164,7 +173,7 @@ def topic_agreement(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Figu
         ]
     figure = new_figure(*traces, showlegend=True, yaxis={"zeroline": True, "zerolinecolor": RULE})
     columns = means["query_id"].to_list()
-    return finish(figure, x="Topic", y=name + against, columns=columns, crowded="hide", aspect=0.45)
+    return label_and_fit(figure, x="Topic", y=name + against, columns=columns, crowded="hide", aspect=0.45)
 
 
 def grade_mix(table: pl.DataFrame, *, scale: Scale | str | None = None) -> go.Figure:
@@ -172,9 +181,9 @@ def grade_mix(table: pl.DataFrame, *, scale: Scale | str | None = None) -> go.Fi
 
     >>> figure = wb.plot.grade_mix(wb.grade_mix(sample.labels), scale=sample.scale)
     """
-    needs(table, "wb.grade_mix", "judge", "grade", "count", "share")
-    one_of(table, "criterion")
-    table, rounded = few_grades(table, "grade")
+    require_columns(table, "wb.grade_mix", "judge", "grade", "count", "share")
+    keep_one(table, "criterion")
+    table, rounded = round_many_grades(table, "grade")
     table = table.group_by("judge", "grade", maintain_order=True).agg(pl.col("count", "share").sum())
     means = table.group_by("judge", maintain_order=True).agg(mean=(pl.col("grade") * pl.col("share")).sum().round(10))
     judges = means.sort("mean", descending=True, maintain_order=True)["judge"].to_list()
@@ -188,7 +197,7 @@ def grade_mix(table: pl.DataFrame, *, scale: Scale | str | None = None) -> go.Fi
     }
     bars = grade_bars(stacks, None if scale is None else Scale.parse(scale), orientation="h", width=0.78)
     figure = new_figure(*bars, barmode="stack", showlegend=True, xaxis={"range": [0, 1], "tickformat": ".0%"})
-    return finish(figure, x=_title("Share of the judge’s grades", rounded), rows=judges)
+    return label_and_fit(figure, x=_title("Share of the judge’s grades", rounded), rows=judges)
 
 
 def agreement_cost(trials: pl.DataFrame) -> go.Figure:
@@ -197,7 +206,7 @@ def agreement_cost(trials: pl.DataFrame) -> go.Figure:
     >>> trials = wb.try_prompts(sample, ["en", "pt"], model="simulated", base_url=wb.simulated_llm(), price=(1, 4))
     >>> figure = wb.plot.agreement_cost(trials)
     """
-    needs(trials, "wb.try_prompts", "prompt", "model", "kappa", "kappa_low", "kappa_high", "cost_per_1000")
+    require_columns(trials, "wb.try_prompts", "prompt", "model", "kappa", "kappa_low", "kappa_high", "cost_per_1000")
     known = trials.drop_nulls(["kappa", "cost_per_1000"])
     if not trials["kappa"].count():
         raise InputError("No row has a kappa. The trial's columns note, failures and unasked say why.")
@@ -212,9 +221,9 @@ def agreement_cost(trials: pl.DataFrame) -> go.Figure:
         colour = PALETTE[number % len(PALETTE)]
         marker = {"color": colour, "symbol": MARKERS[number % len(MARKERS)], "size": 9}
         tip = hover(name, f"Kappa {with_interval(kappa, low, high)}", f"{dollars(cost)} per 1,000 items")
-        dot = go.Scatter(x=[cost], y=[kappa], mode="markers", marker=marker, hovertext=[tip], **series(name))
+        dot = go.Scatter(x=[cost], y=[kappa], mode="markers", marker=marker, hovertext=[tip], **legend_entry(name))
         if low is not None and high is not None:
             dot.error_y = {"array": [high - kappa], "arrayminus": [kappa - low], "color": colour, "thickness": 1.2}
         traces.append(dot.update(hoverinfo="text", cliponaxis=False, error_y_width=0))
     figure = new_figure(*traces, showlegend=True, xaxis={"rangemode": "tozero"})
-    return finish(figure, x="US dollars per 1,000 items", y="Cohen's kappa", aspect=0.5)
+    return label_and_fit(figure, x="US dollars per 1,000 items", y="Cohen's kappa", aspect=0.5)

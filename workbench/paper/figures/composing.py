@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 
 from workbench.messages import InputError
 from workbench.paper.figures import text
-from workbench.paper.figures.layout import SCREEN_FONT, SCREEN_WIDTH, fit, fit_legend, new_figure, series
+from workbench.paper.figures.layout import SCREEN_FONT, SCREEN_WIDTH, fit, fit_legend, legend_entry, new_figure
 from workbench.paper.names import display_names
 
 
@@ -26,7 +26,7 @@ def relabel(
     figure, names = go.Figure(figure), names or {}
     plan = dict(figure.layout.meta["workbench"])
     for side in ("rows", "right", "columns", "legend"):
-        parts = [text.ranked(label) for label in plan[side]]
+        parts = [text.split_rank(label) for label in plan[side]]
         shown = display_names(names, (name for _, name, _ in parts))
         plan[side] = [
             before + (shown[name] if name in names else _in_title(name, names)) + after for before, name, after in parts
@@ -81,7 +81,7 @@ def _compose(plan: dict[str, Any], width: float, font: float, tallest: float) ->
     # The legend stands over the first panel that it explains.
     key_row, key_column = divmod(next((i for i, part in enumerate(parts) if part.layout.showlegend), 0), columns)
     key_room = (width - key_column * each) / font
-    key = new_figure(*(go.Scatter(**series(name)) for name in names), showlegend=True, font_size=font)
+    key = new_figure(*(go.Scatter(**legend_entry(name)) for name in names), showlegend=True, font_size=font)
     legend = fit_legend(key, names, key_room) * font
     titles = [f"({a}) {title}" for a, title in zip(ascii_lowercase, plan["titles"] or [""] * len(parts), strict=False)]
     headings = [text.wrap(title.strip(), (each / font - 1) / 1.1) for title in titles]
@@ -121,7 +121,7 @@ def _one_legend(parts: list[go.Figure]) -> list[str]:
             name, look = trace.legendgroup or trace.name, (trace.marker.color, getattr(trace.marker, "symbol", None))
             if looks.get(name, look) != look:
                 name = f"{name} ({letter})"
-            trace.update(series(name), showlegend=name not in looks)
+            trace.update(legend_entry(name), showlegend=name not in looks)
             looks[name] = look
     return list(looks)
 

@@ -1,6 +1,6 @@
 """Laying a figure out for a width and a font size, so that no label overlaps or is clipped.
 
-A figure function draws the data, and names its rows, columns and axes through `finish`. Those names stay in
+A figure function draws the data, and names its rows, columns and axes through `label_and_fit`. Those names stay in
 `layout.meta`, so that `fit` can lay the same figure out again for a column of a paper.
 """
 
@@ -28,7 +28,7 @@ def new_figure(*traces: Any, **layout: Any) -> go.Figure:
     return go.Figure(traces, {"template": template(), "showlegend": False, **layout})
 
 
-def finish(
+def label_and_fit(
     figure: go.Figure,
     *,
     x: str = "",
@@ -113,7 +113,9 @@ def _row_labels(
     lines = 3 if len(plan["rows"]) <= _FEW_ROWS and not plan["right"] else 1
     rows, right = (text.fit_names(plan[side], room, lines) for side in ("rows", "right"))
     outer = text.widest(right) + 0.9 if right else margin
-    if plan["crowded"] == "number" and not _level(plan["rows"], (full - text.widest(rows) - 1 - outer) / len(rows)):
+    if plan["crowded"] == "number" and not _level_labels(
+        plan["rows"], (full - text.widest(rows) - 1 - outer) / len(rows)
+    ):
         numbers = [str(number) for number in range(1, len(rows) + 1)]
         names = text.fit_names(plan["rows"], room - 2, lines)
         rows = [[*name[:-1], f"{name[-1]}  {number}"] for name, number in zip(names, numbers, strict=True)]
@@ -152,7 +154,7 @@ def _title(axis: Any, title: str, room: float) -> float:
     return (axis.title.text.count("<br>") + 1) * _LINE + 0.6 if axis.title.text else 0.0
 
 
-def _level(names: Sequence[str], each: float) -> list[list[str]]:
+def _level_labels(names: Sequence[str], each: float) -> list[list[str]]:
     """The names as lines, if they can stand level and side by side in `each` ems; else nothing."""
     labels = [text.wrap(name, each - 0.4) for name in names]
     return labels if max(map(len, labels)) <= (3 if each > 4.5 else 1) and text.widest(labels) < each else []
@@ -166,7 +168,7 @@ def _columns(plan: dict[str, Any], inner: float, room: float) -> tuple[float, di
     # Between two sides of names, the outer columns stand at the plot's edges.
     each = 0.85 * inner / max(len(names) - 1, 1) if plan["right"] else inner / len(names)
     places, angle = list(range(len(names))), 0
-    if labels := _level(names, each):
+    if labels := _level_labels(names, each):
         under = max(len(lines) for lines in labels) * _LINE
     elif plan["crowded"] == "hide" and each < 1.2:
         places, labels, under = [], [], 0.0
@@ -203,12 +205,12 @@ def _cell_texts(figure: go.Figure, each: float, font: float) -> None:
         trace.update(textposition="inside" if fits else "none", textfont_size=font)
 
 
-def series(name: str) -> dict[str, str]:
+def legend_entry(name: str) -> dict[str, str]:
     """The settings of a trace that has an entry in the legend."""
     return {"name": name, "legendgroup": name}
 
 
-def one_of(frame: pl.DataFrame, column: str, value: str | None = None) -> tuple[pl.DataFrame, str | None]:
+def keep_one(frame: pl.DataFrame, column: str, value: str | None = None) -> tuple[pl.DataFrame, str | None]:
     """The rows with one value of a column: the one chosen, or the only one there."""
     if frame.is_empty():
         raise InputError("There is nothing to draw: the frame is empty.")
@@ -221,7 +223,7 @@ def one_of(frame: pl.DataFrame, column: str, value: str | None = None) -> tuple[
     return frame.filter(pl.col(column).eq_missing(chosen)), chosen
 
 
-def needs(frame: pl.DataFrame, source: str, *columns: str) -> None:
+def require_columns(frame: pl.DataFrame, source: str, *columns: str) -> None:
     """Refuse a frame other than the result that a figure is made from."""
     if missing := [column for column in columns if column not in frame]:
         raise InputError(f"This figure takes the result of {source}, and the frame lacks {listing(missing)}.")
@@ -229,6 +231,6 @@ def needs(frame: pl.DataFrame, source: str, *columns: str) -> None:
         raise InputError("There is nothing to draw: the frame is empty.")
 
 
-def repeats(frame: pl.DataFrame, *columns: str) -> bool:
+def has_repeats(frame: pl.DataFrame, *columns: str) -> bool:
     """Whether two rows are alike in those of these columns that the frame has."""
     return frame.select(name for name in columns if name in frame).is_duplicated().any()

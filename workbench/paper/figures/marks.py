@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 import polars as pl
 
 from workbench.frames import Scale
-from workbench.paper.figures.layout import series
+from workbench.paper.figures.layout import legend_entry
 from workbench.paper.figures.theme import INK, RULE, SEQUENTIAL, grade_colours
 
 Numbers = Sequence[float | None]
@@ -67,7 +67,7 @@ def grade_name(grade: float, scale: Scale | None) -> str:
     return f"{grade:g} {name}" if scale and scale.ordered and name != f"{grade:g}" else name
 
 
-def few_grades(frame: pl.DataFrame, column: str) -> tuple[pl.DataFrame, bool]:
+def round_many_grades(frame: pl.DataFrame, column: str) -> tuple[pl.DataFrame, bool]:
     """Round fractional grades if there are too many to tell apart. Says whether it did."""
     many = frame[column].n_unique() > _MOST_GRADES and bool((frame[column] % 1 != 0).any())
     return frame.with_columns((pl.col(column) + 0.5).floor()) if many else frame, many
@@ -78,7 +78,7 @@ def grade_bars(stacks: dict[float, dict[str, Any]], scale: Scale | None, **share
     return [
         go.Bar(
             **data,
-            **series(grade_name(grade, scale) if scale and scale.names else f"Grade {grade:g}"),
+            **legend_entry(grade_name(grade, scale) if scale and scale.names else f"Grade {grade:g}"),
             **shared,
             marker={"color": colour, "line": {"color": RULE, "width": 0}},
             hoverinfo="text",

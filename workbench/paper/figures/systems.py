@@ -10,7 +10,14 @@ from workbench.analysis.leaderboards.judges import pool_gap
 from workbench.analysis.leaderboards.matrix import MOST_MISSING
 from workbench.frames import distinct_values
 from workbench.messages import InputError, choose, count, listing, note, percent
-from workbench.paper.figures.layout import finish, needs, new_figure, one_of, repeats, series
+from workbench.paper.figures.layout import (
+    has_repeats,
+    keep_one,
+    label_and_fit,
+    legend_entry,
+    new_figure,
+    require_columns,
+)
 from workbench.paper.figures.marks import Numbers, cells, dots
 from workbench.paper.figures.text import hover, with_interval
 from workbench.paper.figures.theme import (
@@ -29,9 +36,9 @@ from workbench.paper.names import on_shared_pairs
 
 
 def _board(board: pl.DataFrame, measure: str | None, *columns: str) -> tuple[pl.DataFrame, str]:
-    needs(board, "wb.leaderboard", "system", "value", *columns)
-    board, measure = one_of(board, "measure", measure)
-    if repeats(board, "judge", "system"):
+    require_columns(board, "wb.leaderboard", "system", "value", *columns)
+    board, measure = keep_one(board, "measure", measure)
+    if has_repeats(board, "judge", "system"):
         raise InputError("This figure takes one row per judge and system. Filter the leaderboard to one group.")
     is_ranked = pl.col("rank" if "rank" in board else "value").is_not_null()
     return board.with_columns(is_ranked=is_ranked), on_shared_pairs(measure or "Score", board)
@@ -75,7 +82,7 @@ def leaderboard(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure
         traces.append(_judge_dots(rows, measure, systems, judges))
         if "judged_share" in board and any(_why_unlike(board, judge, other) for other in judges):
             basis = f"{count(max(rows['topics']), 'topic')}, {percent(rows.select(pl.mean('judged_share')).item())}"
-            traces[-1].update(**series(f"{judge} ({basis} judged)"))
+            traces[-1].update(**legend_entry(f"{judge} ({basis} judged)"))
     figure = new_figure(*traces, showlegend=len(judges) > 1)
     figure.update_xaxes(zeroline=are_differences, zerolinecolor=MUTED, rangemode="tozero" if are_differences else None)
     labels = [
@@ -85,7 +92,7 @@ def leaderboard(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure
         for row in first.iter_rows(named=True)
     ]
     title = measure + (f" under {judges[0]}" if len(judges) == 1 and judges[0] else "")
-    finish(figure, x=title, rows=labels, pitch=max(1, 0.6 * len(judges)))
+    label_and_fit(figure, x=title, rows=labels, pitch=max(1, 0.6 * len(judges)))
     return figure.update_yaxes(showgrid=True, gridcolor=ROW_GUIDE)
 
 
@@ -112,7 +119,7 @@ def _judge_dots(rows: pl.DataFrame, measure: str, systems: list[str], judges: li
         marker_symbol=MARKERS[place % len(MARKERS)],
         marker_size=6.5 if len(judges) == 1 else 4.5,
         customdata=rows["system"].to_list(),
-        **series(judge or measure),
+        **legend_entry(judge or measure),
     )
 
 
@@ -126,11 +133,11 @@ def judge_scatter(
     >>> figure = wb.plot.judge_scatter(wb.leaderboard(scores), "author-model", "sim-llm-keywords")
     """
     board, measure = _board(board, measure, "judge")
-    a, b = (one_of(board, "judge", judge)[0].select("system", "value").drop_nulls() for judge in (judge_a, judge_b))
+    a, b = (keep_one(board, "judge", judge)[0].select("system", "value").drop_nulls() for judge in (judge_a, judge_b))
     if not unequal_pools and (reason := _why_unlike(board, judge_a, judge_b)):
         raise InputError(f"{reason}.")
     both = a.join(b, on="system", maintain_order="left")
-    needs(both, "wb.leaderboard")
+    require_columns(both, "wb.leaderboard")
     x, y = both["value"].to_list(), both["value_right"].to_list()
     margin = 0.05 * (max(x + y) - min(x + y)) or 0.05
     limits = [min(x + y) - margin, max(x + y) + margin]
@@ -149,7 +156,7 @@ def judge_scatter(
     )
     frame = {"range": limits, "showline": True, "mirror": True, "constrain": "domain"}
     figure.update_layout(xaxis=frame, yaxis=frame | {"scaleanchor": "x"})
-    return finish(figure, x=f"{measure} under {judge_a}", y=f"{measure} under {judge_b}", aspect=1)
+    return label_and_fit(figure, x=f"{measure} under {judge_a}", y=f"{measure} under {judge_b}", aspect=1)
 
 
 def rank_shift(board: pl.DataFrame, *, measure: str | None = None, unequal_pools: bool = False) -> go.Figure:
@@ -201,14 +208,14 @@ def rank_shift(board: pl.DataFrame, *, measure: str | None = None, unequal_pools
             mode="lines+markers",
             line=kinds[kind],
             marker_size=4,
-            **series(kind),
+            **legend_entry(kind),
         )
     # plotly draws an axis only if a trace uses it.
     figure.add_scatter(x=[0], y=[0], yaxis="y2", mode="markers", opacity=0, showlegend=False, hoverinfo="skip")
     figure.update_layout(yaxis2={"overlaying": "y", "side": "right"}, xaxis_range=[-0.04, len(judges) - 0.96])
     first, last = (board.filter(judge=judge).select("rank", "system").rows() for judge in (judges[0], judges[-1]))
     left, right = [f"{system}  {rank}" for rank, system in first], [f"{rank}  {system}" for rank, system in last]
-    return finish(figure, x=f"Rank by {measure}", rows=left, right=right, columns=judges)
+    return label_and_fit(figure, x=f"Rank by {measure}", rows=left, right=right, columns=judges)
 
 
 def significance(pairs: pl.DataFrame, *, measure: str | None = None, judge: str | None = None) -> go.Figure:
@@ -216,10 +223,10 @@ def significance(pairs: pl.DataFrame, *, measure: str | None = None, judge: str 
 
     >>> figure = wb.plot.significance(wb.compare_systems(scores), judge="author-model")
     """
-    needs(pairs, "wb.compare_systems", "system_a", "system_b", "difference", "p_holm", "significant")
-    pairs, measure = one_of(pairs, "measure", measure)
-    pairs, judge = one_of(pairs, "judge", judge)
-    one_of(pairs, "criterion")
+    require_columns(pairs, "wb.compare_systems", "system_a", "system_b", "difference", "p_holm", "significant")
+    pairs, measure = keep_one(pairs, "measure", measure)
+    pairs, judge = keep_one(pairs, "judge", judge)
+    keep_one(pairs, "criterion")
     names = pl.concat([pairs["system_a"], pairs["system_b"]]).unique(maintain_order=True).to_list()
     wins = dict(pairs.group_by("system_a").len().rows())
     systems = sorted(names, key=lambda system: -wins.get(system, 0))
@@ -232,9 +239,11 @@ def significance(pairs: pl.DataFrame, *, measure: str | None = None, judge: str 
                 for a, b, gap, p in rows
             ]
             trace = cells([systems.index(r[1]) for r in rows], [systems.index(r[0]) for r in rows], [], tips, [])
-            figure.add_trace(trace.update(marker_color=colour, showlegend=True, meta=None, **series(name)))
+            figure.add_trace(trace.update(marker_color=colour, showlegend=True, meta=None, **legend_entry(name)))
     title = f"{on_shared_pairs(measure or 'Score', pairs)}{f' under {judge}' if judge else ''}, with Holm’s correction"
-    return finish(figure, x=title, rows=systems, columns=systems, crowded="number", aspect=min(1, len(systems) / 14))
+    return label_and_fit(
+        figure, x=title, rows=systems, columns=systems, crowded="number", aspect=min(1, len(systems) / 14)
+    )
 
 
 def topic_scores(
@@ -244,10 +253,10 @@ def topic_scores(
 
     >>> figure = wb.plot.topic_scores(scores, "bm25", judge="author-model")
     """
-    needs(scores, "wb.evaluate", "system", "query_id", "value")
-    scores, measure = one_of(scores, "measure", measure)
-    scores, judge = one_of(scores, "judge", judge)
-    one_of(scores, "criterion")
+    require_columns(scores, "wb.evaluate", "system", "query_id", "value")
+    scores, measure = keep_one(scores, "measure", measure)
+    scores, judge = keep_one(scores, "judge", judge)
+    keep_one(scores, "criterion")
     choose(system, distinct_values(scores, "system"), "system")
     value, measure = pl.col("value"), measure or "Score"
     if "draw" in scores and scores["draw"].count():
@@ -268,14 +277,14 @@ def topic_scores(
     figure = new_figure(
         go.Bar(
             **shared,
-            **series(system),
+            **legend_entry(system),
             y=topics["own"].to_list(),
             marker_color=judge_colour(judge) if judge else MUTED,
             hoverinfo="text",
         ),
         go.Scatter(
             **shared,
-            **series("Median of all systems"),
+            **legend_entry("Median of all systems"),
             y=topics["median"].to_list(),
             mode="markers",
             marker=dash,
@@ -284,7 +293,7 @@ def topic_scores(
         showlegend=True,
         hovermode="x",
     )
-    return finish(
+    return label_and_fit(
         figure,
         x="Topic",
         y=on_shared_pairs(measure, scores),
@@ -300,6 +309,8 @@ def dot_rows(rows: Sequence[str], values: Mapping[str, Numbers], measure: str) -
     for place, (name, own) in enumerate(values.items()):
         tips = [hover(row, f"{name}: {with_interval(value)}") for row, value in zip(rows, own, strict=True)]
         colour, marker = PALETTE[place % len(PALETTE)], MARKERS[place % len(MARKERS)]
-        traces.append(dots(own, no_interval, no_interval, places, tips, colour, marker_symbol=marker, **series(name)))
-    figure = finish(new_figure(*traces, showlegend=True), x=measure, rows=rows)
+        traces.append(
+            dots(own, no_interval, no_interval, places, tips, colour, marker_symbol=marker, **legend_entry(name))
+        )
+    figure = label_and_fit(new_figure(*traces, showlegend=True), x=measure, rows=rows)
     return figure.update_yaxes(showgrid=True, gridcolor=ROW_GUIDE)

@@ -56,7 +56,7 @@ def shorten(names: Sequence[str], room: float) -> list[str]:
 
     A rank beside a name is not what tells it apart, and is never cut.
     """
-    parts = [ranked(name) for name in names]
+    parts = [split_rank(name) for name in names]
     room -= max((ems(before + after) for before, _, after in parts), default=0)
     whole = sorted({name for _, name, _ in parts})
     for share in (0.5, 0.7, 0.3, 0.9, 0.1):
@@ -69,7 +69,7 @@ def shorten(names: Sequence[str], room: float) -> list[str]:
     return [before + cut[name] + after for before, name, after in parts]
 
 
-def ranked(label: str) -> tuple[str, str, str]:
+def split_rank(label: str) -> tuple[str, str, str]:
     """A label's name, between the ranks that stand two spaces before it or after it."""
     found = re.fullmatch(r"(\d{1,9}  )?(.*?)(  \d{1,9})?", label, re.DOTALL)
     assert found is not None

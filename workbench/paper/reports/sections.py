@@ -93,11 +93,11 @@ class Analysis:
 Section = Iterator[Exhibit | str]
 
 
-def _tabled(name: str, frame: pl.DataFrame, caption: str, *columns: str | pl.Expr) -> Exhibit:
-    return Exhibit(name, table(steady(frame.select(columns) if columns else frame), caption=caption), frame)
+def _table_exhibit(name: str, frame: pl.DataFrame, caption: str, *columns: str | pl.Expr) -> Exhibit:
+    return Exhibit(name, table(round_floats(frame.select(columns) if columns else frame), caption=caption), frame)
 
 
-def steady(frame: pl.DataFrame) -> pl.DataFrame:
+def round_floats(frame: pl.DataFrame) -> pl.DataFrame:
     """Sums in another order differ in their last bits, and a second run should write the same files."""
     return frame.with_columns(pl.col(pl.Float64).round(12))
 
@@ -123,7 +123,7 @@ def judges(a: Analysis) -> Section:
     shown: tuple[str, ...] = ("n", "kappa", "kappa_low", "kappa_high", "kappa_quadratic", "alpha_ordinal", "spearman")
     shown += ("tpr", "tnr") if a.has_answers else ()
     caption = f"Agreement with {reference} on n shared items, with 95% intervals."
-    yield _tabled("agreement", pairs, caption, pl.col("judge_b").alias("judge"), *shown)
+    yield _table_exhibit("agreement", pairs, caption, pl.col("judge_b").alias("judge"), *shown)
     for judge, why in pairs.drop_nulls("note").select("judge_b", "note").rows():
         yield f"{judge}: {why}."
     has_kappa = pairs["kappa"].count() > 0
@@ -133,7 +133,7 @@ def judges(a: Analysis) -> Section:
         yield Exhibit("agreement-matrix", plot.agreement_matrix(every), every, caption, len(a.collection.judges) > 6)
     if (offsets := pairs.drop_nulls("offset").sort("offset", descending=True, maintain_order=True)).height:
         offsets = offsets.select(pl.col("judge_b").alias("judge"), "^offset.*$")
-        yield _tabled(
+        yield _table_exhibit(
             "leniency", offsets, f"Each judge’s grade less that of {reference}, on average, with 95% intervals."
         )
     cells = confusion(labels, reference, a.other)
@@ -155,7 +155,7 @@ def judges(a: Analysis) -> Section:
         shown = ("judge", "n", "with_people", "among_people", "difference", "difference_low", "difference_high")
         if parity.height:
             a.results["parity"] = parity
-            yield _tabled(
+            yield _table_exhibit(
                 "human-parity", parity, "Cohen’s κ with the people, and among them, on the same n items.", *shown
             )
 
@@ -182,7 +182,7 @@ def pools(a: Analysis) -> Section:
     caption = "Each judge’s labels and, on its topics, their share of all judged pairs and of the runs’ top 10."
     covered = pooling.coverage(runs, a.collection.labels)
     a.unjudged = covered.filter(judge=a.reference).select(1 - pl.col("run_share")).item()
-    yield _tabled("coverage", covered, caption)
+    yield _table_exhibit("coverage", covered, caption)
 
 
 def systems(a: Analysis) -> Section:
@@ -204,7 +204,7 @@ def systems(a: Analysis) -> Section:
     first = board.filter(measure=measure)
     caption = f"Mean scores under {reference} over {count(scores['query_id'].n_unique(), 'topic')}, with 95% intervals."
     yield Exhibit("leaderboard", plot.leaderboard(first), first, caption)
-    yield _tabled("leaderboard", board, f"{caption} Paired t-tests have Holm’s correction.")
+    yield _table_exhibit("leaderboard", board, f"{caption} Paired t-tests have Holm’s correction.")
     if first.height < 2:
         return
     tests = compare_systems(scores.filter(measure=measure), resamples=a.resamples, seed=a.seed)
@@ -219,10 +219,10 @@ def _corrected_means(a: Analysis) -> Section:
     means = estimate()
     caption = f"Mean grades by {a.other}, corrected by those of {a.reference}, with 95% intervals for new questions."
     yield Exhibit("means", plot.leaderboard(means), means, caption)
-    yield _tabled("means", means, caption)
+    yield _table_exhibit("means", means, caption)
     if means.height > 1:
         a.results["differences"] = differences = estimate(differences=True)
-        yield _tabled("differences", differences, "The differences between those means, paired by question.")
+        yield _table_exhibit("differences", differences, "The differences between those means, paired by question.")
 
 
 def _judges_compared(a: Analysis) -> Section:
@@ -253,7 +253,7 @@ def _judges_compared(a: Analysis) -> Section:
     basis = "on the share of the pairs that both labelled"
     caption = f"Each judge’s {a.measures[0]} leaderboard against that of {reference}, {basis}."
     shown = ("topics", "shared_pairs", "tau", "tau_low", "tau_high", "tau_ap", "flips", "significant_flips")
-    yield _tabled("judges-compared", alike, caption, pl.col("judge_b").alias("judge"), *shown)
+    yield _table_exhibit("judges-compared", alike, caption, pl.col("judge_b").alias("judge"), *shown)
     other = a.other if a.other and a.other in scored else next(iter(scored))
     both = leaderboard(scored[other], resamples=0)
     a.results["first"] = both.filter(rank=1).with_columns(

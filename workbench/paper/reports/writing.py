@@ -27,7 +27,7 @@ from workbench.paper.tables.latex import natural_width
 from workbench.paper.tables.model import Table
 from workbench.reading.spreadsheet import sheet_text
 from workbench.resampling import check_options
-from workbench.saving import StrPath, check_output, together, write_bytes, write_text
+from workbench.saving import StrPath, check_output, save_together, write_bytes, write_text
 from workbench.threads import result_of
 
 _CHECKSUMS = "inputs.sha256"
@@ -80,7 +80,7 @@ def report(
     notes: list[str] = []
     pool = ThreadPoolExecutor(2)
     try:
-        with collect_notes() as notes, together(last=output / "index.html"):
+        with collect_notes() as notes, save_together(last=output / "index.html"):
             loaded = collection if isinstance(collection, Collection) else load(collection)
             refuse_imputed(loaded.labels)
             names = [measures] if isinstance(measures, str) else measures
@@ -199,7 +199,7 @@ class _Writer:
             stem, (drawn, svg) = self.output / "figures" / exhibit.name, result_of(self._drawn[exhibit.name])
             shown, self._has_library = figure_html(content, exhibit.name, with_library=not self._has_library), True
             files = [write_bytes(f"{stem}.{suffix}", data) for suffix, data in drawn.items()]
-            files.append(write_text(f"{stem}.csv", sheet_text(sections.steady(exhibit.data))))
+            files.append(write_text(f"{stem}.csv", sheet_text(sections.round_floats(exhibit.data))))
             picture = base64.b64encode(svg).decode()
         self.files += files
         return {"html": shown, "picture": picture, "wide": exhibit.wide, "caption": exhibit.caption, "files": files}

@@ -13,8 +13,8 @@ from workbench.analysis.leaderboards.matrix import (
     ScoreMatrix,
     as_scores,
     board_columns,
-    boards,
     only_shared_topics,
+    split_into_matrices,
 )
 from workbench.analysis.leaderboards.significance import Correction, Test, paired_tests
 from workbench.frames import as_list, distinct_values
@@ -76,16 +76,16 @@ def table(
     frame = frame.drop("imputed_from", strict=False).fill_nan(None)
     frame = frame.drop(name for name in ("note", "shared_pairs") if name in frame and not frame[name].count())
     if not intervals:
-        frame = frame.drop(name for name in frame.columns if _owner(name, frame))
+        frame = frame.drop(name for name in frame.columns if _interval_owner(name, frame))
     others = [name for name in frame.columns if name not in _BOARD_COLUMNS]
     is_board = {"system", "value"} <= set(frame.columns) and "rank_low" not in frame and frame.height
     if is_board and not any(frame.schema[name].is_float() for name in others):
         return _with_basis(_leaderboard_table(frame, others, digits, bold, baseline, caption), given)
-    names = [name for name in frame.columns if _owner(name, frame) is None]
+    names = [name for name in frame.columns if _interval_owner(name, frame) is None]
     bold = [name for name in names if name in _HIGHER_IS_BETTER] if bold is None else bold
     bold, columns = [choose(name, names, "column") for name in bold], []
     for name in names:
-        ends = {end.rpartition("_")[2]: end for end in frame.columns if _owner(end, frame) == name}
+        ends = {end.rpartition("_")[2]: end for end in frame.columns if _interval_owner(end, frame) == name}
         own = frame.select(value=name, **ends, group="criterion" if "criterion" in frame else pl.lit(0))
         columns.append(_cells(own, digits, places=int(name in bold and frame.schema[name].is_numeric())))
     numeric = tuple(frame.schema[name].is_numeric() for name in names)
@@ -249,7 +249,7 @@ def _columns(collections: Mapping[str, pl.DataFrame]) -> dict[tuple[str, ...], S
     for collection, scores in collections.items():
         named = [name for name in board_columns(scores) if name == "measure" or scores[name].n_unique() > 1]
         for of_judge in scores.partition_by("judge") if "judge" in named else [scores]:
-            for key, matrix in boards(of_judge, named):
+            for key, matrix in split_into_matrices(of_judge, named):
                 columns[tuple(filter(None, [collection, *key.values()]))] = matrix
     if not columns:
         raise InputError("There are no scores.")
@@ -364,7 +364,7 @@ def column_heading(name: str) -> str:
     return _HEADINGS.get(name) or name[:1].upper() + name[1:].replace("_", " ")
 
 
-def _owner(name: str, frame: pl.DataFrame) -> str | None:
+def _interval_owner(name: str, frame: pl.DataFrame) -> str | None:
     """The column whose interval this one is an end of."""
     stem, _, end = name.rpartition("_")
     owners = [stem] if stem else ["value", "difference"]

@@ -80,10 +80,10 @@ def read_log(path: StrPath) -> pl.DataFrame:
     histories = defaultdict(list)
     for line in sorted(parse_lines(read_text(path), str(path)), key=by_time):
         histories[line["judge"], record_key(line)].append(line)
-    return standing_labels(histories.values(), Path(path))
+    return current_labels(histories.values(), Path(path))
 
 
-def standing(history: Sequence[Record]) -> Record:
+def current_state(history: Sequence[Record]) -> Record:
     """The state of one label, from its lines in order of time.
 
     Each campaign has its own last word, and the latest that is a grade stands. A note changes no grade.
@@ -101,9 +101,9 @@ def standing(history: Sequence[Record]) -> Record:
     return now | latest | {name: picked.get(name) for name in PICKING}
 
 
-def standing_labels(histories: Iterable[Sequence[Record]], log: Path) -> pl.DataFrame:
+def current_labels(histories: Iterable[Sequence[Record]], log: Path) -> pl.DataFrame:
     """The grades that stand, in the order of the log, with the columns that they use."""
-    records = [record for record in map(standing, histories) if record.get("grade") is not None]
+    records = [record for record in map(current_state, histories) if record.get("grade") is not None]
     _mark_old_choices(records, log)
     labels = pl.DataFrame(records, FIELDS).sort("line")
     unused = [name for name in (*KEY, *_OPTIONAL) if not labels[name].count() and name != "query_id"]

@@ -13,12 +13,12 @@ import tantivy
 from tantivy import Filter, Occur, Tokenizer
 
 from workbench.messages import InputError, choose, listing, printable
-from workbench.reading.columns import spelt_as
+from workbench.reading.columns import match_spelling
 from workbench.reading.documents import read_toml
 from workbench.reading.validation import Section, Whole, must_be, validate
 from workbench.search.corpus import Document
 from workbench.search.engine import Found, Query, hit_of, leaves
-from workbench.search.engines.http import Options
+from workbench.search.engines.http import SearchOptions
 from workbench.search.engines.plain_queries import Plain, plain_query
 from workbench.search.rre import as_text
 from workbench.search.suite import Suite
@@ -60,14 +60,14 @@ def read_version(path: Path) -> Version:
     return Version(settings.fields, settings.operator, str(path))
 
 
-def request(query: Query, options: Options) -> Plain:
+def request(query: Query, options: SearchOptions) -> Plain:
     if options.url or options.query_syntax:
         raise InputError("tantivy has no URL and no query syntax. Name --engine solr or --engine opensearch too.")
     return plain_query(query)
 
 
 @contextmanager
-def open_version(suite: Suite, version: str, options: Options) -> Iterator["Tantivy"]:
+def open_version(suite: Suite, version: str, options: SearchOptions) -> Iterator["Tantivy"]:
     if not (path := suite.file(version, "tantivy.toml")):
         suite.refuse_foreign(version, "tantivy.toml")
     yield Tantivy(suite.documents, read_version(path) if path else Version(), suite.ratings.id_field)
@@ -80,7 +80,7 @@ class Tantivy:
         self._documents, self._id_field, self._operator = list(documents.items()), id_field, version.operator
         seen = {(name, isinstance(value, str)) for doc in documents.values() for name, value in leaves(doc)}
         self._names = sorted({name for name, _ in seen})
-        named = {spelt_as(name, self._names): spec for name, spec in version.fields.items()}
+        named = {match_spelling(name, self._names): spec for name, spec in version.fields.items()}
         self._fields = named or {n: Field() for n, is_text in sorted(seen) if is_text and n != id_field}
         if absent := [name for name in self._fields if name not in self._names]:
             raise InputError(f"{version.source}: no document has {absent[0]}. The fields are {listing(self._names)}.")
@@ -117,7 +117,7 @@ class Tantivy:
         try:
             clauses = [(Occur.Must, self._matching(plain))]
             for name, value in plain.filters:
-                field = choose(spelt_as(name, self._names), self._names, "field")
+                field = choose(match_spelling(name, self._names), self._names, "field")
                 term = self._term("values", _value_term(field, value), "basic")
                 clauses.append((Occur.Must, tantivy.Query.const_score_query(term, 0.0)))
         except InputError as error:
@@ -130,7 +130,9 @@ class Tantivy:
         return Found(hits, result.count)
 
     def _matching(self, plain: Plain) -> tantivy.Query:
-        boosts = {choose(spelt_as(n, self._names), self._fields, "searched field"): b for n, b in plain.boosts.items()}
+        boosts = {
+            choose(match_spelling(n, self._names), self._fields, "searched field"): b for n, b in plain.boosts.items()
+        }
         boosts = boosts or dict.fromkeys(self._fields, 1.0)
         occur = Occur.Must if (plain.operator or self._operator) == "and" else Occur.Should
 

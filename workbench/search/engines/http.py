@@ -133,14 +133,14 @@ _BATCH_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
-class Options:
+class SearchOptions:
     url: str | None = None
     timeout: float = 30.0
     query_syntax: bool = False
 
 
 @contextmanager
-def connect(prefix: str, options: Options, named: Any, suffix: str = "") -> Iterator[Service]:
+def connect(prefix: str, options: SearchOptions, named: Any, suffix: str = "") -> Iterator[Service]:
     """The server that the user names, else the one that the version's file has `named`.
 
     Only the first gets credentials: a suite may be someone else's, and must not say where a password goes.

@@ -9,11 +9,11 @@ from urllib.parse import quote
 from workbench.messages import InputError, note
 from workbench.search.engine import Found, Query, SearchError, hit_of, leaves
 from workbench.search.engines import templates
-from workbench.search.engines.http import SETUP_SECONDS, Options, Service, batches, connect, remove
+from workbench.search.engines.http import SETUP_SECONDS, SearchOptions, Service, batches, connect, remove
 from workbench.search.suite import Suite, scratch_name
 
 
-def request(query: Query, options: Options) -> dict[str, Any]:
+def request(query: Query, options: SearchOptions) -> dict[str, Any]:
     """The body of a search."""
     if query.template is None:
         return {"query": {"multi_match": {"query": query.text, "lenient": True}}}
@@ -39,7 +39,7 @@ class OpenSearch:
     service: Service
     index: str
     id_field: str
-    options: Options
+    options: SearchOptions
 
     def search(self, query: Query, depth: int) -> Found:
         body = {"track_total_hits": True} | request(query, self.options) | {"size": depth}
@@ -58,7 +58,9 @@ class OpenSearch:
 
 
 @contextmanager
-def open_version(suite: Suite, version: str, options: Options, prefix: str = "OPENSEARCH") -> Iterator[OpenSearch]:
+def open_version(
+    suite: Suite, version: str, options: SearchOptions, prefix: str = "OPENSEARCH"
+) -> Iterator[OpenSearch]:
     settings = suite.settings(version, "index-settings.json")
     shape = None if settings is not None else suite.settings(version, "index-shape.json")
     if settings is None and shape is None:
@@ -78,7 +80,7 @@ def _create(service: Service, suite: Suite, name: str, shape: dict[str, Any], ma
     """The corpus's own index names are never used, and neither are the shape's aliases: both may be someone's."""
     documents = suite.documents
     slow: dict[str, Any] = {"repeatable": False, "timeout": SETUP_SECONDS}
-    service.send("PUT", f"/{name}", json=_modern(shape), **slow)
+    service.send("PUT", f"/{name}", json=_without_aliases_and_types(shape), **slow)
     made.callback(remove, service, name, "DELETE", f"/{name}")
     records = (
         [{"index": {"_id": doc_id}}, {key: value for key, value in document.items() if key != "_id"}]
@@ -95,7 +97,7 @@ def _create(service: Service, suite: Suite, name: str, shape: dict[str, Any], ma
     return name
 
 
-def _modern(shape: dict[str, Any]) -> dict[str, Any]:
+def _without_aliases_and_types(shape: dict[str, Any]) -> dict[str, Any]:
     """A shape less its aliases, and less the mapping type that Elasticsearch 6 had."""
     body = {key: value for key, value in shape.items() if key != "aliases"}
     mappings = body.get("mappings")

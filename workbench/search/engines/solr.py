@@ -13,7 +13,7 @@ from urllib.parse import quote
 from workbench.messages import InputError, note
 from workbench.search.engine import Found, Query, SearchError, hit_of
 from workbench.search.engines import templates
-from workbench.search.engines.http import SETUP_SECONDS, Options, RefusedError, Service, batches, connect, remove
+from workbench.search.engines.http import SETUP_SECONDS, RefusedError, SearchOptions, Service, batches, connect, remove
 from workbench.search.rre import as_text
 from workbench.search.suite import Suite, scratch_name
 
@@ -21,7 +21,7 @@ _PARSED = ("q", "fq", "bq", "q.alt")
 _LOCAL_PARAMETERS = r"""\{!\s*(?:(\w+)(?=[\s}]))?((?:[^}'"]|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")*)"""
 
 
-def request(query: Query, options: Options) -> dict[str, Any]:
+def request(query: Query, options: SearchOptions) -> dict[str, Any]:
     """The parameters of a search."""
     if query.template is None:
         query = Query(query.text, {"$query": query.text}, '{"q": "$query"}')
@@ -60,7 +60,7 @@ class Solr:
     service: Service
     index: str
     id_field: str
-    options: Options
+    options: SearchOptions
 
     def search(self, query: Query, depth: int) -> Found:
         parameters = request(query, self.options)
@@ -80,7 +80,7 @@ class Solr:
 
 
 @contextmanager
-def open_version(suite: Suite, version: str, options: Options) -> Iterator[Solr]:
+def open_version(suite: Suite, version: str, options: SearchOptions) -> Iterator[Solr]:
     settings = suite.settings(version, "solr-settings.json")
     config = None if settings is not None else suite.file(version, "solrconfig.xml")
     if settings is None and config is None:
@@ -111,7 +111,7 @@ def _create(service: Service, suite: Suite, name: str, config: Path | None, made
     def configset() -> dict[str, str]:
         if config:
             binary = {"Content-Type": "application/octet-stream"}
-            created("/admin/configs", {"action": "UPLOAD"}, content=_zipped(config.parent), headers=binary)
+            created("/admin/configs", {"action": "UPLOAD"}, content=_zip_folder(config.parent), headers=binary)
         else:
             try:
                 created("/admin/configs", {"baseConfigSet": "_default"})
@@ -140,7 +140,7 @@ def _create(service: Service, suite: Suite, name: str, config: Path | None, made
     return name
 
 
-def _zipped(folder: Path) -> bytes:
+def _zip_folder(folder: Path) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         for path in sorted(folder.rglob("*")):

@@ -183,7 +183,7 @@ class BoardView(CollectionView):
             rows.append({"value": topic, "label": self._topics[topic], "marks": marks, "numbers": numbers})
         options = [("", "the median system"), *(name for name in board["system"].sort() if name != system)]
         headings = [f"● {system}", f"■ {others[0] if others else 'Median'}", "Gap"]
-        standing = _duel(scores, system, others[0], topics["gap"]) if others else _ties(scores, system)
+        standing = _compare_two_systems(scores, system, others[0], topics["gap"]) if others else _ties(scores, system)
         rank, own = board.filter(system=system).select("rank", "topics").row(0)
         place = f"has rank {rank}" if rank else f"has no rank, as it has only {count(own, 'topic')}"
         return (
@@ -230,7 +230,7 @@ def _ties(scores: pl.DataFrame, system: str) -> str:
     return f"It {ties} (paired t-tests with Holm’s correction)."
 
 
-def _duel(scores: pl.DataFrame, system: str, other: str, gaps: pl.Series) -> str:
+def _compare_two_systems(scores: pl.DataFrame, system: str, other: str, gaps: pl.Series) -> str:
     """Which of two systems is ahead, on how many topics, and how surely."""
     pairs, both = compare_systems(scores, resamples=0), [system, other]
     pair = pairs.filter(pl.col("system_a").is_in(both), pl.col("system_b").is_in(both), pl.col("topics") > 0)
@@ -242,11 +242,11 @@ def _duel(scores: pl.DataFrame, system: str, other: str, gaps: pl.Series) -> str
     said = f"It is {lead} {other}: higher on {count(higher, 'topic')} and lower on {lower:,}."
     if p is None:
         return said
-    corrected = f" Holm’s correction for all {pairs.height:,} pairs makes that {_p(p_holm)}."
-    return f"{said} A paired t-test gives {_p(p)}." + (corrected if pairs.height > 1 else "")
+    corrected = f" Holm’s correction for all {pairs.height:,} pairs makes that {_format_p(p_holm)}."
+    return f"{said} A paired t-test gives {_format_p(p)}." + (corrected if pairs.height > 1 else "")
 
 
-def _p(p: float) -> str:
+def _format_p(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 

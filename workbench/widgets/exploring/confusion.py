@@ -13,7 +13,7 @@ from workbench.collection.loading import Collection, with_texts
 from workbench.frames import distinct_values, item_key, judge_names
 from workbench.items import mark_chosen
 from workbench.messages import InputError, choose, count, listing
-from workbench.paper.figures.marks import few_grades, grade_name
+from workbench.paper.figures.marks import grade_name, round_many_grades
 from workbench.widgets.exploring.passages import Page, item_noun, passage_list, shade
 from workbench.widgets.exploring.view import HTML, CollectionView, sentence
 
@@ -78,7 +78,7 @@ class ConfusionView(CollectionView):
 
     def _in_cells(self, judge: str) -> tuple[pl.DataFrame, bool]:
         """A judge's labels with the grades of their cells, and whether that took rounding."""
-        return few_grades(self._collection.labels.filter(judge=judge), "grade")
+        return round_many_grades(self._collection.labels.filter(judge=judge), "grade")
 
     def _items(self) -> pl.DataFrame:
         labels, judges = self._collection.labels, (self.chosen["rows"], self.chosen["columns"])

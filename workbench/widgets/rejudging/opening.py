@@ -102,7 +102,7 @@ def rejudge(
     if items is None and labels is None:
         grades = ", ".join(f"{judge}={grade:g}" for judge, grade in sorted((cell or {}).items()))
         kind = "most disputed first" if is_default else f"cell {grades}" if cell else title
-        keys = queues.keep(keys, log, f"{kind}, to adjudicate" if adjudicate else kind, renew=renew)
+        keys = queues.keep_queue(keys, log, f"{kind}, to adjudicate" if adjudicate else kind, renew=renew)
     queue, shown = queues.read_texts(keys, collection, rubric, show)
     if sample is not None:
         pool = queues.mark_drawn(queue.drop(PICKING, strict=False) if is_default else queue)
