@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from workbench.analysis.agreement.matrix import own_grades
 from workbench.chat.formats.judgments import TIE, A, B
 from workbench.frames import as_labels, natural_order, require_order
 from workbench.messages import InputError
-from workbench.resampling import Floats, check_options, draw_counts, interval, ratio
+from workbench.resampling import Floats, check_options, data_and_draws, interval, ratio
 
 
 def position_bias(
@@ -72,10 +73,8 @@ def length_bias(
 
 def judged_lengths(ratings: pl.DataFrame) -> pl.DataFrame:
     """The ratings that a judge gave, to answers of known length."""
-    ratings = as_labels(ratings)
+    ratings = own_grades(ratings)
     require_order(ratings, "Length bias")
-    if "automatic" in ratings:
-        ratings = ratings.filter(~pl.col("automatic").fill_null(False))
     if not {"doc_id", "length"} <= set(ratings.columns) or (ratings := ratings.drop_nulls("length")).is_empty():
         raise InputError("This needs ratings with a length column: those of wb.chat.load, from a folder with answers.")
     return ratings
@@ -97,6 +96,6 @@ def _estimate(
     """A statistic of some totals, with its interval."""
     totals = rows.group_by("query_id").agg(amount.sum().alias(str(i)) for i, amount in enumerate(amounts))
     table = totals.sort(natural_order("query_id")).drop("query_id").to_numpy()
-    values = statistic(*np.vstack([table.sum(axis=0), draw_counts(len(table), resamples, seed) @ table]).T)
+    values = statistic(*(data_and_draws(len(table), resamples, seed) @ table).T)
     low, high = interval(values[1:], len(table), confidence)
     return {name: float(values[0]), f"{name}_low": float(low), f"{name}_high": float(high)}

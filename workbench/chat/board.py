@@ -96,14 +96,14 @@ def leaderboard(
 def leaderboard_of_files(
     judgments: list[Path],
     questions: Path | None,
-    by: list[str],
+    by: list[str] | None,
     mode: str | None,
     baseline: str | None,
     aggregation: str | None,
     **resampling: Any,
 ) -> tuple[pl.DataFrame, list[str]]:
     """The leaderboard of some judgment files or benchmarks, and the columns of it to print."""
-    groups = list(dict.fromkeys(choose(name, ("category", "turn"), "grouping") for name in by))
+    groups = list(dict.fromkeys(choose(name, ("category", "turn"), "grouping") for name in by or ()))
     if mode == "pairwise-baseline" and baseline is None:
         raise InputError("--mode pairwise-baseline needs --baseline-model.")
     names = [path for path in judgments if len(path.parts) == 1 and not (path.suffix or path.exists())]

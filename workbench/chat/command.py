@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import polars as pl
 import typer
@@ -14,7 +14,7 @@ from workbench.cli import grading_options as grading
 from workbench.cli import options
 from workbench.cli.llm_options import PLANNING, with_flags
 from workbench.cli.options import REQUIRED, flag, taking
-from workbench.cli.output import Format, print_table
+from workbench.cli.output import FORMAT, FormatName, print_table
 from workbench.messages import InputError
 
 _BENCH = "A name under data/, or a folder. By default, the only one."
@@ -89,33 +89,24 @@ def judge(systems: list[str] | None, more: list[str] | None, **options: Any) -> 
 
 
 @command.command()
-def leaderboard(
-    judgments: Annotated[
-        list[Path], typer.Argument(metavar="JUDGMENTS...", help="Judgments, or a benchmark's name or folder.")
-    ],
-    questions: Annotated[
-        Path | None, typer.Option("--questions", "--question-file", help="By default, the question.jsonl above them.")
-    ] = None,
-    by: Annotated[
-        list[str] | None, typer.Option(metavar="category|turn", help="A leaderboard for each. Repeatable.")
-    ] = None,
-    mode: Annotated[
-        Mode | None,
-        typer.Option(help="Which judgments to use, where there are both kinds."),
-    ] = None,
-    baseline_model: Annotated[str | None, typer.Option(metavar="MODEL", help="Only the games against it.")] = None,
-    aggregation: Annotated[
-        Literal["macro", "mean"] | None,
-        typer.Option(help="The mean of category means, as ratings are by default, or the plain mean."),
-    ] = None,
-    resamples: options.Resamples = 1000,
-    seed: options.Seed = 0,
-    format: Format = "table",
-) -> None:
+@taking(
+    judgments=flag(list[Path], REQUIRED, "JUDGMENTS...", "Judgments, or a benchmark's name or folder."),
+    questions=flag(Path, None, "--questions --question-file FILE", "By default, the question.jsonl above them."),
+    by=flag(list[str], None, "--by category|turn", "A leaderboard for each. Repeatable."),
+    mode=flag(Mode, None, "--mode", "Which judgments to use, where there are both kinds."),
+    baseline=flag(str, None, "--baseline-model MODEL", "Only the games against it."),
+    aggregation=flag(
+        Literal["macro", "mean"],
+        None,
+        "--aggregation",
+        "The mean of category means, as ratings are by default, or the plain mean.",
+    ),
+    **options.BOOTSTRAP,
+    format=FORMAT,
+)
+def leaderboard(format: FormatName, **flags: Any) -> None:
     """Rank the systems under each judge, with intervals that resample whole dialogues."""
-    board, columns = leaderboard_of_files(
-        judgments, questions, by or [], mode, baseline_model, aggregation, resamples=resamples, seed=seed
-    )
+    board, columns = leaderboard_of_files(**flags)
     print_table(board, format, columns)
 
 

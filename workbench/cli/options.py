@@ -50,6 +50,7 @@ Baseline = Annotated[str | None, typer.Option(metavar="SYSTEM", help="Decide onl
 System = Annotated[
     str | None, typer.Option("--system", metavar="SYSTEM", help="Decide only this against the baseline.")
 ]
+BOOTSTRAP = {"resamples": (Resamples, 1000), "seed": (Seed, 0)}
 # The flags that `labels_from` takes.
 READING = {"scale": (ScaleOption, None), "column": (Column, None), "duplicates": (Duplicates, "error")}
 

@@ -10,17 +10,16 @@ from workbench.analysis.leaderboards.board import leaderboard
 from workbench.frames import distinct_values
 from workbench.messages import InputError, note
 from workbench.paper.export import save_pictures
+from workbench.paper.figures import systems
 from workbench.paper.figures.layout import (
     has_repeats,
     keep_one,
     label_and_fit,
-    legend_entry,
     new_figure,
     require_columns,
 )
-from workbench.paper.figures.marks import cells, dots
+from workbench.paper.figures.marks import cells
 from workbench.paper.figures.text import hover, with_interval
-from workbench.paper.figures.theme import MARKERS, MUTED, PALETTE
 from workbench.qa import scoring
 from workbench.qa.squad import LANGUAGES
 
@@ -76,18 +75,9 @@ def english_gap(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure
     board = (
         same.with_columns(row=context) if same.height else board.with_columns(row=context + ", asked in " + question)
     )
-    settings, systems = distinct_values(board, "row"), sorted(distinct_values(board, "system"))
-    figure = new_figure(showlegend=True, xaxis={"rangemode": "tozero", "zeroline": True, "zerolinecolor": MUTED})
-    for i, system in enumerate(systems):
-        rows = board.filter(system=system).select("row", "value", "low", "high").rows()
-        _, value, low, high = zip(*rows, strict=True)
-        places = [settings.index(row[0]) + ((i + 0.5) / len(systems) - 0.5) * 0.7 for row in rows]
-        tips = [hover(system, f"{row[0]}: {with_interval(*row[1:])}") for row in rows]
-        style = {"marker_symbol": MARKERS[i % len(MARKERS)], **legend_entry(system)}
-        figure.add_trace(dots(value, low, high, places, tips, PALETTE[i % len(PALETTE)], **style))
-    return label_and_fit(
-        figure, x=f"{name} less that in English, on the same questions", rows=settings, pitch=max(1, 0.7 * len(systems))
-    )
+    title = pl.lit(f"{name} less that in English on the same questions")
+    figure = systems.leaderboard(board.select("value", "low", "high", system="row", judge="system", measure=title))
+    return figure.update_xaxes(rangemode="tozero", zeroline=True)
 
 
 def save_figures(values: pl.DataFrame, folder: Path, resamples: int, seed: int) -> None:

@@ -9,14 +9,13 @@ import typer
 import workbench as wb
 from workbench.analysis.measures.choosing import as_measures
 from workbench.cli import options
-from workbench.cli.options import READING, REQUIRED, as_declared, flag, labels_from, named_columns, taking
+from workbench.cli.options import BOOTSTRAP, READING, REQUIRED, as_declared, flag, labels_from, named_columns, taking
 from workbench.cli.output import FORMAT, FormatName, print_table
 from workbench.messages import InputError, listing, note
 from workbench.paper.sizes import Venue
 from workbench.ranking import Precision
 from workbench.reading.label_table import PreferencesError
 
-_BOOTSTRAP = {"resamples": (options.Resamples, 1000), "seed": (options.Seed, 0)}
 _BRIEF = (
     "criterion judge_a judge_b query_id n kappa kappa_low kappa_high kappa_linear kappa_quadratic alpha_ordinal "
     "spearman pearson"
@@ -29,7 +28,7 @@ _BRIEF = (
     by=(options.ByQuery, None),
     binarize=flag(float, None, "--binarize GRADE", "Make grades 1 from this one up, else 0."),
     **READING,
-    **_BOOTSTRAP,
+    **BOOTSTRAP,
     format=FORMAT,
 )
 def agree(by: str | None, binarize: float | None, format: FormatName, **flags: Any) -> None:
@@ -77,7 +76,7 @@ def pool(depth: int, relevant_from: float | None, format: FormatName, **reading:
     precision=flag(Precision, "float32", "--precision", "How scores are compared; trec_eval 10 uses float64."),
     run_column=(options.RunColumn, None),
     **READING,
-    **_BOOTSTRAP,
+    **BOOTSTRAP,
     format=FORMAT,
 )
 def eval(
@@ -119,7 +118,7 @@ def eval(
     against=flag(str, None, "--against JUDGE", "The reference judge."),
     judge=flag(str, None, "--judge JUDGE", "The judge to set beside the reference."),
     venue=flag(Venue, "acm", "--venue", "Whose column and page widths to use."),
-    **_BOOTSTRAP,
+    **BOOTSTRAP,
 )
 def report(measure: list[str] | None, **flags: Any) -> None:
     """Write an offline report: a verdict, each figure and table ready for a paper, and a methods paragraph."""

@@ -10,7 +10,7 @@ import polars as pl
 from workbench.collection.loading import Collection, file_path
 from workbench.judging.saved import judge_setup
 from workbench.markup import macros
-from workbench.paper.reports.sections import Analysis
+from workbench.paper.reports.sections import Analysis, Exhibit
 from workbench.paper.tables.latex import tex
 from workbench.project import SETTINGS
 from workbench.resampling import MIN_TOPICS
@@ -32,6 +32,10 @@ def verdict(analysis: Analysis) -> dict[str, str]:
     """Each question that the collection bears on, with its answer."""
     answers = {question: " ".join(answer(analysis).split()) for question, answer in macros(_TEMPLATE).questions.items()}
     return {question: answer for question, answer in answers.items() if answer}
+
+
+def caption_of(exhibit: Exhibit, analysis: Analysis) -> str:
+    return " ".join(macros("paper/reports/captions.txt.j2").caption(exhibit, analysis).split())
 
 
 def provenance(collection: Collection, judge: str) -> str:

@@ -1,4 +1,4 @@
-"""What a report shows, given what its collection has."""
+"""What a report shows, given what its collection has. Each exhibit's caption is in `captions.txt.j2`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ from workbench.analysis.measures.choosing import as_measures
 from workbench.analysis.measures.evaluation import evaluate
 from workbench.collection.loading import Collection, passages_for
 from workbench.frames import only_judges, relevant_from
-from workbench.messages import count, listing, percent
+from workbench.messages import listing, percent
 from workbench.paper.names import on_shared_pairs
 from workbench.paper.tables.model import Table
 from workbench.paper.tables.results import table
@@ -36,8 +36,8 @@ class Exhibit:
     name: str
     content: go.Figure | Table
     data: pl.DataFrame
-    caption: str = ""
     wide: bool = False
+    caption: str = ""
 
 
 @dataclass
@@ -93,8 +93,8 @@ class Analysis:
 Section = Iterator[Exhibit | str]
 
 
-def _table_exhibit(name: str, frame: pl.DataFrame, caption: str, *columns: str | pl.Expr) -> Exhibit:
-    return Exhibit(name, table(round_floats(frame.select(columns) if columns else frame), caption=caption), frame)
+def _table_exhibit(name: str, frame: pl.DataFrame, *columns: str | pl.Expr) -> Exhibit:
+    return Exhibit(name, table(round_floats(frame.select(columns) if columns else frame)), frame)
 
 
 def round_floats(frame: pl.DataFrame) -> pl.DataFrame:
@@ -106,8 +106,7 @@ def judges(a: Analysis) -> Section:
     labels, reference = a.collection.labels, a.reference
     mix = grade_mix(labels)
     one_scale = len({str(scale) for scale in a.collection.scales.values()}) == 1
-    figure = plot.grade_mix(mix, scale=a.collection.scale if one_scale else None)
-    yield Exhibit("grade-mix", figure, mix, "Each judge’s grades, over all the items that it labelled.")
+    yield Exhibit("grade-mix", plot.grade_mix(mix, scale=a.collection.scale if one_scale else None), mix)
     if len(a.collection.judges) < 2:
         yield "Agreement needs two judges, and this collection has one."
         return
@@ -119,45 +118,35 @@ def judges(a: Analysis) -> Section:
     pairs = pairs.sort("kappa", descending=True, nulls_last=True, maintain_order=True)
     a.results["agreement"] = pairs.with_columns(judge="judge_b")
     a.other = a.other if a.other and a.other in pairs["judge_b"] else _counterpart(pairs, a.collection.people)
-    yield Exhibit("kappa", plot.agreement(pairs), pairs, f"Cohen’s κ with {reference}, with 95% intervals.")
+    yield Exhibit("kappa", plot.agreement(pairs), pairs)
     shown: tuple[str, ...] = ("n", "kappa", "kappa_low", "kappa_high", "kappa_quadratic", "alpha_ordinal", "spearman")
     shown += ("tpr", "tnr") if a.has_answers else ()
-    caption = f"Agreement with {reference} on n shared items, with 95% intervals."
-    yield _table_exhibit("agreement", pairs, caption, pl.col("judge_b").alias("judge"), *shown)
+    yield _table_exhibit("agreement", pairs, pl.col("judge_b").alias("judge"), *shown)
     for judge, why in pairs.drop_nulls("note").select("judge_b", "note").rows():
         yield f"{judge}: {why}."
     has_kappa = pairs["kappa"].count() > 0
     if has_kappa and len(a.collection.judges) > 2:
         every = agreement(labels, resamples=0)
-        caption = "Cohen’s κ for every pair of judges. A blank cell is undefined."
-        yield Exhibit("agreement-matrix", plot.agreement_matrix(every), every, caption, len(a.collection.judges) > 6)
+        yield Exhibit("agreement-matrix", plot.agreement_matrix(every), every, wide=len(a.collection.judges) > 6)
     if (offsets := pairs.drop_nulls("offset").sort("offset", descending=True, maintain_order=True)).height:
         offsets = offsets.select(pl.col("judge_b").alias("judge"), "^offset.*$")
-        yield _table_exhibit(
-            "leniency", offsets, f"Each judge’s grade less that of {reference}, on average, with 95% intervals."
-        )
+        yield _table_exhibit("leniency", offsets)
     cells = confusion(labels, reference, a.other)
     scale = a.collection.scales.get(reference)
     scale = scale if scale == a.collection.scales.get(a.other) else None
-    caption = f"The grades of {reference} against those of {a.other}"
-    yield Exhibit("confusion", plot.confusion(cells, scale=scale), cells, f"{caption}.")
-    yield Exhibit(
-        "confusion-shares", plot.confusion(cells, shares=True, scale=scale), cells, f"{caption}, as shares of each row."
-    )
+    yield Exhibit("confusion", plot.confusion(cells, scale=scale), cells)
+    yield Exhibit("confusion-shares", plot.confusion(cells, shares=True, scale=scale), cells)
     topics = agreement(labels, against=reference, by="query", resamples=0)
     # A judge that never differs is a copy, and would only stretch the axis.
     topics = topics.filter((pl.col("kappa") < 1).any().over("judge_b") | ~(pl.col("kappa") < 1).any())
     if topics["kappa"].count() and not a.has_answers:
-        caption = f"Cohen’s κ with {reference} on each topic."
-        yield Exhibit("topic-agreement", plot.topic_agreement(topics), topics, caption, wide=True)
+        yield Exhibit("topic-agreement", plot.topic_agreement(topics), topics, wide=True)
     if 2 <= len(a.collection.people) < len(a.collection.judges):
         parity = human_parity(labels, a.collection.people, resamples=a.resamples, seed=a.seed).drop_nulls("difference")
         shown = ("judge", "n", "with_people", "among_people", "difference", "difference_low", "difference_high")
         if parity.height:
             a.results["parity"] = parity
-            yield _table_exhibit(
-                "human-parity", parity, "Cohen’s κ with the people, and among them, on the same n items.", *shown
-            )
+            yield _table_exhibit("human-parity", parity, *shown)
 
 
 def _counterpart(pairs: pl.DataFrame, people: list[str]) -> str:
@@ -172,17 +161,15 @@ def pools(a: Analysis) -> Section:
         return
     own, runs = a.own, a.collection.runs
     depth = pooling.pool_depth(own)
-    figure = plot.pool_depth(depth, scale=a.collection.scales.get(a.reference))
-    yield Exhibit("pool-depth", figure, depth, "The documents judged for each topic, by grade.", True)
+    yield Exhibit("pool-depth", plot.pool_depth(depth, scale=a.collection.scales.get(a.reference)), depth, wide=True)
     if runs.is_empty():
         yield "How deep the labels reach into the rankings needs runs, and this collection has none."
         return
     curves = pooling.judged_at(runs, own, [k for k in (1, 2, 3, 5, 10, 20, 50, 100) if (runs["rank"] >= k).any()])
-    yield Exhibit("judged-at", plot.judged_at(curves), curves, "The share of each run’s top k that has a label.")
-    caption = "Each judge’s labels and, on its topics, their share of all judged pairs and of the runs’ top 10."
+    yield Exhibit("judged-at", plot.judged_at(curves), curves)
     covered = pooling.coverage(runs, a.collection.labels)
     a.unjudged = covered.filter(judge=a.reference).select(1 - pl.col("run_share")).item()
-    yield _table_exhibit("coverage", covered, caption)
+    yield _table_exhibit("coverage", covered)
 
 
 def systems(a: Analysis) -> Section:
@@ -199,17 +186,14 @@ def systems(a: Analysis) -> Section:
     if is_part and a.other not in a.collection.people:
         own = impute(runs, other, human=own, passages=passages_for(a.collection, runs["doc_id"]), seed=a.seed)
     scores = scores_of(own) if a.has_answers else evaluate(runs, own, a.measures)
-    measure, reference = scores["measure"][0], own["judge"][0]
     a.results["leaderboard"] = board = leaderboard(scores, test="t", resamples=a.resamples, seed=a.seed)
-    first = board.filter(measure=measure)
-    caption = f"Mean scores under {reference} over {count(scores['query_id'].n_unique(), 'topic')}, with 95% intervals."
-    yield Exhibit("leaderboard", plot.leaderboard(first), first, caption)
-    yield _table_exhibit("leaderboard", board, f"{caption} Paired t-tests have Holm’s correction.")
+    first = board.filter(measure=(measure := scores["measure"][0]))
+    yield Exhibit("leaderboard", plot.leaderboard(first), first)
+    yield _table_exhibit("leaderboard", board)
     if first.height < 2:
         return
     tests = compare_systems(scores.filter(measure=measure), resamples=a.resamples, seed=a.seed)
-    caption = "Paired t-tests between all systems, at the 5% level."
-    yield Exhibit("significance", plot.significance(tests), tests, caption, first.height > _MANY_ROWS)
+    yield Exhibit("significance", plot.significance(tests), tests, wide=first.height > _MANY_ROWS)
     if not (a.has_answers or "draw" in own):
         yield from _judges_compared(a)
 
@@ -217,12 +201,11 @@ def systems(a: Analysis) -> Section:
 def _corrected_means(a: Analysis) -> Section:
     estimate = partial(estimate_mean, a.collection.labels, a.own, judge=a.other, by="system", new_topics=True)
     means = estimate()
-    caption = f"Mean grades by {a.other}, corrected by those of {a.reference}, with 95% intervals for new questions."
-    yield Exhibit("means", plot.leaderboard(means), means, caption)
-    yield _table_exhibit("means", means, caption)
+    yield Exhibit("means", plot.leaderboard(means), means)
+    yield _table_exhibit("means", means)
     if means.height > 1:
         a.results["differences"] = differences = estimate(differences=True)
-        yield _table_exhibit("differences", differences, "The differences between those means, paired by question.")
+        yield _table_exhibit("differences", differences)
 
 
 def _judges_compared(a: Analysis) -> Section:
@@ -250,17 +233,13 @@ def _judges_compared(a: Analysis) -> Section:
         return
     alike = pl.concat(compare_leaderboards(scores, resamples=a.resamples, seed=a.seed) for scores in scored.values())
     a.results["comparison"] = alike.with_columns(judge=pl.Series([on_shared_pairs(*one) for one in scored.items()]))
-    basis = "on the share of the pairs that both labelled"
-    caption = f"Each judge’s {a.measures[0]} leaderboard against that of {reference}, {basis}."
     shown = ("topics", "shared_pairs", "tau", "tau_low", "tau_high", "tau_ap", "flips", "significant_flips")
-    yield _table_exhibit("judges-compared", alike, caption, pl.col("judge_b").alias("judge"), *shown)
+    yield _table_exhibit("judges-compared", alike, pl.col("judge_b").alias("judge"), *shown)
     other = a.other if a.other and a.other in scored else next(iter(scored))
     both = leaderboard(scored[other], resamples=0)
     a.results["first"] = both.filter(rank=1).with_columns(
         pl.col("judge").replace({other: on_shared_pairs(other, both)})
     )
     a.results["flips"] = flips(scored[other], reference, other)
-    caption = f"Each system’s score under two judges, {basis}. On the dashed line they are equal."
-    yield Exhibit("judge-scatter", plot.judge_scatter(both, reference, other), both, caption)
-    caption, long_names = f"Each system’s rank under two judges, {basis}.", max(map(len, both["system"])) > 18
-    yield Exhibit("rank-shift", plot.rank_shift(both), both, caption, long_names)
+    yield Exhibit("judge-scatter", plot.judge_scatter(both, reference, other), both)
+    yield Exhibit("rank-shift", plot.rank_shift(both), both, wide=max(map(len, both["system"])) > 18)

@@ -20,7 +20,7 @@ from workbench.paper import chrome
 from workbench.paper.export import figure_files, figure_html, save, web_page, whole_svg
 from workbench.paper.figures.layout import CUT_SHORT
 from workbench.paper.reports import sections
-from workbench.paper.reports.prose import checksums, methods_files, verdict
+from workbench.paper.reports.prose import caption_of, checksums, methods_files, verdict
 from workbench.paper.reports.sections import Analysis, Exhibit
 from workbench.paper.sizes import Venue
 from workbench.paper.tables.latex import natural_width
@@ -31,20 +31,10 @@ from workbench.saving import StrPath, check_output, save_together, write_bytes, 
 from workbench.threads import result_of
 
 _CHECKSUMS = "inputs.sha256"
-# Each section, and how to read it.
 _SECTIONS = {
-    "How far do the judges agree?": (
-        sections.judges,
-        "κ is 1 for the same grades and 0 for chance; off a confusion matrix’s diagonal, the judges disagree.",
-    ),
-    "How deep are the pools?": (
-        sections.pools,
-        "Where a run’s curve falls below 100%, its documents have no label and count against it.",
-    ),
-    "Which system is better?": (
-        sections.systems,
-        "Go by the paired tests, not by whether intervals overlap, since a hard topic is hard for every system.",
-    ),
+    "How far do the judges agree?": sections.judges,
+    "How deep are the pools?": sections.pools,
+    "Which system is better?": sections.systems,
 }
 
 
@@ -83,13 +73,12 @@ def report(
         with collect_notes() as notes, save_together(last=output / "index.html"):
             loaded = collection if isinstance(collection, Collection) else load(collection)
             refuse_imputed(loaded.labels)
-            names = [measures] if isinstance(measures, str) else measures
             if output.resolve().is_relative_to(loaded.path.resolve()):
                 raise InputError(
                     f"{output} is inside the collection, where its files would be read as data. Choose another."
                 )
             loaded = loaded if against or judge else loaded.without_copies()
-            names = [str(measure) for measure in as_measures(list(names))]
+            names = [str(measure) for measure in as_measures(measures)]
             analyses = _analyses(loaded, names, against, judge, resamples, seed)
             return _write(loaded, analyses, _Writer(output, venue, pool), notes)
     finally:
@@ -117,11 +106,11 @@ def _note_leftovers(output: Path, written: Sequence[Path]) -> None:
 def _write(collection: Collection, analyses: list[Analysis], writer: "_Writer", notes: list[str]) -> Path:
     output = writer.output
     started = [
-        (f"{one.criterion}: {title}" if one.criterion else title, how, writer.start(title, section(one), one.criterion))
+        (one.criterion, title, writer.start(title, section(one), one))
         for one in analyses
-        for title, (section, how) in _SECTIONS.items()
+        for title, section in _SECTIONS.items()
     ]
-    parts = [(title, how, [writer.finish(one) for one in found]) for title, how, found in started if found]
+    parts = [(criterion, title, list(map(writer.finish, found))) for criterion, title, found in started if found]
     texts = methods_files(collection, analyses) | {_CHECKSUMS: checksums(collection)}
     files = [write_text(output / name, text) for name, text in texts.items()]
     _note_leftovers(output, writer.files)
@@ -159,7 +148,8 @@ class _Writer:
         self.files: list[Path] = []
         pool.submit(chrome.warm_up)
 
-    def start(self, title: str, section: sections.Section, criterion: str) -> list[Exhibit | str]:
+    def start(self, title: str, section: sections.Section, analysis: Analysis) -> list[Exhibit | str]:
+        criterion = analysis.criterion
         found: list[Exhibit | str] = []
         # Two criteria whose names differ only in their punctuation or case must not share a file.
         prefix = re.sub(r"\W+", "-", criterion.lower()) + "-" if criterion else ""
@@ -168,9 +158,11 @@ class _Writer:
         )
         try:
             for one in section:
-                found.append(one := one if isinstance(one, str) else replace(one, name=prefix + one.name))
-                if isinstance(one, Exhibit) and not isinstance(one.content, Table):
-                    self._drawn[one.name] = self._pool.submit(copy_context().run, self._draw, one)
+                if isinstance(one, Exhibit):
+                    one = replace(one, name=prefix + one.name, caption=caption_of(one, analysis))
+                    if not isinstance(one.content, Table):
+                        self._drawn[one.name] = self._pool.submit(copy_context().run, self._draw, one)
+                found.append(one)
         except InputError as error:
             found.append(f"The rest of this part cannot be computed. {error}")
             note(f"{title} {found[-1]}")
@@ -188,6 +180,7 @@ class _Writer:
             return exhibit
         content, picture = exhibit.content, ""
         if isinstance(content, Table):
+            content = replace(content, caption=exhibit.caption)
             stem, shown = self.output / "tables" / exhibit.name, content.html()
             files = [
                 write_text(
@@ -202,4 +195,4 @@ class _Writer:
             files.append(write_text(f"{stem}.csv", sheet_text(sections.round_floats(exhibit.data))))
             picture = base64.b64encode(svg).decode()
         self.files += files
-        return {"html": shown, "picture": picture, "wide": exhibit.wide, "caption": exhibit.caption, "files": files}
+        return {"html": shown, "picture": picture, "exhibit": exhibit, "files": files}
