@@ -25,7 +25,7 @@ def python(code, *arguments, **options):
 def test_processes_that_add_to_one_file_lose_nothing(write):
     path = write("all.txt")
     code = """for i in range(40):
-        with updating(sys.argv[1]):
+        with lock_for_update(sys.argv[1]):
             write_text(sys.argv[1], open(sys.argv[1]).read() + f"{sys.argv[2]}{i}\\n")"""
     assert [process.wait() for process in [python(code, path, name) for name in "abc"]] == [0, 0, 0]
     assert sorted(path.read_text().split()) == sorted(f"{name}{i}" for name in "abc" for i in range(40))
@@ -75,7 +75,7 @@ def test_files_change_together_or_not_at_all(write, tmp_path):
 
 
 def test_what_a_killed_process_left_is_cleared_and_a_live_one_s_is_not(tmp_path):
-    code = "with together():\n write_text(sys.argv[1], 'half')\n print(flush=True)\n sys.stdin.read()"
+    code = "with save_together():\n write_text(sys.argv[1], 'half')\n print(flush=True)\n sys.stdin.read()"
     with python(code, tmp_path / "a.txt", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         write_text(tmp_path / "b.txt", "b")
