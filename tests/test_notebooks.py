@@ -346,3 +346,9 @@ def test_rag_answers_on_mtrag(datasets, project, run, monkeypatch):
     fetch("mtrag", project)
     run("13-rag", "mtrag")
     assert variable("rates")["low"].count() == variable("gaps")["low"].count() == 3
+
+
+def test_a_judge_on_another_scale_is_compared_on_binary_grades(datasets, run):
+    printed, _ = run("02-agreement", datasets / "trec-dl-2019", judge="gpt-4o.binary")
+    right = wb.agreement(variable("data").labels, against=variable("reference")).filter(judge_b="gpt-4o.binary")
+    assert "the scales differ" in printed and variable("kappa") == pytest.approx(right["kappa_binary"].item())

@@ -297,7 +297,7 @@ def common_scales(labels: pl.DataFrame) -> dict[str, str]:
 
 
 def _is_other_scale(own: Counter[float], wider: Counter[float], telling: float) -> bool:
-    """Whether these grades stop at half of the others, as 0-1 beside 0-3, or start at 0 where those start at 1."""
+    """Whether these grades stop far short of the others, as 0-3 beside 0-5, or start at 0 and those at 1."""
 
     def is_missed(number: int, among: Counter[float]) -> bool:
         share = number / max(among.total(), 1)
@@ -306,7 +306,7 @@ def _is_other_scale(own: Counter[float], wider: Counter[float], telling: float) 
     top = max(own)
     if len(own) == 1 or top <= 0:
         return False
-    if is_missed(sum(number for grade, number in wider.items() if grade >= 2 * top), wider):
+    if is_missed(sum(number for grade, number in wider.items() if grade > 1.5 * top), wider):
         return True
     above = sum(number for grade, number in wider.items() if grade > top)
     return min(wider, default=0) == 1 and is_missed(own[0], own) and is_missed(above, wider)
@@ -316,7 +316,7 @@ def require_order(labels: pl.DataFrame, purpose: str) -> None:
     """Refuse an unordered scale, whose codes would pass for amounts."""
     for judge, scale in judge_scales(labels).items():
         if scale and not scale.ordered:
-            raise InputError(
+            raise MissingJudge(
                 f"{purpose} needs ordered grades, and those of {judge} ({scale}) have no order. "
                 "Declare a scale that gives each name its number, as in 0=Bad,1=Good."
             )

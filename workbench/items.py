@@ -96,8 +96,8 @@ def with_weights(labels: pl.DataFrame, population: Population = "pool", pool_siz
     picked, chance = pl.col("picked"), pl.when(picked="drawn").then("probability")
     if labels.select((~picked.is_in(["drawn", "chosen"]) | ~chance.is_between(0, 1, closed="right")).any()).item():
         raise InputError("A label's `picked` must be drawn or chosen, and its `probability` above 0 and at most 1.")
-    # Beside labels of known chances, those whose chance is not known speak for themselves alone.
-    is_chosen = picked.eq_missing("chosen") | (chance.is_null() & (chance.count() > 0))
+    # Beside labels that are known to be drawn, or with what chance, those that do not say speak for themselves alone.
+    is_chosen = (picked == "chosen").fill_null((picked == "drawn").any()) | (chance.is_null() & (chance.count() > 0))
     is_chosen |= (pl.col("priority") < is_chosen.sum()).fill_null(False)
     drawn = pl.when(~is_chosen).then(1 / chance.fill_null(1))
     size = pl.max("pool_size").fill_null(pool_size or labels.n_unique(item_key(labels)))
@@ -133,6 +133,12 @@ def drop_outdated(labels: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
             hashed = labels.select(*key, "text_hash").with_row_index("#").drop_nulls("text_hash").join(level, on=key)
             outdated += [row["#"] for row in hashed.iter_rows(named=True) if is_outdated(row["text_hash"], row)]
     return labels.filter(~pl.int_range(pl.len()).is_in(outdated))
+
+
+def are_of_other_texts(first: str | None, second: str | None) -> bool:
+    """Whether two labels' `text_hash` show that their judges read different texts."""
+    seen = json.loads(first or "{}")
+    return any(seen.get(name, own) != own for name, own in json.loads(second or "{}").items())
 
 
 def is_outdated(text_hash: str, item: Mapping[str, object]) -> bool:

@@ -380,3 +380,22 @@ def test_on_jupyterhub_the_command_says_what_to_run_instead(cli, monkeypatch):
     code = cli("rejudge", "trees", "--annotator", "me", "--sample", 3).err.partition("instead:\n")[2]
     *_, call = code.splitlines()
     assert eval(call).items.equals(sit(sample=3).widget.items)
+
+
+@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize("damage", ["<<<<<<< HEAD", '{"workbench_log": 2, "judge": "m'])
+def test_a_damaged_line_anywhere_costs_no_other(write, place, damage):
+    lines = [old_line("me", 0, 3), old_line("me", 1, 2)]
+    write("human_annotations/trees/me.jsonl", *lines[:place], damage, *lines[place:])
+    assert mine()["grade"].to_list() == [3, 2]
+
+
+def test_items_that_were_picked_by_a_grade_are_chosen():
+    labels = wb.load("sample").labels.filter(judge="sim-llm-generous").select(*PAIR, "grade")
+    for items, picked in ((labels.filter(grade=0), "chosen"), (labels.sample(40, seed=0), None)):
+        assert picking(wb.rejudge("sample", items.select(PAIR), annotator="me").items)[0][0] == picked
+
+
+def test_beside_a_sample_labels_that_do_not_say_speak_for_themselves():
+    labels = pl.DataFrame({"judge": "me", "query_id": list("abc"), "picked": ["drawn", None, None], "pool_size": 10})
+    assert with_weights(labels).select("weight", "itself_only").rows() == [(8, False), (1, True), (1, True)]

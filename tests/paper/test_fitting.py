@@ -119,3 +119,11 @@ def test_a_long_word_stays_whole_in_a_wrapped_heading():
     names = ["trustworthiness", *(f"category {number}" for number in range(14))]
     latex = wb.table(pl.DataFrame({name: [1.0] for name in names}), caption="Scores.").latex(width="page")
     assert "Trustworthiness" in latex
+
+
+def test_a_judge_over_one_narrow_column_keeps_its_words_whole():
+    scores = pl.DataFrame(
+        {"judge": ["reference", "claude"], "system": "a", "query_id": "1", "measure": "AP", "value": 0.5}
+    )
+    latex = wb.results_table(scores.with_columns(shared_pairs=0.7)).latex()
+    assert all(word in latex for word in ("reference", "claude", "(shared", "pairs,"))

@@ -197,3 +197,10 @@ def test_prompts_and_examples_with_a_query_and_a_passage_are_sent_as_they_always
     plain, shots, own = ([message["content"] for message in body["messages"]] for body in server.bodies)
     assert task in plain[0] and shots[2] == plain[0] and "\n\nQ\n\nThe system's answer: P\n" in shots[0]
     assert own == [f"{row['prediction']} for {task}"]
+
+
+def test_each_criterion_is_a_measure_of_its_own():
+    answers = wb.qa.load("sample")
+    items = wb.qa.labels(answers).filter(judge="exact_match")
+    labels = pl.concat(items.with_columns(criterion=pl.lit(name), grade=grade) for grade, name in enumerate("ab"))
+    assert dict(wb.qa.scores(answers, labels).group_by("measure").agg(pl.mean("value")).rows()) == {"a": 0, "b": 100}

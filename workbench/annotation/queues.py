@@ -50,7 +50,7 @@ def list_items(
     if isinstance(items, str | os.PathLike):
         return read_queue(items), Path(items).name
     if items is not None:
-        return as_items(items), "given items"
+        return _mark_if_picked_by_grade(as_items(items), others), "given items"
     if cell is not None:
         return mark_chosen(_in_cell(labels, cell)), "one confusion cell"
     if depth is None:
@@ -59,6 +59,14 @@ def list_items(
         raise InputError(f"{collection.name} has no runs to take unjudged documents from.")
     pairs = unjudged(collection.runs, others, depth=_check_whole(depth, "unjudged", 1))
     return mark_chosen(pairs.select(PAIR)), f"unjudged at depth {depth}"
+
+
+def _mark_if_picked_by_grade(items: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+    """Items are chosen if a judge gave them all one grade, as not one random sample in a thousand would have."""
+    others = others.with_columns(share=pl.len().over("judge", CRITERION, "grade") / pl.len().over("judge", CRITERION))
+    theirs = join(others, items.select(item_key(items)), "semi").group_by("judge", CRITERION)
+    found = theirs.agg(is_picked=(pl.n_unique("grade") == 1) & (pl.col("share").product() < 1e-3))
+    return mark_chosen(items) if "picked" not in items and found["is_picked"].any() else items
 
 
 def _most_disputed_first(collection: Collection, others: pl.DataFrame, seed: int) -> pl.DataFrame:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import plotly.graph_objects as go
+import polars as pl
 
 from workbench.markup import macros
 from workbench.messages import InputError, choose, collect_notes, note
@@ -15,6 +16,7 @@ from workbench.paper import chrome
 from workbench.paper.figures.composing import fit_any
 from workbench.paper.sizes import PIXELS_PER_INCH, inches, page_height
 from workbench.paper.tables.model import Table
+from workbench.paper.tables.results import table
 from workbench.saving import StrPath, write_bytes, write_text
 
 SMALLEST_FONT, _FONT = 7.0, 7.5
@@ -26,7 +28,7 @@ _CAPTION = 0.7
 
 
 def save(
-    figure: go.Figure | Table,
+    figure: go.Figure | Table | pl.DataFrame,
     path: StrPath,
     *,
     width: str | float = "column",
@@ -56,6 +58,8 @@ def save(
     'results.tex'
     """
     suffix = Path(path).suffix.lower()
+    if isinstance(figure, pl.DataFrame):
+        figure = table(figure)
     if isinstance(figure, Table):
         render = _TABLE_FORMATS[choose(suffix, _TABLE_FORMATS, "table format")]
         text = figure.latex(width) if suffix == ".tex" else render(figure)
@@ -63,7 +67,7 @@ def save(
         mark = "\ufeff" if suffix == ".csv" and not text.isascii() else ""
         return write_text(path, web_page(Path(path).stem, text) if suffix == ".html" else mark + text)
     if not isinstance(figure, go.Figure | go.FigureWidget):
-        raise InputError(f"wb.save takes a plotly figure or a wb.table, not a {type(figure).__name__}.")
+        raise InputError(f"wb.save takes a plotly figure, a wb.table or a frame, not a {type(figure).__name__}.")
     choose(suffix, _FIGURE_FORMATS, "figure format")
     if font_size < SMALLEST_FONT or not 30 <= dpi <= 2400:
         raise InputError(f"font_size must be {SMALLEST_FONT:g} points or more, and dpi from 30 to 2400.")

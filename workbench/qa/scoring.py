@@ -73,7 +73,7 @@ def scores(
 ) -> pl.DataFrame:
     """Each answer's `exact_match` and `f1`, in percent, with its `split` and languages. A missing one scores 0.
 
-    With `labels` on 0-1, the measure is each `judge`'s `accuracy` instead, on the answers that it graded.
+    With `labels` on 0-1, the measure is each `judge`'s `accuracy` instead, or the criterion, on the answers it graded.
     As in `wb.scores`, a judge whose answers were chosen is left out, unless `population` is `graded`.
     The two measures are SQuAD's (Rajpurkar et al., 2016), normalised as in MLQA (Lewis et al., 2020).
 
@@ -84,14 +84,15 @@ def scores(
     if labels is None:
         long = rows.select(*key, "exact_match", "f1").unpivot(index=key, variable_name="measure")
     else:
-        graded = keep_even_samples(as_labels(labels), population).select("judge", *PAIR, value="grade")
+        graded = keep_even_samples(as_labels(labels), population)
+        graded = graded.select("judge", *PAIR, measure=pl.coalesce("^criterion$", pl.lit("accuracy")), value="grade")
         graded = graded.join(rows, on=PAIR, maintain_order="left")
-        if partial := judge_names(graded.filter(pl.len().over("judge") < len(rows))):
+        if partial := judge_names(graded.filter(pl.len().over("judge", "measure") < len(rows))):
             note(
                 f"Only some answers have a grade from {listing(partial)}. That accuracy holds if they are a random "
                 "sample, which those of a run that its budget cut short are not."
             )
-        long = graded.select("judge", *key, measure=pl.lit("accuracy"), value="value")
+        long = graded.select("judge", *key, "measure", "value")
     return long.with_columns(pl.col("value") * 100, maximum=100.0)
 
 

@@ -98,7 +98,9 @@ def choose_grades(table: Table, key: pl.DataFrame, scales: Scales) -> list[str]:
         return named
     named = _without_echoes(table, named)
     small = with_small_numbers(table, free, scales)
-    few = [name for name in free if name not in named and _has_few_values(table, name)]
+    few = [
+        name for name in free if name not in named and _has_few_values(table, name) and not _ABOUT.search(_phrase(name))
+    ]
     is_usual = _GRADE_NAMES.intersection(map(last_part, named))
     if len(named) == 1 and (is_usual or {*small} <= {*named}):
         # A known grade beside the answers is the same in all the rows of an item.

@@ -168,3 +168,27 @@ def test_a_criterion_that_lacks_a_judge_is_left_out():
         assert set(wb.agreement(labels, against="j0")["criterion"]) == {"both"}
     with pytest.raises(wb.InputError, match="no judge 'nobody'"):
         wb.agreement(labels, against="nobody")
+
+
+def test_an_overlay_changes_no_statistic_of_the_panel():
+    labels = wb.load("sample").labels
+    mine = labels.filter(judge="sim-person-1").head(5)
+    panel = pl.concat([mine, labels.filter(pl.col("judge").is_in(["author-model", "sim-llm-keywords"]))])
+    more = pl.concat([panel, wb.overlay(panel, "sim-person-1", over="sim-llm-keywords")], how="diagonal")
+    assert wb.reliability(more)["value"].equals(wb.reliability(panel)["value"])
+
+
+@pytest.mark.parametrize(("top", "other_top", "has_kappa"), [(3, 5, False), (2, 3, True), (8, 10, True)])
+def test_undeclared_scales_differ_where_one_stops_far_short(top, other_top, has_kappa):
+    labels = pl.concat(
+        pl.DataFrame({"judge": name, "query_id": range(600), "grade": [i % (high + 1) for i in range(600)]})
+        for name, high in (("a", top), ("b", other_top))
+    )
+    assert wb.agreement(labels, resamples=0)["kappa"].count() == has_kappa
+
+
+def test_a_criterion_with_no_order_has_no_scores_and_the_others_do():
+    labels = pl.DataFrame(
+        {"judge": "j", "id": "q", "system": "s", "criterion": ["tone", "right"], "grade": 1, "scale": ["a/b/c", "0-1"]}
+    )
+    assert wb.scores(labels)["measure"].to_list() == ["right"]

@@ -229,3 +229,29 @@ def test_the_command_gives_what_the_functions_do(project, cli):
     assert exported.code == 2 and "imputed" in exported.err and not (project / "filled.qrels").exists()
     wb.write_qrels(FEW[:30], "me.txt")
     assert "needs 160 human labels" in cli(*common).err
+
+
+def test_a_plain_file_takes_the_threshold_of_the_llm():
+    llm = LLM.with_columns(relevant_from=2.0)
+    filled = wb.impute(RUNS, llm, human=HUMAN.select("judge", *PAIR, "grade"))
+    ours, right = wb.evaluate(RUNS, filled, "P@10"), wb.evaluate(RUNS, HUMAN, "P(rel=2)@10")
+    assert wb.leaderboard(ours)["value"].to_list() == approx(wb.leaderboard(right)["value"].to_list())
+
+
+def test_labels_beyond_the_llms_show_that_the_pool_is_larger():
+    filled = wb.impute(RUNS, LLM.sample(fraction=0.6, seed=1), human=FEW)
+    assert wb.evaluate(RUNS, filled)["judged_share"].min() == 1
+
+
+def test_labels_that_cannot_speak_for_the_rest_are_refused():
+    llm = pl.concat([LLM, LLM.with_columns(pl.col("query_id") + "b").group_by("query_id").head(1).select(LLM.columns)])
+    with pytest.raises(wb.InputError, match="on half of the topics"):
+        wb.impute(RUNS, llm, human=HUMAN.filter(pl.col("query_id") != HUMAN["query_id"][0]))
+    with pytest.raises(wb.InputError, match="no 0"):
+        wb.impute(RUNS, LLM, human=HUMAN.with_columns(pl.col("grade").clip(1)))
+
+
+def test_no_table_of_one_draw_and_a_bias_says_what_it_rests_on():
+    with pytest.raises(wb.InputError, match="imputed"):
+        wb.table(OWN.filter(draw=0).head(2))
+    assert wb.group_bias(SCORES, {"lexical": ["bm25"]}, against=NAME)["imputed_from"].to_list() == [BASIS]

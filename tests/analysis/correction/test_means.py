@@ -101,3 +101,42 @@ def test_a_result_goes_into_a_figure_and_a_table_as_it_is(options, criteria):
     values = result["difference" if "differences" in options else "value"].to_list()
     assert sorted(x for trace in wb.plot.leaderboard(result).data for x in trace.x) == sorted(values)
     assert f"{values[0]:.3f} [{result['low'][0]:.3f}, " in repr(wb.table(result))
+
+
+def test_a_sample_of_some_answers_is_tested_before_it_speaks_for_all():
+    failed = PERSON.join(LLM.filter(grade=0), on=["query_id", "system"], how="semi")
+    of_failures = random_part(failed, 60).with_columns(picked=pl.lit("drawn"), pool_size=1200)
+    assert wb.estimate_mean(LLM, of_failures, by="system")["note"].str.contains("no random sample").all()
+    # A sample of each system by itself says that its pool is that system's answers.
+    of_each = random_part(PERSON, 60).with_columns(picked=pl.lit("drawn"), pool_size=1000)
+    assert wb.estimate_mean(LLM, of_each, by="system")["value"].count() == 2
+
+
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_no_rate_where_the_llm_often_failed(is_listed):
+    def two(labels):
+        return pl.concat(labels.with_columns(criterion=pl.lit(name)) for name in ("whole", "gaps"))
+
+    bad = PERSON.filter(grade=0).head(300).with_columns(criterion=pl.lit("gaps"))
+    key = ["query_id", "system", "criterion"]
+    failures = two(LLM).join(bad, on=key, how="semi").with_columns(grade=pl.lit(None, pl.Float64))
+    llm = pl.concat([two(LLM).join(bad, on=key, how="anti"), failures if is_listed else failures.clear()])
+    whole, gaps = wb.estimate_mean(llm, two(random_part(PERSON, 100))).sort("criterion", descending=True).to_dicts()
+    assert whole["low"] < PERSON["grade"].mean() < whole["high"]
+    assert gaps["value"] is None and "gave no grade to" in gaps["note"]
+
+
+def test_a_grade_of_other_texts_than_the_llm_read_does_not_count():
+    llm, mine = LLM.with_columns(text_hash=pl.lit('{"answer": "new"}')), random_part(PERSON, 50)
+    for read, labelled in (('{"answer": "new", "contexts": "any"}', 100), (None, 100), ('{"answer": "old"}', 0)):
+        assert wb.estimate_mean(llm, mine.with_columns(text_hash=pl.lit(read, pl.String)))["labelled"][0] == labelled
+
+
+def test_criteria_of_answers_and_of_parts_in_one_frame(tmp_path):
+    def both(labels):
+        parts = labels.with_columns(criterion=pl.lit("covered"), part=pl.lit("1"))
+        return pl.concat([labels.with_columns(criterion=pl.lit("polite")), parts], how="diagonal")
+
+    rates = wb.estimate_mean(both(LLM), both(PERSON))
+    assert rates["value"].to_list() == approx([PERSON["grade"].mean()] * 2)
+    assert pl.read_csv(wb.save(rates, tmp_path / "rates.csv"))["value"].to_list() == approx(rates["value"].to_list())

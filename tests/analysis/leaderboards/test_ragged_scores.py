@@ -124,3 +124,25 @@ def test_ties_under_both_judges():
     assert likeness.tau_ap(tied, tied) == approx(1) == likeness.rbo(tied, tied, 0.9)
     assert likeness.rbo(strict, tied, 0.9) == approx(likeness.rbo(strict[[3, 2, 1, 0, 4]], tied, 0.9))
     assert likeness.rbo(strict, tied, 0.9) < 0.95
+
+
+def test_a_higher_value_on_fewer_topics_is_not_first_or_bold_if_it_is_beaten():
+    rng = np.random.default_rng(0)
+    usual = np.append([0, 0], rng.uniform(0.7, 0.9, 38))
+    a, b = (
+        pl.DataFrame({"system": name, "query_id": range(40), "measure": "m", "value": values})
+        for name, values in (("a", usual), ("b", usual + rng.uniform(0.01, 0.02, 40)))
+    )
+    scores = pl.concat([a[2:], b])
+    board = wb.leaderboard(scores, test="t")
+    assert board.select("rank", "system").rows() == [(1, "b"), (2, "a")] and board["value"].is_sorted()
+    for table in (wb.table(board), wb.results_table(scores, baseline="a")):
+        assert not {row[0].text: row[1].bold for row in table.rows}["a"]
+
+
+def test_dropping_unjudged_documents_gives_no_verdict_on_a_partial_copy():
+    sample = wb.load("sample")
+    whole = sample.labels.filter(judge="author-model")
+    labels = pl.concat([whole, whole.gather_every(3).with_columns(judge=pl.lit("copy"))])
+    row = wb.compare_leaderboards(wb.evaluate(sample.runs, labels, judged_only=True)).row(0, named=True)
+    assert row["tau"] is None and "labelled different parts" in row["note"]

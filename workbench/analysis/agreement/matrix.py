@@ -34,6 +34,9 @@ def own_grades(labels: pl.DataFrame) -> pl.DataFrame:
 
 def without_copies(labels: pl.DataFrame) -> pl.DataFrame:
     """The labels of a panel in which each judge counts once."""
+    if "origin" in labels:  # An overlay repeats the judges that it is made of.
+        origin = pl.col("origin")
+        labels = labels.filter(origin.is_null() | (origin == pl.col("judge")) | ~origin.is_in(judge_names(labels)))
     if copies := find_copies(labels):
         note(
             f"Counted once: {listing(f'{copy} only repeats {original}' for copy, original in sorted(copies.items()))}."

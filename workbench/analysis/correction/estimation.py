@@ -9,6 +9,7 @@ from workbench.analysis.correction.difference import correct_scores, weigh_sampl
 from workbench.analysis.correction.inputs import Comparisons, Judges, person_labels, refuse_adaptive_options
 from workbench.analysis.correction.model import Model
 from workbench.analysis.correction.pool import LINEAR, parse_measure
+from workbench.analysis.leaderboards.matrix import MOST_MISSING
 from workbench.analysis.measures.choosing import as_measures
 from workbench.frames import PAIR
 from workbench.messages import InputError, count, held_notes, note
@@ -140,7 +141,7 @@ def impute(
     person: str | None = None,
     predictors: Sequence[str] = (),
     passages: pl.DataFrame | None = None,
-    depth: int = 0,
+    depth: int | None = None,
     seed: int = 0,
 ) -> pl.DataFrame:
     """The person's labels, completed 40 times over by a model: `judge, query_id, doc_id, grade, draw, imputed_from`.
@@ -151,11 +152,12 @@ def impute(
     intervals hold for the person's grades on new topics. Whatever cannot pool them refuses them.
 
     The model is an ordinal Gaussian process (Chu and Ghahramani, 2005). It needs 8 human labels a topic on average,
-    and 100 in all. The other arguments are those of `wb.select`.
+    100 in all, and some on half of the topics. The other arguments are those of `wb.select`.
 
     Args:
-        depth: also impute the pairs that nobody labelled, down to this rank of the runs. By default they count as not
-            relevant, as in `wb.evaluate`.
+        depth: also impute the pairs that nobody labelled, down to this rank of the runs. The others count as not
+            relevant, as in `wb.evaluate`. By default it is 0, or 10 if the person's labels show that the LLM lacks a
+            part of the pool.
 
     >>> llm, person = (sample.labels.filter(judge=name) for name in ("sim-llm-generous", "sim-person-1"))
     >>> filled = wb.impute(sample.runs, llm, human=person.sample(160, seed=0))
@@ -170,8 +172,15 @@ def impute(
             f"Imputing needs {needed:,} human labels here, and there are {own.height:,}. With fewer, the intervals and "
             f"tests do not hold. Grade {needed - own.height:,} more: wb.rejudge_live offers the most useful."
         )
-    if own["grade"].n_unique() < 2:
-        raise InputError("All the human labels have one grade, so nothing shows where the person draws the line.")
+    if 2 * (topics := own["query_id"].n_unique()) < judges.llm["query_id"].n_unique():
+        raise InputError(f"Imputing needs human labels on half of the topics, and they are on {topics:,}.")
+    if own["grade"].n_unique() < 2 or (own["grade"].min() == 1 and 0 in judges.scale):
+        raise InputError("The human labels have one grade, or no 0, so nothing shows where the person draws the line.")
+    if depth is None:
+        shared = judges.within_llm().human.height
+        depth = 10 if shared < min((1 - MOST_MISSING) * own.height, judges.llm.height) else 0
+    if judges.threshold != 1:  # It may be the LLM's, on the same scale.
+        own = own.with_columns(relevant_from=judges.threshold)
     # The measure only tells the model which pairs matter most.
     model = Model(runs, judges, parse_measure("nDCG@10", adaptive=False), passages, depth=depth)
     places = model.places(own)

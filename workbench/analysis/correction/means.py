@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import combinations
+from itertools import combinations, starmap
 from statistics import NormalDist
 from typing import Any
 
@@ -12,9 +12,10 @@ import polars as pl
 
 from workbench.analysis.correction.inputs import one_judge
 from workbench.analysis.correction.regression import resample_means, shares_of_mean
+from workbench.analysis.leaderboards.matrix import MOST_MISSING
 from workbench.frames import PAIR, as_labels, as_list, common_scales, item_key, judge_scales, require_order
-from workbench.items import CHOSEN_ONLY, PICKING, Population, with_item_key, with_weights
-from workbench.messages import InputError, choose, count, note
+from workbench.items import CHOSEN_ONLY, PICKING, Population, are_of_other_texts, with_item_key, with_weights
+from workbench.messages import InputError, choose, count, note, percent
 from workbench.reading.exchange import Labels, labels_frame
 from workbench.resampling import Floats, check_options, interval
 
@@ -65,7 +66,9 @@ def estimate_mean(
     (339, 100)
     """
     check_options(0, confidence, 0)
-    llm = one_judge(as_labels(with_item_key(labels_frame(labels))), judge, "LLM labels", "judge")
+    asked = with_item_key(labels_frame(labels))
+    llm = one_judge(as_labels(asked), judge, "LLM labels", "judge")
+    asked = asked.filter(judge=llm["judge"][0])
     own = one_judge(as_labels(with_item_key(labels_frame(human))), person, "human labels", "person")
     if "system" not in llm and "doc_id" in llm and (differences or "system" in by):
         llm = llm.with_columns(system="doc_id")
@@ -74,9 +77,11 @@ def estimate_mean(
     if differences and "doc_id" in groups:
         groups.remove("doc_id")
     criteria = llm.partition_by("criterion") if "criterion" in groups else [llm]
-    items = pl.concat([_beside(part, own, groups, calibrate, population) for part in criteria], how="vertical_relaxed")
+    items = pl.concat(
+        [_beside(part, asked, own, groups, calibrate, population) for part in criteria], how="diagonal_relaxed"
+    )
     if unused := own.height - items["human"].count():
-        note(f"Ignored {count(unused, 'human label')} of items that the LLM did not grade.")
+        note(f"Ignored {count(unused, 'human label')} of items that the LLM did not grade, or not with the same texts.")
     parts = items.partition_by(groups) if groups else [items]
     # A sample that was picked by one criterion is no random one for the others either.
     lopsided = [_graded_answers(part) for part in parts if _is_lopsided(part)]
@@ -99,9 +104,14 @@ def estimate_mean(
 
 
 def _beside(
-    llm: pl.DataFrame, own: pl.DataFrame, groups: list[str], calibrate: bool, population: Population
+    llm: pl.DataFrame,
+    asked: pl.DataFrame,
+    own: pl.DataFrame,
+    groups: list[str],
+    calibrate: bool,
+    population: Population,
 ) -> pl.DataFrame:
-    """One criterion's items, with the columns that `regression.py` needs."""
+    """One criterion's items, with the columns that `regression.py` needs. `asked` has the LLM's failures too."""
     key = [choose(name, own.columns, "column in the human labels") for name in item_key(llm) if llm[name].count()]
     if "criterion" in llm:
         own = own.filter(pl.col(choose("criterion", own.columns, "column in the human labels")) == llm["criterion"][0])
@@ -119,6 +129,9 @@ def _beside(
     scale = next(filter(None, judge_scales(alike).values()), None)
     grades = set(scale.values if scale else alike["grade"])
     grades |= {0, 1} if len(grades) == 1 else set()
+    if "text_hash" in llm and "text_hash" in own:
+        own = own.join(llm.select(*key, read="text_hash"), on=key, how="left", nulls_equal=True)
+        own = own.remove(pl.Series(starmap(are_of_other_texts, own["text_hash", "read"].rows()), dtype=pl.Boolean))
     graded = with_weights(own, population, llm.height).select(*key, *PICKING, "weight", "itself_only", human="grade")
     items = llm.select(*dict.fromkeys([*key, *groups]), "grade").join(graded, on=key, how="left", nulls_equal=True)
     if population == "graded":
@@ -130,6 +143,9 @@ def _beside(
         answer=pl.struct(name for name in key if name != "part").rank("dense"),
         unit=pl.struct(key if are_passages else "query_id").rank("dense"),
         stands_for=(drawn * (pl.len() - pl.sum("itself_only")) / drawn.sum() - 1).clip(1e-9).fill_null(0),
+        # A sample of fewer items than these may be of some kind of them only.
+        is_known_sample=(pl.count("picked") > 0) & (pl.max("pool_size").fill_null(pl.len()) >= pl.len()),
+        failed_share=1 - pl.count("human") / max(own.join(asked, on=key, how="semi", nulls_equal=True).height, 1),
         minimum=min(grades),
         maximum=max(grades),
         steps=min(len(grades) - 1, 10),
@@ -141,11 +157,11 @@ def _graded_answers(items: pl.DataFrame) -> set[tuple[Any, ...]]:
 
 
 def _is_lopsided(items: pl.DataFrame) -> bool:
-    """Whether a sample that does not say how it was picked has far too many, or too few, of some grade of the LLM's."""
+    """Whether a sample that is not known to be random has far too many, or too few, of some grade of the LLM's."""
     from scipy.special import betainc
 
     sample = items.drop_nulls("human")
-    if sample.is_empty() or sample["picked"].count():
+    if sample.is_empty() or sample["is_known_sample"][0]:
         return False
     # Ties stay together in up to five bands of grades. Items that were picked together count as one.
     band = (items["grade"].rank("average") * 5 // (items.height + 1)).rank("dense").to_numpy() - 1
@@ -159,8 +175,6 @@ def _obstacle(items: pl.DataFrame) -> str | None:
     """Why the person's grades cannot speak for the other items, if there are others."""
     if not items["human"].has_nulls():
         return None if items.height else "the two systems share no question"
-    if items["is_lopsided"][0]:
-        return _NOT_RANDOM
     if items.filter(pl.col("stands_for") > 0)["unit"].n_unique() < 2:
         return CHOSEN_ONLY if items["itself_only"].any() else "the person graded too few of these items"
     if (pool_size := items.select(pl.max("pool_size")).item() or math.inf) < items.height:
@@ -168,7 +182,9 @@ def _obstacle(items: pl.DataFrame) -> str | None:
             f"the sample was drawn from only {pool_size:,} of these {items.height:,} items. Pass the LLM's labels of "
             'those: for a plan, labels.join(wb.pool(runs), on=["query_id", "doc_id"], how="semi")'
         )
-    return None
+    if (failed := items["failed_share"][0]) > MOST_MISSING:
+        return f"the LLM gave no grade to {percent(failed)} of the person's items, which may be the worst. Judge again"
+    return _NOT_RANDOM if items["is_lopsided"][0] else None
 
 
 def _estimate(

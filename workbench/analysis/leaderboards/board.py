@@ -57,6 +57,9 @@ def leaderboard(
         board = standings(matrix, resamples, confidence, seed)
         if test is not None:
             board = board.join(_ties(matrix, test, alpha, seed), on="system", how="left", maintain_order="left")
+            # A system that lacks a hard topic or two may have the higher value, and yet be beaten on the others.
+            board = board.with_columns(pl.col("rank").clip("best_rank", "worst_rank"))
+            board = board.sort("rank", nulls_last=True, maintain_order=True)
         parts.append(add_group_columns(board, key, scores.schema))
     return with_basis(pl.concat(parts, how="diagonal"), scores)
 

@@ -116,7 +116,7 @@ def pool_gap(judge_a: str, judge_b: str, judged_a: Floats | None, judged_b: Floa
         return None
     return (
         f"{judge_a} and {judge_b} labelled different parts of the rankings ({np.nanmean(judged_a):.0%} and "
-        f"{np.nanmean(judged_b):.0%}), and the rest counts as not relevant. Score wb.shared_labels(...) to compare the "
+        f"{np.nanmean(judged_b):.0%}), and the gaps alone change the order. Score wb.shared_labels(...) to compare the "
         "judges, or pass unequal_pools=True to study the gaps"
     )
 
@@ -220,7 +220,8 @@ def group_bias(
         "topics": int,
         "note": str,
     }
-    return with_provenance(pl.DataFrame(rows, schema).fill_nan(None), scores)
+    result = pl.DataFrame(rows, schema).fill_nan(None).with_columns(judge_a=pl.lit(against))
+    return with_provenance(result, scores).drop("judge_a")
 
 
 def _pooled(

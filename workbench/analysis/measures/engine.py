@@ -34,7 +34,7 @@ def score(hits: Hits, judged: Judged, measures: Sequence[AnyMeasure], judged_onl
             wide = wide.with_columns(pl.Series(str(measure), values[wide["ranking"].to_numpy()]).fill_nan(None))
         top, threshold = own.select(pl.max("grade"), pl.first("threshold")).row(0)
         undefined = [str(measure) for measure in measures if _is_out_of_reach(measure, top, threshold)]
-        shares = _judged_shares(hits, judged, once, {measure.cutoff for measure in measures}, judged_only)
+        shares = _judged_shares(hits, judged, once, {measure.cutoff for measure in measures})
         return wide.with_columns(
             *(pl.lit(None, pl.Float64).alias(name) for name in undefined),
             *(pl.Series(f"judged@{cutoff}", share[wide["ranking"].to_numpy()]) for cutoff, share in shares.items()),
@@ -68,16 +68,15 @@ def _is_out_of_reach(measure: AnyMeasure, top: float, threshold: float) -> bool:
 
 
 def _judged_shares(
-    hits: Hits, judged: Judged, labels: pl.DataFrame, cutoffs: set[int | None], judged_only: bool
+    hits: Hits, judged: Judged, labels: pl.DataFrame, cutoffs: set[int | None]
 ) -> dict[int | None, Floats]:
     """For each cut-off, the share of each ranking down to it that has this judge's label."""
     shares, is_labelled = {}, np.zeros(len(judged.topic_of_pair), bool)
     is_labelled[labels["pair"].to_numpy()] = True
     for cutoff in cutoffs:
         top, shares[cutoff] = hits.down_to(cutoff), np.ones(len(hits.retrieved))
-        if not judged_only:
-            labelled = top.sizes if is_labelled.all() else top.among(is_labelled).sizes
-            shares[cutoff][top.numbers] = labelled / hits.retrieved[top.numbers].clip(1, cutoff)
+        labelled = top.sizes if is_labelled.all() else top.among(is_labelled).sizes
+        shares[cutoff][top.numbers] = labelled / hits.retrieved[top.numbers].clip(1, cutoff)
     return shares
 
 

@@ -191,5 +191,5 @@ def _note_partial_judges(scores: pl.DataFrame) -> None:
     if partial := shares.filter(pl.col("share") < 0.9 * pl.max("share")).rows():
         note(
             f"Less of the rankings has labels from {listing((f'{j} ({percent(share)})' for j, share in partial), 4)}, "
-            "and the rest counts as not relevant. To compare judges, score wb.shared_labels(...)."
+            "and the gaps move the scores. To compare judges, score wb.shared_labels(...)."
         )

@@ -70,7 +70,7 @@ def estimate(format: FormatName, **flags: Any) -> None:
 
 @taking(
     output=flag(Path, None, "--output -o FILE", "Also write the imputed labels, as .tsv or .tsv.gz."),
-    depth=flag(int, 0, "--depth N", "Also impute the pairs that nobody labelled, down to this rank.", min=0),
+    depth=flag(int, None, "--depth N", "Also impute the pairs that nobody labelled, down to this rank.", min=0),
     baseline=flag(str, None, "--baseline SYSTEM", "Give a row for each system against this one."),
     **_INPUTS | _TABLE,
 )

@@ -109,7 +109,11 @@ class Layout:
     @cached_property
     def widths(self) -> list[float]:
         headings = (max(points(line, self.size) for line in lines) for lines in self.headings)
-        return list(map(max, headings, self._bodies))
+        # A spanner's longest word stays whole, even over a single column.
+        spanned = [
+            longest_word(name, self.size) + 0.01 if self.spanners.count(name) == 1 else 0 for name in self.spanners
+        ]
+        return list(map(max, headings, self._bodies, [min(one, _LONGEST_WORD) for one in spanned] or self._bodies))
 
     @cached_property
     def _bodies(self) -> list[float]:

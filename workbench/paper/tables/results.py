@@ -17,7 +17,7 @@ from workbench.analysis.leaderboards.matrix import (
     split_into_matrices,
 )
 from workbench.analysis.leaderboards.significance import Correction, Test, paired_tests
-from workbench.frames import as_list, distinct_values
+from workbench.frames import as_list, distinct_values, refuse_imputed
 from workbench.messages import InputError, choose, count, listing
 from workbench.paper.names import STATISTIC_NAMES, TEST_NAMES, display_names, on_shared_pairs
 from workbench.paper.tables.fitting import Cell
@@ -72,6 +72,8 @@ def table(
     if not isinstance(frame, pl.DataFrame) or not frame.width:
         raise InputError("A table is made from a polars frame with at least one column.")
     _check_digits(digits)
+    if "draw" in frame:
+        refuse_imputed(frame)
     given, bold = frame, best and as_list(best)
     frame = frame.drop("imputed_from", strict=False).fill_nan(None)
     frame = frame.drop(name for name in ("note", "shared_pairs") if name in frame and not frame[name].count())
@@ -194,15 +196,18 @@ def results_table(
     ids = dict(zip(order, ascii_lowercase if len(order) <= 26 else map(str, range(1, len(order) + 1)), strict=False))
     columns, headings, spanners = {}, [], []
     for key, matrix in matrices.items():
-        ranked, marks = ranked_part(matrix), {}
+        board, ranked = standings(matrix, resamples if intervals else 0, 0.95, seed), ranked_part(matrix)
+        beats = []
         if letters or baseline in ranked.systems:
-            marks = _marks(paired_tests(ranked, test, alpha, seed, baseline, correction), baseline, ids)
-        board = standings(matrix, resamples if intervals else 0, 0.95, seed)
+            pairs = paired_tests(ranked, test, alpha, seed, baseline, correction)
+            beats = pairs.filter("significant", pl.col("difference") > 0).select("system_a", "system_b").rows()
         *over, measure = (shown[part] for part in key)
         spanners.append(on_shared_pairs(", ".join(over), board) if over else "")
         headings.append(measure if over else on_shared_pairs(measure, board))
-        mark = pl.col("system").replace_strict(marks, default=None, return_dtype=pl.String)
-        columns[on_shared_pairs(" ".join([*over, measure]), board)] = board.with_columns(mark=mark)
+        mark = pl.col("system").replace_strict(_marks(beats, baseline, ids), default=None, return_dtype=pl.String)
+        columns[on_shared_pairs(" ".join([*over, measure]), board)] = board.with_columns(
+            mark=mark, best_rank=1 + pl.col("system").is_in([b for _, b in beats])
+        )
     cells, data = _board_cells(columns, order, digits, dict.fromkeys(columns, 2 if len(order) > 2 else 1))
     stub = [[Cell(ids[system]) for system in order]] if letters else []
     stub.append([Cell(shown[system]) for system in order])
@@ -283,8 +288,7 @@ def _groups(systems: Systems | None, known: list[str]) -> dict[str, str]:
     return rows
 
 
-def _marks(pairs: pl.DataFrame, baseline: str | None, ids: dict[str, str]) -> dict[str, str]:
-    beats = pairs.filter("significant", pl.col("difference") > 0).select("system_a", "system_b").rows()
+def _marks(beats: list[tuple[str, str]], baseline: str | None, ids: dict[str, str]) -> dict[str, str]:
     if baseline is not None:
         return {a: "↑" for a, b in beats if b == baseline} | {b: "↓" for a, b in beats if a == baseline}
     marks, longest = {}, 2 if len(ids) > 26 else 3
@@ -341,7 +345,9 @@ def _cells(rows: pl.DataFrame, digits: int, places: int) -> list[Cell]:
         if row.get("topics") and not row["is_ranked"]:
             beside.append(f"({count(row['topics'], 'topic')})")
         text, is_second = cell_text(row["value"], digits), row["place"] == places == 2
-        cells.append(Cell(text, row["place"] == 1, row.get("mark") or "", " ".join(beside), is_second))
+        # With a topic or two missing, the highest value may be that of a system that is beaten on the others.
+        is_best = row["place"] == 1 == (row.get("best_rank") or 1)
+        cells.append(Cell(text, is_best, row.get("mark") or "", " ".join(beside), is_second))
     return cells
 
 

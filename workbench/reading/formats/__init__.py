@@ -29,7 +29,8 @@ _PARTICULAR = [annotation_log, trec, judgment_lists, topics, tool_exports]
 def parse(content: Content) -> Table:
     """The table in a file of any format."""
     if not is_binary(content):
-        evaluation_output.refuse_results(content)
+        if not annotation_log.recognise(content):  # A log is read around its damaged lines.
+            evaluation_output.refuse_results(content)
         for module in chain(_PARTICULAR, map(resolve, registered("FORMATS").values())):
             if module.recognise(content):
                 return module.read(content)
