@@ -9,7 +9,6 @@ import pytest
 import workbench.cli
 from tests.widgets.driving import serve
 from workbench.cli import COMMANDS
-from workbench.cli.commands.project import _claim_port
 from workbench.project import init_project
 
 QRELS, RUNS = "data/sample/llm/author-model.txt", "data/sample/runs"
@@ -86,11 +85,6 @@ def test_init_copies_what_was_shipped_not_what_a_clone_has_become(tmp_path, writ
     monkeypatch.setattr("workbench.project.starter_root", lambda: clone)
     assert len(init_project(tmp_path / "new")) == 5
     assert (tmp_path / "new/notebooks/01.ipynb").read_text() == "shipped\n"
-
-
-def test_two_labs_that_are_not_yet_listening_get_two_ports(tmp_path, monkeypatch):
-    monkeypatch.setenv("JUPYTER_RUNTIME_DIR", str(tmp_path))
-    assert _claim_port(28900) != _claim_port(28900)
 
 
 def test_lab_serves_the_project(project, tmp_path):

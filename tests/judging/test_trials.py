@@ -224,3 +224,21 @@ def test_rows_of_the_split_are_judged_as_the_items_that_they_are(collection, ser
         wb.split_topics(collection.labels).head(2), collection, model="m", base_url=server.url, skip=False
     )
     assert labels.columns[:4] == ["judge", "query_id", "doc_id", "grade"]
+
+
+def test_no_prompt_wins_by_coming_before_the_budget_ran_out(trial):
+    trials = trial(budget=0.04, parallel=1)
+    assert trials["unasked"][0] > 24 and not trials["kappa"].count()
+
+
+def test_the_split_of_a_frame_stays_when_it_gains_topics():
+    sample = wb.load("sample")
+    labels = sample.labels.filter(judge="author-model")
+    items = labels.select("query_id", "doc_id").join(sample.queries, on="query_id").join(sample.passages, on="doc_id")
+
+    def topics(size, **options):
+        is_in = pl.col("query_id").is_in(labels["query_id"].unique().sort()[:size].implode())
+        options |= {"items": items.filter(is_in), "model": "simulated", "base_url": wb.simulated_llm()}
+        return set(wb.try_prompts(labels.filter(is_in), "en", **options)["labels"][0].struct.field("query_id"))
+
+    assert not topics(8) & topics(20, part="held_out", seed=3)

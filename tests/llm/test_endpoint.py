@@ -20,10 +20,11 @@ def by_variables(judging):
     return judging
 
 
-def test_dotenv_gives_the_server_and_the_environment_beats_it(by_variables, server, write, monkeypatch):
+def test_the_server_in_dotenv_gets_its_own_key_before_the_environments(by_variables, server, write, monkeypatch):
     write(".env", f"OPENAI_API_BASE={server.url}/", "OPENAI_API_KEY=from-file", "OPENAI_API_TYPE=openai")
-    by_variables()
     monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\n")
+    by_variables()
+    write(".env", f"OPENAI_API_BASE={server.url}/")
     by_variables("--model", "m2")
     assert [call["headers"]["Authorization"] for call in server.calls] == ["Bearer from-file", f"Bearer {KEY}"]
 

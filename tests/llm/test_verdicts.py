@@ -231,3 +231,13 @@ def test_real_prose_replies(datasets, form):
     assert (replies.height, differing.height, differing["theirs"].count()) == (1549, 15, 0)
     stated = [float(re.match(r"\s*Relevance Category: (\d)\n", text)[1]) for text in differing["response"]]
     assert differing["ours"].to_list() == stated
+
+
+@pytest.mark.parametrize(
+    "text", ["Accuracy: 3\nRelevance: 2\nClarity: 1", '{"accuracy": 3, "relevance": 2}', "Relevance: 2\n**Depth:** 1/3"]
+)
+def test_relevance_is_no_grade_in_a_list_of_scores(text):
+    with pytest.raises(UnusableReply):
+        read_verdict(Choice(text), Scale.parse("0-3"))
+    for whole in (f"{text}\nFinal score: 2", '{"relevance": 2, "confidence": 1}'):
+        assert read_verdict(Choice(whole), Scale.parse("0-3")).grade == 2

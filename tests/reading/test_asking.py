@@ -224,3 +224,43 @@ def test_a_file_with_no_winner_is_refused(tmp_path, rows):
     (tmp_path / "pairs.csv").write_text(f"query_id,doc_a,doc_b,winner\n{rows}")
     with pytest.raises(wb.InputError, match="holds no grades"):
         wb.read_preferences(tmp_path / "pairs.csv")
+
+
+@pytest.mark.parametrize(
+    ("rows", "options"),
+    [
+        ({"score": [0, 1, 3], "error": ["Mistranslation", "Grammar", None]}, {}),
+        ({"score": [0, 1, 1], "outcome": ["factual_error", "ok", "ok"]}, {}),
+        (
+            {"score": [0, 1, 1], "success": [0, 1, 1], "error": ["Lacks Oslo", None, None]},
+            {"leave_out": {"success": []}},
+        ),
+    ],
+)
+def test_an_error_that_may_be_the_items_own_is_asked_about(rows, options):
+    with pytest.raises(wb.InputError, match="a verdict, so keep these rows"):
+        wb.read_labels(pl.DataFrame({"id": list("abc")} | rows), **options)
+
+
+def test_a_known_grade_with_a_blank_is_still_asked_about():
+    rows = [("q", f"d{i}", f"w{w}", i % 2 if i + w else None, (i + w) % 2) for i in range(8) for w in range(2)]
+    with pytest.raises(wb.InputError, match="label and selected"):
+        wb.read_labels(pl.DataFrame(rows, ["query_id", "doc_id", "worker", "label", "selected"], orient="row"))
+
+
+def test_counters_are_no_rivals_of_a_grade_that_never_varies():
+    rows = {"id": list("abcd"), "grade": 0, "prompt_tokens": [140, 141, 140, 141], "retries": [0, 1, 0, 0]}
+    assert wb.read_labels(pl.DataFrame(rows))["grade"].to_list() == [0] * 4
+
+
+def test_a_survey_in_words_and_one_with_an_age(write):
+    words = write("words.csv", "respondent,Q1,Q2", "p0,Bad,Good", "p1,Good,Good")
+    assert wb.read_labels(words, scale="0=Bad,1=Good").sort("judge", "query_id")["grade"].to_list() == [0, 1, 1, 1]
+    with pytest.raises(wb.InputError, match="each row is a rater"):
+        wb.read_labels(write("age.csv", "participant,age_group,elm,fir", "p0,1,0,1", "p1,2,1,1"))
+
+
+def test_what_stands_beside_a_list_is_not_taken_for_its_rows(write):
+    record = {"query_id": "q", "score": 0.7, "hits": [{"id": "a", "sim": 3}, {"id": "b", "sim": 1}]}
+    run = write("run.json", json.dumps({"queries": [record]}))
+    assert wb.read_runs(run).select("doc_id", "score").rows() == [("a", 3), ("b", 1)]

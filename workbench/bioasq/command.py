@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import polars as pl
 import typer
@@ -7,28 +7,28 @@ import typer
 import workbench as wb
 from workbench.bioasq.submissions import scores, totals
 from workbench.cli.llm_options import with_flags
-from workbench.cli.options import REQUIRED, ByQuery, Resamples, Seed, flag
-from workbench.cli.output import Format, print_table
+from workbench.cli.options import BOOTSTRAP, BY_QUERY, REQUIRED, flag, taking
+from workbench.cli.output import FORMAT, FormatName, print_table
 
 command = typer.Typer(help="BioASQ task b: score submissions, or write a baseline's.", no_args_is_help=True)
 
 
 @command.command()
-def score(
-    gold: Annotated[Path, typer.Argument(metavar="GOLD", help="The gold file.")],
-    submissions: Annotated[list[Path], typer.Argument(metavar="SUBMISSION...", help="Files or folders.")],
-    edition: Annotated[int, typer.Option("--edition", "-e", help="The challenge's number, which picks its rules.")] = 9,
-    by: ByQuery = None,
-    resamples: Resamples = 1000,
-    seed: Seed = 0,
-    format: Format = "table",
-) -> None:
+@taking(
+    gold=flag(Path, REQUIRED, "GOLD", "The gold file."),
+    submissions=flag(list[Path], REQUIRED, "SUBMISSION...", "Files or folders."),
+    edition=flag(int, 9, "--edition -e N", "The challenge's number, which picks its rules."),
+    by=BY_QUERY,
+    **BOOTSTRAP,
+    format=FORMAT,
+)
+def score(gold: Path, submissions: list[Path], edition: int, by: str, format: FormatName, **bootstrap: Any) -> None:
     """The official evaluator's numbers for both phases, with 95% intervals."""
     values = scores(gold, *submissions, edition=edition)
     if by:
         print_table(values.select("system", "kind", "query_id", "measure", "value"), format)
     else:
-        print_table(totals(values, resamples=resamples, seed=seed), format)
+        print_table(totals(values, **bootstrap), format)
 
 
 @command.command()

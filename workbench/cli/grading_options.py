@@ -7,7 +7,7 @@ from typing import Any
 import typer
 
 from workbench.benchmarks import resolve
-from workbench.cli.options import REQUIRED, flag, read_criteria
+from workbench.cli.options import REQUIRED, SEED, flag, read_criteria
 from workbench.messages import count, note
 from workbench.reading.files import read_text
 
@@ -30,7 +30,6 @@ RUBRIC = {
     ),
     "show": flag(list[str], None, "--show COLUMN", "A column to read. Repeatable. By default, all texts."),
 }
-SEED = flag(int, 0, "--seed N", "The seed of everything random.", min=0)
 SERVING = {
     "annotator": flag(str, REQUIRED, "--annotator NAME", "The name that the labels go by."),
     "sample": QUEUE["sample"],

@@ -25,34 +25,45 @@ if TYPE_CHECKING:
     from workbench.collection.settings import Settings
 
 REQUIRED = inspect.Parameter.empty
-Qrels = Annotated[Path, typer.Argument(metavar="QRELS", help="A file or folder of labels, in any format.")]
-Runs = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Files or folders of runs.")]
-Column = Annotated[
-    list[str] | None,
-    typer.Option("--column", metavar="ROLE=NAME", help="Name a column of the labels, as in grade=final. Repeatable."),
-]
-RunColumn = Annotated[
-    list[str] | None,
-    typer.Option("--run-column", metavar="ROLE=NAME", help="Name a column of the runs, as in score=bm25. Repeatable."),
-]
-ScaleOption = Annotated[
-    str | None, typer.Option("--scale", help="The judges' scale, as in 0-3. Grades outside it are set aside.")
-]
-Duplicates = Annotated[Rule, typer.Option(help="What to keep where an item is listed twice with different values.")]
-ByQuery = Annotated[Literal["query"] | None, typer.Option("--by", help="Give a row per topic.")]
-Resamples = Annotated[int, typer.Option(min=0, help="Bootstrap resamples; 0 for no intervals.")]
-Llm = Annotated[str | None, typer.Option("--judge", help="The LLM, if QRELS has several judges.")]
-Seed = Annotated[int, typer.Option(min=0, help="The seed of everything random.")]
+
+
+def flag(kind: Any, default: Any, usage: str, text: str, **more: Any) -> tuple[Any, Any]:
+    """A parameter's annotation and default. `usage` has its spellings and then its value, as in `--depth -d N`.
+
+    With no spelling, it is an argument.
+    """
+    names = [word for word in usage.split() if word.startswith("-")]
+    value = " ".join(usage.split()[len(names) :]) or None
+    return Annotated[
+        kind, (typer.Option if names else typer.Argument)(*names, metavar=value, help=text, **more)
+    ], default
+
+
+QRELS = flag(Path, REQUIRED, "QRELS", "A file or folder of labels, in any format.")
+RUN_COLUMN = flag(list[str], None, "--run-column ROLE=NAME", "Name a column of the runs, as in score=bm25. Repeatable.")
+BY_QUERY = flag(Literal["query"], None, "--by", "Give a row per topic.")
+SEED = flag(int, 0, "--seed N", "The seed of everything random.", min=0)
+BOOTSTRAP = {
+    "resamples": flag(int, 1000, "--resamples N", "Bootstrap resamples; 0 for no intervals.", min=0),
+    "seed": SEED,
+}
 # Those of adaptive judging, which `select`, `estimate` and `rejudge` share.
-Adaptive = Annotated[bool, typer.Option("--adaptive", help="Work round by round, from the human labels so far.")]
-Top = Annotated[int | None, typer.Option(metavar="K", min=1, help="Decide only the top K systems.")]
-Baseline = Annotated[str | None, typer.Option(metavar="SYSTEM", help="Decide only each system against this.")]
-System = Annotated[
-    str | None, typer.Option("--system", metavar="SYSTEM", help="Decide only this against the baseline.")
-]
-BOOTSTRAP = {"resamples": (Resamples, 1000), "seed": (Seed, 0)}
+ADAPTIVE = flag(bool, False, "--adaptive", "Work round by round, from the human labels so far.")
+AIM = {
+    "top": flag(int, None, "--top K", "Decide only the top K systems.", min=1),
+    "baseline": flag(str, None, "--baseline SYSTEM", "Decide only each system against this."),
+    "system": flag(str, None, "--system SYSTEM", "Decide only this against the baseline."),
+}
 # The flags that `labels_from` takes.
-READING = {"scale": (ScaleOption, None), "column": (Column, None), "duplicates": (Duplicates, "error")}
+READING = {
+    "scale": flag(str, None, "--scale SCALE", "The judges' scale, as in 0-3. Grades outside it are set aside."),
+    "column": flag(
+        list[str], None, "--column ROLE=NAME", "Name a column of the labels, as in grade=final. Repeatable."
+    ),
+    "duplicates": flag(
+        Rule, "error", "--duplicates", "What to keep where an item is listed twice with different values."
+    ),
+}
 
 
 def named_columns(flags: list[str] | None) -> dict[str, list[str]]:
@@ -68,18 +79,6 @@ def named_columns(flags: list[str] | None) -> dict[str, list[str]]:
             raise InputError(f"Write ROLE=NAME or COLUMN=VALUE, as in grade=final, and not {flag!r}.")
         found.setdefault(name.strip(), []).append(value)
     return found
-
-
-def flag(kind: Any, default: Any, usage: str, text: str, **more: Any) -> tuple[Any, Any]:
-    """A parameter's annotation and default. `usage` has its spellings and then its value, as in `--depth -d N`.
-
-    With no spelling, it is an argument.
-    """
-    names = [word for word in usage.split() if word.startswith("-")]
-    value = " ".join(usage.split()[len(names) :]) or None
-    return Annotated[
-        kind, (typer.Option if names else typer.Argument)(*names, metavar=value, help=text, **more)
-    ], default
 
 
 def taking(**flags: tuple[Any, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -4,11 +4,11 @@ import json
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 import polars as pl
-import typer
 
+from workbench.cli.options import flag
 from workbench.messages import InputError
 from workbench.paper.tables.results import plain_table
 from workbench.reading.files import data_files
@@ -16,8 +16,7 @@ from workbench.reading.spreadsheet import sheet_text
 from workbench.saving import check_output
 
 FormatName = Literal["table", "tsv", "json", "latex"]
-Format = Annotated[FormatName, typer.Option("--format", help="tsv and json have every column, at full precision.")]
-FORMAT = (Format, "table")
+FORMAT = flag(FormatName, "table", "--format", "tsv and json have every column, at full precision.")
 
 
 def print_table(frame: pl.DataFrame, format: FormatName, brief: Sequence[str] | None = None) -> None:

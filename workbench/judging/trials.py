@@ -106,7 +106,7 @@ def try_prompts(
             raise InputError("With a frame of labels, give the items that they grade, as items=.")
         data, labels, runs = None, as_labels(with_item_key(collection)), pl.DataFrame(schema=RUNS)
         against = choose(against or listing(judge_names(labels)), judge_names(labels), "judge")
-        name = listing(with_item_key(items)["query_id"].unique().sort())
+        name = f"the labels of {against}"
     else:
         data = collection if isinstance(collection, Collection) else load(collection)
         name, labels, runs, against = data.name, data.labels, data.runs, data.choose_reference(against)
@@ -262,9 +262,9 @@ def _compare(graded: pl.DataFrame, kept: pl.Expr, runs: pl.DataFrame, measure: s
         labels=kept,
     )
     # A judge may have graded just the easy items, so it is compared only if it has nearly as many as any other.
-    rows = rows.with_columns(
-        note=pl.when((n < 0.9 * n.max()) | (n <= pl.col("failures"))).then(pl.lit("too few verdicts"))
-    )
+    # Nor does one win by coming first, before the budget ran out. Alone, its items are still a sample.
+    lacking = pl.col("failures") + pl.col("unasked") * (rows.height > 1)
+    rows = rows.with_columns(note=pl.when((n < 0.9 * n.max()) | (n <= lacking)).then(pl.lit("too few verdicts")))
     shared = graded.join(rows.filter(pl.col("note").is_null()), on="judge", how="semi", maintain_order="left")
     shared = shared.filter(pl.col("grade").is_not_null().all().over(item_key(graded))).drop("criterion")
     rows = rows.cast({pl.UInt32: pl.Int64}).with_columns(**dict.fromkeys(_FIGURES, pl.lit(None, pl.Float64)))

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import SplitResult, parse_qsl, urlsplit
@@ -165,10 +166,16 @@ def _may_receive(origin: str, env: dict[str, str], hosts: str, *variables: str) 
 
 
 def _read_variables() -> dict[str, str]:
-    found: list[tuple[str, str | None]] = []
+    sources: list[Any] = []
     for path in (project_root() / ".env", Path(".env")):
         try:
-            found += dotenv_values(path, encoding="utf-8-sig").items()
+            sources.append(dotenv_values(path, encoding="utf-8-sig"))
         except (OSError, UnicodeDecodeError):
             raise InputError(f"{path}: cannot be read as UTF-8 text.") from None
-    return {name: value for name, value in (*found, *os.environ.items()) if value}
+    sources.append(os.environ)
+    env = {name: value for source in sources for name, value in source.items() if value}
+    # An address keeps the key that is set beside it, so that a project's own server does not get the shell's.
+    for source, (name, (_, *addresses)) in product(sources, _KEYS.items()):
+        if any(source.get(one) == env[one] for one in addresses if one in env) and (key := source.get(name)):
+            env[name] = key
+    return env

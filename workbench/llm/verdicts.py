@@ -53,6 +53,12 @@ _CONCLUSION = re.compile(
     r"(?i)final|overall|verdict|therefore|reflection|second thought|actually|revis|correction|wait|geral|最終|総合"
 )
 
+# Relevance is the grade, unless it is one in a list of scores.
+_RELEVANCE = re.compile(r'(?i)(?<!final )relevance["* ]*:[\s*"]*\Z')
+_OTHER_SCORE = re.compile(
+    r'(?im)(?:^|[{,])[ #*"-]*+(?!relevance|confidence)[^\W\d][\w ]{2,30}["* ]*:[ *"]*\d\d?(?:/\d+)?[ *".]*(?:$|[,}])'
+)
+
 THOUGHT_ONLY = "the reply was cut off while the model was still thinking (max_tokens)"
 
 _OPENINGS = re.compile(
@@ -255,6 +261,7 @@ def _find_last(text: str, form: Form) -> _Found | None:
         return None
     last = counted[-1]
     unclear = any(found.at > last.at and found.value != last.value for found in every)
+    unclear |= bool(_RELEVANCE.search(text, max(last.at - 30, 0), last.at) and _OTHER_SCORE.search(text))
     if other := max((found.at for found in counted if found.value not in (None, last.value)), default=None):
         # A word that labels both, as in a list of verdicts, says nothing.
         before, between = (_CONCLUSION.findall(text, *span) for span in ((other - 15, other), (other, last.at)))

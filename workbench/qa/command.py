@@ -1,37 +1,35 @@
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 import polars as pl
 import typer
 
 from workbench.analysis.leaderboards.board import leaderboard
-from workbench.cli.options import ByQuery, Resamples, Seed
+from workbench.cli.options import BOOTSTRAP, BY_QUERY, REQUIRED, flag, taking
 from workbench.cli.output import FormatName, print_table
 from workbench.qa.scoring import SETTING, scores
 from workbench.qa.squad import LANGUAGES, read_answers
 
 
+@taking(
+    dataset=flag(Path, REQUIRED, "DATASET", "A file in SQuAD's format, or a folder of them."),
+    predictions=flag(Path, REQUIRED, "PREDICTIONS", "A JSON of id to answer, or a folder."),
+    language=flag(str, None, "[LANG]", f"The answers' language: {', '.join(LANGUAGES)}."),
+    by=BY_QUERY,
+    figures=flag(Path, None, "--figures DIR", "Draw F1 by language, and the gap from English."),
+    **BOOTSTRAP,
+    format=flag(FormatName, None, "--format", "Print a table with intervals."),
+)
 def command(
-    dataset: Annotated[Path, typer.Argument(metavar="DATASET", help="A file in SQuAD's format, or a folder of them.")],
-    predictions: Annotated[Path, typer.Argument(metavar="PREDICTIONS", help="A JSON of id to answer, or a folder.")],
-    language: Annotated[
-        str | None, typer.Argument(metavar="[LANG]", help=f"The answers' language: {', '.join(LANGUAGES)}.")
-    ] = None,
-    by: ByQuery = None,
-    figures: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Draw F1 by language, and the gap from English.")
-    ] = None,
-    resamples: Resamples = 1000,
-    seed: Seed = 0,
-    format: Annotated[FormatName | None, typer.Option("--format", help="Print a table with intervals.")] = None,
+    dataset: Path, predictions: Path, language: str, by: str, figures: Path, format: FormatName, **bootstrap: Any
 ) -> None:
     """Exact match and F1 by MLQA's rules. Two files give the official script's JSON; folders give a table."""
     values = scores(read_answers(dataset, predictions, language))
     if figures:
         from workbench.qa.figures import save_figures
 
-        save_figures(values.filter(measure="f1"), figures, resamples, seed)
+        save_figures(values.filter(measure="f1"), figures, **bootstrap)
     setting = SETTING
     if not values["split"].count():  # Only MLQA's files name a split.
         values, setting = values.drop("split"), SETTING[1:]
@@ -40,5 +38,5 @@ def command(
     elif dataset.is_file() and predictions.is_file() and not format:
         typer.echo(json.dumps(dict(values.group_by("measure", maintain_order=True).agg(pl.mean("value")).rows())))
     else:
-        board = leaderboard(values, by=setting, resamples=resamples, seed=seed)
+        board = leaderboard(values, by=setting, **bootstrap)
         print_table(board.select("system", *setting, "measure", "value", "low", "high"), format or "table")

@@ -140,8 +140,9 @@ def names_given(columns: Columns | None) -> list[str]:
 
 def find_header(rows: Sequence[Sequence[str | None]], columns: Columns | None = None) -> tuple[int, int]:
     """Which of a file's first rows is its header, and how many names we know in it. None known gives 0, 0."""
-    # One usual name may be chance, unless it is that of an id or the user gave it. TREC files have Q0 in every row.
-    sure = {"id", "queryid", *map(last_part, names_given(columns))}
+    # One usual name may be chance, unless it is that of an id or a rater, or the user gave it.
+    # TREC files have Q0 in every row.
+    sure = {"id", "queryid", "respondent", "participant", *map(last_part, names_given(columns))}
     names = [{last_part(cell) for cell in row if cell and len(cell) < 80} - {"q0"} for row in rows]
     counts = [max(len(own & KNOWN), 2 if own & sure and len(own) > 1 else 0) for own in names]
     best = max(counts, default=0)

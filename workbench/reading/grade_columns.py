@@ -24,15 +24,18 @@ _ANSWERS = re.compile(r"\b(gold|golden|human|expert|truth|answer|response|choice
 _ABOUT = re.compile(
     r"\b(count|time|timestamp|date|year|length|len|words|tokens|usage|cost|seconds|ms|duration|latency|distance|dist"
     r"|confidence|prob|probability|threshold|version|source|type|name|reasons?|reasoning|rationale|explanation"
-    r"|justification)$"
+    r"|justification|age|group|epoch|retries|attempts?)$"
 )
 REASON = "reason|rationale|explanation|justification"
 _MOST_VALUES, _LONGEST_GRADE = 11, 60
 
 _TRUE, _FALSE = r"true|yes|1(\.0)?", r"false|no|0(\.0)?"
 _MESSAGE = rf"{_TRUE}|(?!(false|no|no.errors?|no.failures?|none|null|nan?|n/a|ok)$).*[^\W\d].*"
-_ERROR = r"(?!no.)(\w+[ _-])?error(ed)?(:.*)?|timed?[ _-]?out|rate[ _-]?limit(ed)?|skip(ped)?|cancell?ed"
-_UNUSABLE = r".*pars[ai]ble|unparsed|invalid|ignored?|refus(ed|al)|discarded"
+_ERROR = (
+    r"((api|http|server|provider|request|connection|network|internal|runtime|pars\w+|json|llm|judge)[ _-]?)?"
+    r"error(ed)?(:.*)?|timed?[ _-]?out|rate[ _-]?limit(ed)?|skip(ped)?|cancell?ed"
+)
+_UNUSABLE = r"(?!no.).*error|.*pars[ai]ble|unparsed|invalid|ignored?|refus(ed|al)|discarded"
 # By the name of a column: the values that are an unmistakable mark of error there, and those that may be a verdict.
 _MARKS = {
     "result status": (_FALSE, ""),  # UMBRELA
@@ -104,9 +107,11 @@ def choose_grades(table: Table, key: pl.DataFrame, scales: Scales) -> list[str]:
     is_usual = _GRADE_NAMES.intersection(map(last_part, named))
     if len(named) == 1 and (is_usual or {*small} <= {*named}):
         # A known grade beside the answers is the same in all the rows of an item.
-        with_grades = key.with_columns(grade=table.text(named[0]))
-        never_varies = with_grades["grade"].n_unique() == 1 or with_grades.n_unique() == key.n_unique() < len(key)
-        others = [name for name in few if name in small]
+        with_grades = key.with_columns(grade=table.text(named[0])).drop_nulls("grade")
+        never_varies = with_grades["grade"].n_unique() == 1 or with_grades.n_unique() == with_grades.n_unique(
+            key.columns
+        ) < len(with_grades)
+        others = [name for name in few if name in small or _ANSWERS.fullmatch(_phrase(name))]
         if not ((few and never_varies) or _ANSWERS.search(_phrase(" ".join(others)))):
             if others:
                 table.note(
@@ -176,6 +181,11 @@ def drop_failed(table: Table, grades: list[str], scales: Scales) -> Table:
         if patterns:
             values = table.text(name).drop_nulls().unique(maintain_order=True)
             failed, unsure = ([one for one in values if re.fullmatch(f"(?is){mark}", one)] for mark in patterns)
+            if patterns[0] == _MESSAGE and len(likely) == 1:
+                # A message may say what is wrong with the item: if its rows' grades vary, or the user keeps failures.
+                theirs = table.text(likely[0]).filter(table.text(name).is_in(failed)).drop_nulls()
+                if theirs.n_unique() > 1 or (theirs.len() and [] in answers.values()):
+                    failed, unsure = [], failed
             if unsure := [one for one in unsure if one not in failed]:
                 lines = listing(table.lines.filter(table.text(name).is_in(unsure)).unique(maintain_order=True), 3)
                 how = partial(how_to_set, "leave_out", name, given=table.leave_out, reader="labels")

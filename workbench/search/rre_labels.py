@@ -10,7 +10,8 @@ from workbench.reading.table import Table, record_table
 def recognise(content: Content) -> bool:
     """Every JSON file is asked, so this does without `rre`, which imports pydantic."""
     document = content.document if isinstance(content.document, dict) else {}
-    return any(isinstance(document.get(level), list) for level in ("topics", "query_groups", "queries"))
+    has_tree = any(isinstance(document.get(level), list) for level in ("topics", "query_groups", "queries"))
+    return has_tree and "relevant_documents" in content.text
 
 
 def read(content: Content) -> Table:

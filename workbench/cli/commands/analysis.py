@@ -9,7 +9,19 @@ import typer
 import workbench as wb
 from workbench.analysis.measures.choosing import as_measures
 from workbench.cli import options
-from workbench.cli.options import BOOTSTRAP, READING, REQUIRED, as_declared, flag, labels_from, named_columns, taking
+from workbench.cli.options import (
+    BOOTSTRAP,
+    BY_QUERY,
+    QRELS,
+    READING,
+    REQUIRED,
+    RUN_COLUMN,
+    as_declared,
+    flag,
+    labels_from,
+    named_columns,
+    taking,
+)
 from workbench.cli.output import FORMAT, FormatName, print_table
 from workbench.messages import InputError, listing, note
 from workbench.paper.sizes import Venue
@@ -25,7 +37,7 @@ _BRIEF = (
 @taking(
     paths=flag(list[Path], REQUIRED, "LABELS...", "Files or folders of labels."),
     against=flag(str, None, "--against JUDGE", "Only the pairs with this judge."),
-    by=(options.ByQuery, None),
+    by=BY_QUERY,
     binarize=flag(float, None, "--binarize GRADE", "Make grades 1 from this one up, else 0."),
     **READING,
     **BOOTSTRAP,
@@ -50,11 +62,11 @@ def agree(by: str | None, binarize: float | None, format: FormatName, **flags: A
 
 
 @taking(
-    qrels=(options.Qrels, REQUIRED),
+    qrels=QRELS,
     runs=flag(list[Path], None, "[RUN...]", "Files or folders of runs."),
     depth=flag(int, 10, "--depth N", "The depth to pool the runs to.", min=1),
     relevant_from=flag(float, None, "--relevant-from GRADE", "The lowest relevant grade; else 1."),
-    run_column=(options.RunColumn, None),
+    run_column=RUN_COLUMN,
     **READING,
     format=FORMAT,
 )
@@ -68,13 +80,13 @@ def pool(depth: int, relevant_from: float | None, format: FormatName, **reading:
 
 
 @taking(
-    qrels=(options.Qrels, REQUIRED),
-    runs=(options.Runs, REQUIRED),
+    qrels=QRELS,
+    runs=flag(list[Path], REQUIRED, "RUN...", "Files or folders of runs."),
     measure=flag(list[str], None, "--measure -m NAME", "As in nDCG@10 (the default) or AP(rel=2). Repeatable."),
-    by=(options.ByQuery, None),
+    by=BY_QUERY,
     judged_only=flag(bool, False, "--judged-only", "Drop unjudged documents from the runs."),
     precision=flag(Precision, "float32", "--precision", "How scores are compared; trec_eval 10 uses float64."),
-    run_column=(options.RunColumn, None),
+    run_column=RUN_COLUMN,
     **READING,
     **BOOTSTRAP,
     format=FORMAT,

@@ -6,7 +6,7 @@ import typer
 
 import workbench as wb
 from workbench.cli import grading_options as grading
-from workbench.cli.options import REQUIRED, flag, taking
+from workbench.cli.options import REQUIRED, SEED, flag, taking
 from workbench.cli.output import FORMAT, FormatName, print_table
 from workbench.items import Population
 from workbench.messages import InputError, count
@@ -34,7 +34,7 @@ _DRAW = {
     per_item=flag(int, None, "--per-item K", "People per item. By default all; with --overlap, 1.", min=1),
     overlap=flag(float, None, "--overlap SHARE", "The share of items, from 0 to 1, that everyone grades."),
     **_DRAW,
-    seed=grading.SEED,
+    seed=SEED,
     known=flag(str, None, "--known JUDGE|FILE", "Grades taken as right, for each person's accuracy."),
     checks=flag(int, None, "--checks N", "Mix in N items of known grade, for everyone.", min=1),
     **grading.RUBRIC,

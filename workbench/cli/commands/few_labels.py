@@ -8,8 +8,8 @@ import typer
 
 import workbench as wb
 from workbench.cli import options
-from workbench.cli.options import REQUIRED, Adaptive, Baseline, System, Top, flag, taking
-from workbench.cli.output import Format, FormatName, print_table, protect_inputs
+from workbench.cli.options import ADAPTIVE, AIM, READING, REQUIRED, RUN_COLUMN, SEED, flag, taking
+from workbench.cli.output import FORMAT, FormatName, print_table, protect_inputs
 from workbench.messages import InputError, count, note
 from workbench.reading.asking import reading_with
 from workbench.reading.detect import read_table
@@ -22,22 +22,19 @@ _INPUTS = {
     "qrels": flag(Path, REQUIRED, "QRELS", "The LLM's labels. With no RUN, a collection, read as the live page does."),
     "runs": flag(list[Path], None, "[RUN...]", "Files or folders of runs."),
     "human": flag(Path, None, "--human LABELS", "The person's labels. With a collection, a further person's name."),
-    "judge": (options.Llm, None),
+    "judge": flag(str, None, "--judge NAME", "The LLM, if QRELS has several judges."),
     "person": flag(str, None, "--person NAME", "The person, in a collection or if LABELS has several."),
     "predictors": flag(list[str], None, "--predictor NAME", "A further LLM to predict from. Repeatable."),
     "passages": flag(Path, None, "--passages FILE", "The passages' texts, which make labels go further."),
-    "seed": (options.Seed, 0),
-    "scale": (options.ScaleOption, None),
-    "column": (options.Column, None),
-    "run_column": (options.RunColumn, None),
+    "seed": SEED,
+    "run_column": RUN_COLUMN,
     "human_column": flag(list[str], None, "--human-column ROLE=NAME", "Name a column of LABELS. Repeatable."),
-    "duplicates": (options.Duplicates, "error"),
-}
-_ADAPTIVE = {"adaptive": (Adaptive, False), "top": (Top, None), "baseline": (Baseline, None), "system": (System, None)}
+} | READING
+_ADAPTIVE = {"adaptive": ADAPTIVE} | AIM
 _TABLE = {
     "measures": flag(list[str], None, "--measure -m NAME", "As in DCG@10 or P(rel=2)@10. Repeatable."),
     "differences": flag(bool, False, "--differences", "Give a row per pair of systems."),
-    "format": (Format, "table"),
+    "format": FORMAT,
 }
 
 

@@ -1,9 +1,7 @@
 """The commands that set up a project: `init`, `fetch` and `lab`."""
 
 import os
-import socket
 import sysconfig
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -50,24 +48,7 @@ def lab(
     arguments = [
         f"--ServerApp.root_dir={root}",
         f"--LabApp.default_url=/lab/tree/{NOTEBOOKS}/{notebooks[0].name}",
-        f"--port={_claim_port(port)}",
+        f"--port={port}",
         "--allow-root",
     ]
     LabApp.launch_instance(arguments if browser else [*arguments, "--no-browser"])
-
-
-def _claim_port(first: int) -> int:
-    """A free port that no other `lab` has chosen. Jupyter looks for one long before it listens, so two could clash."""
-    from filelock import lock_descriptor
-    from jupyter_core.paths import jupyter_runtime_dir
-
-    (folder := Path(jupyter_runtime_dir())).mkdir(parents=True, exist_ok=True, mode=0o700)
-    for port in range(first, first + 50):
-        # It stays open, and so locked, until this process ends.
-        claim = os.open(folder / f"workbench-{port}.lock", os.O_CREAT | os.O_RDWR, 0o600)
-        with suppress(OSError, OverflowError):
-            socket.create_server(("localhost", port)).close()
-            if lock_descriptor(claim, blocking=False):
-                return port
-        os.close(claim)
-    return first

@@ -2,7 +2,7 @@ from typing import Any
 
 from workbench.analysis.correction.inputs import refuse_adaptive_options
 from workbench.cli import grading_options as grading
-from workbench.cli.options import Adaptive, Baseline, System, Top, flag, taking
+from workbench.cli.options import ADAPTIVE, AIM, flag, taking
 from workbench.messages import InputError, listing
 
 _LIVE = {
@@ -10,10 +10,7 @@ _LIVE = {
     "judge": flag(str, None, "--judge NAME", "With --adaptive: the LLM to start from."),
     "predictors": flag(list[str], None, "--predictor NAME", "A further LLM to predict from. Repeatable."),
     "human": flag(str, None, "--human NAME", "With --adaptive: a person whose labels count too."),
-    "top": (Top, None),
-    "baseline": (Baseline, None),
-    "system": (System, None),
-}
+} | AIM
 _NOT_LIVE = ("items", "unjudged", "sample", "criteria", "show", "renew", "adjudicate", "campaign", "gap")
 
 
@@ -24,7 +21,7 @@ _NOT_LIVE = ("items", "unjudged", "sample", "criteria", "show", "renew", "adjudi
     adjudicate=flag(bool, False, "--adjudicate", "Show all grades first, and record a final one."),
     campaign=flag(str, None, "--campaign NAME", "Grade your items of a campaign, or with --adjudicate its disputes."),
     gap=flag(float, None, "--gap N", "Adjudicate only a campaign's items whose grades are at least this far apart."),
-    adaptive=(Adaptive, False),
+    adaptive=ADAPTIVE,
     **_LIVE,
     leaderboard=flag(bool, True, "--leaderboard/--no-leaderboard", "With --adaptive: start with the systems on show."),
 )

@@ -17,7 +17,7 @@ from workbench.reading.content import Content
 from workbench.reading.table import Table, flatten, frame_table, record_table, rows_table
 
 _GRADES = usual_names("grade", "winner")
-_NO_DOCUMENT = usual_names("query_id", "query", "judge", "system")
+_NO_DOCUMENT = usual_names("query_id", "query", "judge", "system") | {"annotations", "votes", "reviews"}
 
 
 def read(content: Content) -> Table:
@@ -73,7 +73,8 @@ def nested_records(
         outer, inner = inner, f"{path}."
         rows = [(line, row) for line, one in rows for row in _expand(one, path)]
     table = record_table(rows, source, format, unit)
-    if not inner or _NO_DOCUMENT.intersection(last_part(name) for name in table.names if name.startswith(inner)):
+    names = map(last_part, [inner[:-1], *(name for name in table.names if name.startswith(inner))])
+    if not inner or _NO_DOCUMENT.intersection(names):
         return table
     # In a query's list of documents, an `id` is the document's. Beside the list, it is the query's.
     roles = {f"{outer}id": "query_id", f"{inner}id": "doc_id", f"{inner}_id": "doc_id"}
@@ -86,11 +87,12 @@ def _expand(record: Any, path: str) -> list[Any]:
     row = flatten(record) if isinstance(record, dict) else {}
     if not isinstance(inner := row.pop(path, None), list):
         return [record]
+    row = {name: value for name, value in row.items() if name not in ("score", "rank")}  # These are no row's own.
     return [row | flatten(one, f"{path}.") if isinstance(one, dict) else one for one in inner]
 
 
 def _list_to_expand(rows: list[dict[str, Any]], within: str, source: str, columns: Columns | None) -> str | None:
-    """The list that the user named, else the one with grades or documents, else the only one of a whole file."""
+    """The list that the user named, else the one with grades, documents or hits, else the only one of a whole file."""
     lists = {
         path: value for row in rows for path, value in row.items() if path.startswith(within) and _is_records(value)
     }
@@ -100,7 +102,7 @@ def _list_to_expand(rows: list[dict[str, Any]], within: str, source: str, column
     found = (
         [path for path in lists if any(f"{name}.".startswith(f"{path}.") for name in names_given(columns))]
         or [path for path, records in lists.items() if _names_in(records) & wanted]
-        or [path for path in lists if len(rows) == 1 and not is_answer]
+        or [path for path in lists if (len(rows) == 1 or last_part(path) in ("hits", "results")) and not is_answer]
     )
     if len(found) > 1:
         choices = {path: how_to_set("columns", "rows", path, columns or {}, "labels") for path in found}
