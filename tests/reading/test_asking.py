@@ -249,7 +249,7 @@ def test_a_known_grade_with_a_blank_is_still_asked_about():
 
 
 def test_counters_are_no_rivals_of_a_grade_that_never_varies():
-    rows = {"id": list("abcd"), "grade": 0, "prompt_tokens": [140, 141, 140, 141], "retries": [0, 1, 0, 0]}
+    rows = {"id": list("abcd"), "grade": 0, "prompt_tokens": [140, 141, 140, 141]}
     assert wb.read_labels(pl.DataFrame(rows))["grade"].to_list() == [0] * 4
 
 

@@ -24,7 +24,7 @@ _ANSWERS = re.compile(r"\b(gold|golden|human|expert|truth|answer|response|choice
 _ABOUT = re.compile(
     r"\b(count|time|timestamp|date|year|length|len|words|tokens|usage|cost|seconds|ms|duration|latency|distance|dist"
     r"|confidence|prob|probability|threshold|version|source|type|name|reasons?|reasoning|rationale|explanation"
-    r"|justification|age|group|epoch|retries|attempts?)$"
+    r"|justification|age|group)$"
 )
 REASON = "reason|rationale|explanation|justification"
 _MOST_VALUES, _LONGEST_GRADE = 11, 60

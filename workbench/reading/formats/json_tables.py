@@ -4,6 +4,7 @@ Nested objects get dotted names, and the one list of records that has documents 
 object may also be a frame from pandas, `{id: text}`, or `{topic: {document: value}}` as pytrec_eval and ranx keep it.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -87,7 +88,8 @@ def _expand(record: Any, path: str) -> list[Any]:
     row = flatten(record) if isinstance(record, dict) else {}
     if not isinstance(inner := row.pop(path, None), list):
         return [record]
-    row = {name: value for name, value in row.items() if name not in ("score", "rank")}  # These are no row's own.
+    for name in ("score", "rank"):  # Beside the list, these are no row's own.
+        row.pop(re.sub(r"[^.]*$", name, path, count=1), None)
     return [row | flatten(one, f"{path}.") if isinstance(one, dict) else one for one in inner]
 
 

@@ -81,7 +81,7 @@ class BoardView(CollectionView):
         if not self._measures:
             return []
         share = scores.select(pl.mean("judged_share")).item()
-        said = [f"{judge} labelled {percent(share)} of the rankings, and the rest counts as not relevant."]
+        said = [f"{judge} labelled {percent(share)} of the rankings, and the gaps move the scores."]
         with suppress(InputError):
             both = scores.join(
                 self._scored(self.chosen["criterion"], self.chosen["measure"], reference, False)[0],
