@@ -69,7 +69,8 @@ class Scale:
             return spec
         text = str(spec).strip()
         if ends := re.fullmatch(r"(-?\d{1,99})\s*(?:-|–|\.\.)\s*(-?\d{1,99})", text):
-            low, high = int(ends[1]), int(ends[2])
+            low = int(ends[1])
+            high = int(ends[2])
             if high - low >= _MOST_GRADES:
                 raise InputError(f"{spec!r} is not a scale: the limit is {_MOST_GRADES:,} grades.")
             if low < high:
@@ -93,7 +94,8 @@ class Scale:
         if not self.ordered:
             names = [self.name(value).replace("/", "\\/") for value in self.values]
             return "/".join(names) if len(names) > 1 else f"{names[0]}/"
-        low, high = self.values[0], self.values[-1]
+        low = self.values[0]
+        high = self.values[-1]
         if low < high and self.values == tuple(range(int(low), int(low) + len(self.values))):
             return f"{low:.0f}-{high:.0f}"
         return ",".join(repr(value).removesuffix(".0") for value in self.values)
@@ -240,14 +242,16 @@ def find_copies(labels: pl.DataFrame) -> dict[str, str]:
 
     Grades that were given blind in the widget are known to be a person's own.
     """
-    key, grade = [*label_key(labels), "grade"], pl.col("grade")
+    key = [*label_key(labels), "grade"]
+    grade = pl.col("grade")
     is_blind = pl.col("blind").any() if "blind" in labels else pl.lit(False)
     sizes = labels.group_by("judge", maintain_order=True).agg(
         pl.len(), suspect=(pl.len() - grade.unique_counts().max() >= _ENOUGH_FOR_A_COPY) & ~is_blind
     )
     sizes = sizes.sort("len", descending=True, maintain_order=True).with_row_index("place")
     places = dict(sizes.select("judge", "place").rows())
-    suspects, others = labels.select("judge", *key), labels.select(*key, original="judge")
+    suspects = labels.select("judge", *key)
+    others = labels.select(*key, original="judge")
     pairs = sizes.filter("suspect")
     # A few labels of each judge rule out nearly all pairs, at a small part of the cost of comparing them all.
     for most in (_ENOUGH_FOR_A_COPY, labels.height):
@@ -326,7 +330,8 @@ def relevant_from(labels: pl.DataFrame, grade: float | None = None) -> pl.Expr:
     """The lowest relevant grade of each row: `grade`, else the judge's declared one, else its scale's, else 1."""
     if grade is not None or "relevant_from" not in labels or not labels["relevant_from"].count():
         return pl.lit(1.0 if grade is None else float(grade))
-    declared, criterion = pl.col("relevant_from").cast(float), {"criterion"} & set(labels.columns)
+    declared = pl.col("relevant_from").cast(float)
+    criterion = {"criterion"} & set(labels.columns)
     if labels["relevant_from"].has_nulls():
         scale = pl.col("judge").replace_strict(common_scales(labels), default=None)
         return pl.coalesce(declared.max().over("judge", *criterion), declared.max().over(scale, *criterion), 1.0)

@@ -64,8 +64,10 @@ def mix_in_random(items: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
     # Each row's answer or passage, numbered from 0.
     answers = items.select(pl.struct(answer_key(items)).rle_id() if "part" in items else pl.row_index()).to_series()
     size = answers.n_unique()
-    by_urgency, by_chance = iter(range(size)), iter(np.random.default_rng(seed).permutation(size).tolist())
-    is_taken, order = [False] * size, []
+    by_urgency = iter(range(size))
+    by_chance = iter(np.random.default_rng(seed).permutation(size).tolist())
+    is_taken = [False] * size
+    order = []
     for place in range(size):
         row = next(row for row in (by_chance if place % 3 == 2 else by_urgency) if not is_taken[row])
         is_taken[row] = True
@@ -93,7 +95,8 @@ def with_weights(labels: pl.DataFrame, population: Population = "pool", pool_siz
     if choose(population, get_args(Population), "population") == "graded" or "picked" not in labels:
         return labels.with_columns(weight=pl.lit(1.0), itself_only=pl.lit(False))
     labels = pl.concat([labels, pl.DataFrame(schema=PICKING)], how="diagonal_relaxed").cast(PICKING)
-    picked, chance = pl.col("picked"), pl.when(picked="drawn").then("probability")
+    picked = pl.col("picked")
+    chance = pl.when(picked="drawn").then("probability")
     if labels.select((~picked.is_in(["drawn", "chosen"]) | ~chance.is_between(0, 1, closed="right")).any()).item():
         raise InputError("A label's `picked` must be drawn or chosen, and its `probability` above 0 and at most 1.")
     # Beside labels that are known to be drawn, or with what chance, those that do not say speak for themselves alone.

@@ -76,7 +76,8 @@ class RowIndex:
         bits = min(len(distinct).bit_length() + 3, max(len(distinct).bit_length(), 22))
         self._shift = np.uint64(64 - bits)
         slots = self._slots(distinct)
-        self._used, self._starts = np.zeros(1 << bits, bool), np.zeros(1 << bits, np.uint32)
+        self._used = np.zeros(1 << bits, bool)
+        self._starts = np.zeros(1 << bits, np.uint32)
         self._used[slots] = True
         self._starts[slots[::-1]] = np.arange(len(slots), dtype=np.uint32)[::-1]
 
@@ -95,7 +96,8 @@ class RowIndex:
     def _same(self, frame: pl.DataFrame, places: NDArray[np.uint32]) -> NDArray[np.bool_]:
         same = np.ones(frame.height, bool)
         for start in range(0, frame.height, _STEP):
-            ours, theirs = frame.slice(start, _STEP), self.rows[self._columns][places[start : start + _STEP]]
+            ours = frame.slice(start, _STEP)
+            theirs = self.rows[self._columns][places[start : start + _STEP]]
             for name in self._columns:
                 same[start : start + _STEP] &= ours[name].eq_missing(theirs[name]).to_numpy()
         return same
@@ -106,6 +108,7 @@ class RowIndex:
         rows = np.flatnonzero(self._used.take(self._slots(hashes)))
         places = self._places(hashes := hashes[rows])
         alike = np.flatnonzero(self._hashes.take(places) == hashes)
-        rows, places = rows[alike], places[alike]
+        rows = rows[alike]
+        places = places[alike]
         same = self._same(frame[self._columns][rows], places)
         return rows[same], places[same]

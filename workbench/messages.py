@@ -48,7 +48,8 @@ def _show_in_notebook(shell: Any, show_others: Any, message: Warning | str, *whe
     if not isinstance(message, DataWarning):
         show_others(message, *where, **options)
         return
-    text, request = f"Note: {message}", shell.get_parent()
+    text = f"Note: {message}"
+    request = shell.get_parent()
     cell = request.get("metadata", {}).get("cellId") or request.get("content", {}).get("code")
     shown = shell.user_ns.setdefault("_workbench_notes", {})
     first_cell, last_run = shown.get(text, (None, None))

@@ -38,7 +38,8 @@ def places_of(given: StrPath) -> list[Path]:
 
 def locate(collection: StrPath) -> Path:
     """A collection's folder. One that has only annotations so far need not exist."""
-    root, given = project_root(), Path(collection).expanduser()
+    root = project_root()
+    given = Path(collection).expanduser()
     is_name = given.name == collection != ".."
     if found := next(filter(Path.is_dir, places_of(collection)[not is_name :]), None):
         return found if found == root / DATA / given else found.resolve()
@@ -86,7 +87,8 @@ def _read_starter_files() -> dict[str, bytes]:
     import subprocess
     import zipfile
 
-    starter, parts = starter_root(), [NOTEBOOKS, f"{DATA}/sample", f"{DATA}/sample-rag", f"{ANNOTATIONS}/sample"]
+    starter = starter_root()
+    parts = [NOTEBOOKS, f"{DATA}/sample", f"{DATA}/sample-rag", f"{ANNOTATIONS}/sample"]
     if (starter / ".git").exists() and shutil.which("git"):
         done = subprocess.run(["git", "archive", "--format=zip", "HEAD", *parts], cwd=starter, capture_output=True)
         if done.returncode == 0:

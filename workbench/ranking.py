@@ -21,7 +21,8 @@ class Rankings:
 
     def __init__(self, rows: pl.DataFrame, starts: Ints | None = None) -> None:
         """`starts` are the rows' `group_starts`, where those are known."""
-        self.rows, key = rows, ranking_key(rows)
+        self.rows = rows
+        key = ranking_key(rows)
         starts = group_starts(rows, key) if starts is None else starts
         self.heads = rows[starts]
         """The first row of each ranking."""
@@ -60,14 +61,16 @@ class Rankings:
 
         Scores compare as 32-bit floats, as in pytrec_eval and published TREC results. trec_eval 10 uses 64.
         """
-        score, number = self.rows["score"].to_numpy(), self.number
+        score = self.rows["score"].to_numpy()
+        number = self.number
         if choose(precision, ("float32", "float64"), "precision") == "float32":
             with np.errstate(over="ignore"):
                 score = score.astype(np.float32)
         within = number[1:] == number[:-1]
         if self._scattered or ((score[1:] > score[:-1]) & within).any():
             order = _by_score(number, score)
-            score, number = score[order], number[order]
+            score = score[order]
+            number = number[order]
             within = number[1:] == number[:-1]
         else:
             order = np.arange(len(score))
@@ -85,7 +88,8 @@ class Rankings:
 
     def ranked(self, precision: Precision = "float32") -> pl.DataFrame:
         """The rows in rank order, with their `rank`."""
-        order, places = self.order(precision), np.arange(self.rows.height)
+        order = self.order(precision)
+        places = np.arange(self.rows.height)
         rows = self.rows if (order == places).all() else self.rows[order]
         rank = places + 1 - np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
         return rows.with_columns(rank=pl.Series(rank, dtype=pl.Int32))

@@ -36,7 +36,8 @@ def draw_counts(units: int, resamples: int, seed: int) -> Floats:
     """How often each unit is drawn in each resample: one row per resample."""
     if units * resamples > MOST_DRAWS:
         raise InputError(f"For {units:,} topics, the limit is {MOST_DRAWS // units:,} resamples. Ask for fewer.")
-    rng, counts = np.random.default_rng(seed), np.empty((resamples, units))
+    rng = np.random.default_rng(seed)
+    counts = np.empty((resamples, units))
     if units < _MANY_UNITS:
         counts[:] = rng.multinomial(units, np.full(units, 1 / units), resamples)
     else:
@@ -80,8 +81,11 @@ def stretched_interval(values: Floats, units: Ints, confidence: float) -> tuple[
     The correction is that of `interval`, made by stretching the plain percentiles away from the data's value. Resamples
     of five units or so have short tails, so neither side is let be shorter than that of Student's interval.
     """
-    tail, critical = (1 - confidence) / 2, np.array([_critical_value(int(own), confidence) for own in units])
-    (low, high), z, spread = _percentiles(values[1:], tail), -NormalDist().inv_cdf(tail), np.sqrt(_variance(values[1:]))
+    tail = (1 - confidence) / 2
+    critical = np.array([_critical_value(int(own), confidence) for own in units])
+    low, high = _percentiles(values[1:], tail)
+    z = -NormalDist().inv_cdf(tail)
+    spread = np.sqrt(_variance(values[1:]))
     below, above = (critical * np.maximum(side / z, spread) for side in (values[0] - low, high - values[0]))
     return _unless_a_point(values[0] - below, values[0] + above)
 
@@ -99,12 +103,14 @@ def share_interval(values: Floats, units: Ints, confidence: float) -> tuple[Floa
     resamples give c. Where they are all alike they cannot, and c is that of a proportion, the largest there can be.
     """
     mean = np.clip(values[0], 0, 1)
-    room, variance = mean * (1 - mean), _variance(values[1:])
+    room = mean * (1 - mean)
+    variance = _variance(values[1:])
     c = np.where(
         np.minimum(room, variance * 1e8) > 1e-12, ratio(variance, room), ratio(np.maximum(units - 1, 0), units**2)
     )
     k = np.where(np.isnan(variance), np.nan, c) * [_critical_value(int(own), confidence) ** 2 for own in units]
-    centre, half = (mean + k / 2) / (1 + k), np.sqrt(k * room + k**2 / 4) / (1 + k)
+    centre = (mean + k / 2) / (1 + k)
+    half = np.sqrt(k * room + k**2 / 4) / (1 + k)
     return np.clip(centre - half, 0, mean), np.clip(centre + half, mean, 1)
 
 
@@ -121,7 +127,8 @@ def _percentiles(draws: Floats, tail: float) -> tuple[Floats, Floats]:
     """Of each column; NaN where most draws are undefined."""
     if not len(draws) or math.isnan(tail):
         return np.full(draws.shape[1:], np.nan), np.full(draws.shape[1:], np.nan)
-    ordered, defined = np.sort(draws, axis=0), (~np.isnan(draws)).sum(axis=0)
+    ordered = np.sort(draws, axis=0)
+    defined = (~np.isnan(draws)).sum(axis=0)
 
     def quantile(share: float) -> Floats:
         position = share * np.maximum(defined - 1, 0)

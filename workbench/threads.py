@@ -36,7 +36,8 @@ def parallel_map(work: Callable[[Part], Result], parts: Iterable[Part]) -> Gener
         return result
 
     threads = min(pl.thread_pool_size() + 1, _MOST_THREADS)
-    pool, started = ThreadPoolExecutor(threads), deque[Future[tuple[Result | InputError, list[str]]]]()
+    pool = ThreadPoolExecutor(threads)
+    started = deque[Future[tuple[Result | InputError, list[str]]]]()
     try:
         for part in parts:
             started.append(pool.submit(copy_context().run, attempt, part))

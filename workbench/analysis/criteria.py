@@ -47,7 +47,8 @@ def by_criterion(analysis: Callable[Arguments, pl.DataFrame]) -> Callable[Argume
             labels = labels_frame(call.arguments["labels"])
         if "criterion" not in labels or labels.is_empty():
             return analyse_draws(labels)
-        results, left_out = [], {}
+        results = []
+        left_out = {}
         for (criterion,), own in labels.group_by("criterion", maintain_order=True):
             try:
                 result = analyse_draws(own).with_columns(criterion=pl.lit(criterion, pl.String))

@@ -19,7 +19,9 @@ def pool_draws(estimates: Floats, errors: Floats, df: ArrayLike) -> tuple[Floats
     The variance is U + (1 + 1/m) B, where U is the mean of the squared errors and B the variance of the estimates.
     The degrees of freedom are Barnard and Rubin's (1999). Draws that do not differ give the ordinary result.
     """
-    draws, df, apart = len(estimates), np.asarray(df), estimates - estimates[0]
+    draws = len(estimates)
+    df = np.asarray(df)
+    apart = estimates - estimates[0]
     between = (1 + 1 / draws) * apart.var(axis=0, ddof=draws > 1)
     variance = np.mean(errors**2, axis=0) + between
     missing = ratio(between, variance)

@@ -33,7 +33,8 @@ def pool_depth(labels: Labels, *, relevant_from: float | None = None) -> pl.Data
     >>> pool_depth(labels).to_dicts()
     [{'judge': 'j', 'query_id': 't1', 'judged': 2, 'relevant': 1, 'grade_0': 1, 'grade_2': 1}]
     """
-    labels, grade = as_labels(labels), pl.col("grade")
+    labels = as_labels(labels)
+    grade = pl.col("grade")
     frames.require_order(labels, "Counting relevant documents")
     grades = labels["grade"].unique().sort()
     mix = {f"grade_{value:g}": (grade == value).sum() for value in grades} if len(grades) <= _MOST_GRADE_COLUMNS else {}
@@ -70,7 +71,8 @@ def unjudged(runs: Runs, labels: Labels, *, depth: int = 10, new_topics: bool = 
     >>> wb.unjudged(sample.runs, sample.labels).height
     284
     """
-    labels, pooled = qrels_of(as_labels(labels)), pool(runs, depth=depth)
+    labels = qrels_of(as_labels(labels))
+    pooled = pool(runs, depth=depth)
     if labels.height and not new_topics:
         pooled = pooled.join(labels, on="query_id", how="semi", maintain_order="left")
     return pooled.join(labels, on=PAIR, how="anti", maintain_order="left")
@@ -148,7 +150,8 @@ def coverage(runs: Runs, labels: Labels, *, depth: int = 10) -> pl.DataFrame:
     >>> wb.coverage(sample.runs, sample.labels).select("judge", "labels", "pool_share").row(0)
     ('author-model', 339, 1.0)
     """
-    runs, labels = runs_frame(runs), qrels_of(as_labels(labels))
+    runs = runs_frame(runs)
+    labels = qrels_of(as_labels(labels))
     topics = (
         labels.with_columns(pool=pl.col("doc_id").n_unique().over("query_id"))
         .group_by("judge", "query_id", maintain_order=True)
@@ -195,12 +198,14 @@ def leave_one_out(runs: Runs, labels: Labels, measure: Measures = "nDCG@10", *, 
     >>> round(wb.leave_one_out(sample.runs, sample.labels, "AP", depth=3)["change"].min(), 3)
     -0.078
     """
-    runs, labels = ranked(runs_frame(runs)), as_labels(labels)
+    runs = ranked(runs_frame(runs))
+    labels = as_labels(labels)
     if len(wanted := as_measures(measure)) != 1:
         raise InputError("Leaving one out takes one measure.")
     labels = labels_for(wanted, labels)
     full = evaluate(runs, labels, wanted)
-    unique, parts = _found_by_one_run(runs, depth), [full.clear()]
+    unique = _found_by_one_run(runs, depth)
+    parts = [full.clear()]
     for (system,), run in runs.partition_by("system", as_dict=True).items():
         kept = labels.join(unique.filter(system=system), on=PAIR, how="anti", maintain_order="left")
         if kept.height:

@@ -113,7 +113,8 @@ def add_annotators(design: Design, names: list[str]) -> Design:
 
 def hand_over(design: Design, unfinished: pl.DataFrame, giver: str, taker: str) -> tuple[Design, int]:
     """The giver's `unfinished` answers or passages go to the taker. Returns the design, and how many items moved."""
-    people, former = pl.col("annotators"), pl.col("formerly")
+    people = pl.col("annotators")
+    former = pl.col("formerly")
     items = join(design.items, list_answers(unfinished).with_columns(unfinished=True), "left")
     moves = pl.col("unfinished") & ~people.list.contains(taker)
     moved, left = items.select(moved=moves.sum(), left=pl.sum("unfinished") - moves.sum()).row(0)

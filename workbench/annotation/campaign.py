@@ -79,7 +79,8 @@ class Campaign:
 
     def __repr__(self) -> str:
         design = self.design
-        topics, loads = design.items["query_id"].n_unique(), self.items().height * len(design.rubric)
+        topics = design.items["query_id"].n_unique()
+        loads = self.items().height * len(design.rubric)
         return (
             f"Campaign {self.name} of {self.collection.name}: {count(design.items.height, 'item')} on "
             f"{count(topics, 'topic')}, {count(loads, 'grade')} to be given by {listing(design.annotators)}."
@@ -130,7 +131,8 @@ class Campaign:
         return grades.filter("adjudicated") if grades["adjudicated"].any() else grades
 
     def _read_logs(self, *people: str | pl.Expr, only_blind: bool = False) -> pl.DataFrame:
-        design, wanted = self.design, with_criteria(self._assignments(*people), self.design.rubric)
+        design = self.design
+        wanted = with_criteria(self._assignments(*people), self.design.rubric)
 
         def counts(line: Record) -> bool:
             return design.owns(line) and not (only_blind and (line.get("blind") is False or line["grade"] is None))
@@ -163,11 +165,13 @@ class Campaign:
 
         `known` counts the person's grades that have a known grade, and `accuracy` is the share that match it.
         """
-        labels, design = self.labels(), self.design
+        labels = self.labels()
+        design = self.design
         known = design.items.select(*design.key, known=pl.coalesce("^known$", pl.lit(None, pl.Float64)))
         if (path := _known_path(self.path)).is_file():
             known = read_log(path).rename({"grade": "known"}).select(*label_key(labels), "known")
-        assigned, table = self._assignments("annotators"), pl.DataFrame({"judge": design.annotators})
+        assigned = self._assignments("annotators")
+        table = pl.DataFrame({"judge": design.annotators})
         work = join(labels, known, "left").with_columns(accuracy=pl.col("grade") == pl.col("known"))
         for part in (
             assigned.group_by("judge").len("assigned"),
@@ -191,7 +195,9 @@ class Campaign:
 
     def progress(self) -> pl.DataFrame:
         """Each item and criterion: its `annotators` so far, their `grades`, `notes` and `gap`, and who is `waiting`."""
-        labels, design, grade = self.labels(), self.design, pl.col("grade")
+        labels = self.labels()
+        design = self.design
+        grade = pl.col("grade")
         key = label_key(labels)
         is_unordered = pl.col("scale").str.contains("/").any()
         gap = pl.when(is_unordered).then((grade.n_unique() > 1).cast(float)).otherwise(grade.max() - grade.min())
@@ -223,7 +229,8 @@ class Campaign:
         Whoever has least gets them first, and whoever has handed over gets none.
         """
         with lock_for_update(self.path):
-            design, labels = self.design, as_labels(self.collection.labels)
+            design = self.design
+            labels = as_labels(self.collection.labels)
             queue, source = queues.list_items(self.collection, items, None, unjudged, labels, design.annotators, 0)
             pool, _ = _freeze_texts(queue, self.collection, design.rubric, design.show)
             longer = assigning.add_items(design, pool, source, labels, sample, stratify)
@@ -265,7 +272,8 @@ class Campaign:
         """
         if (labels := as_labels(labels)).is_empty():
             return 0
-        design, labels = self.design, queues.as_items(labels)
+        design = self.design
+        labels = queues.as_items(labels)
         if not isinstance(source, str) or not source.strip():
             raise InputError('source says who or what gave the grades, as in "typed into a spreadsheet".')
         open_to = with_criteria(self._assignments("annotators", "formerly"), design.rubric)
@@ -282,7 +290,8 @@ class Campaign:
         }
         entered = 0
         for label in labels.iter_rows(named=True):
-            book, key = books[label["judge"]], record_key(label)
+            book = books[label["judge"]]
+            key = record_key(label)
             new = {"grade": label["grade"], "adjudicated": adjudicate}
             new |= {name: printable(str(label[name])) for name in ("note", "text_hash") if label.get(name)}
             if new.items() <= book.state(key).items():
@@ -354,9 +363,11 @@ def create_campaign(
     Campaign pilot of sample: 60 items on 19 topics, 120 grades to be given by ann, bo and cy.
     """
     campaign = _locate(load_for(collection, scale), name, folder)
-    collection, path = campaign.collection, campaign.path
+    collection = campaign.collection
+    path = campaign.path
     logs = _open_new_logs(collection, annotators)
-    names, labels = [log.annotator for log in logs], as_labels(collection.labels)
+    names = [log.annotator for log in logs]
+    labels = as_labels(collection.labels)
     rubric = offer_rubric(collection, criteria, scale, logs, labels.filter(~pl.col("judge").is_in(names)))
     queue, source = queues.list_items(collection, items, cell, unjudged, labels, names, seed)
     pool, shown = _freeze_texts(queue, collection, rubric, show)
@@ -374,7 +385,8 @@ def create_campaign(
     design = validate(Design, settings, f"The campaign {name}")
     if design.per_item > len(names):
         raise InputError(f"{per_item} people cannot grade each item, with only {count(len(names), 'annotator')}.")
-    right, mixed_in = None if known is None else _read_known(known, collection, design), None
+    right = None if known is None else _read_known(known, collection, design)
+    mixed_in = None
     if checks is not None:
         if right is None:
             raise InputError("Checks are items of known grade. Say whose grades those are, with known= or --known.")
@@ -459,7 +471,8 @@ def _freeze_texts(
     items, shown = queues.read_texts(queue, collection, rubric, show)
     if taken := [name for name in shown if name in ASSIGNMENT]:
         raise InputError(f"A campaign has a column {listing(taken)} of its own. Rename the one to show.")
-    key, usual = item_key(items), look_up(collection, items.select(item_key(items)))
+    key = item_key(items)
+    usual = look_up(collection, items.select(item_key(items)))
     items = items.select(name for name in items.columns if name in (*key, "system", *PICKING, *shown))
     for name in {*shown} & {*usual.columns} - {*key}:
         items = items.with_columns(pl.when(pl.col(name).ne_missing(usual[name])).then(name).alias(name))

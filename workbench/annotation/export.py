@@ -104,7 +104,8 @@ def as_sheet(labels: pl.DataFrame, separator: str) -> str:
 
 def _require_whole_scale(labels: pl.DataFrame, top: list[str], over: str) -> None:
     """A whole qrels file that never reaches the top grade of the labels above it is likely on a shorter scale."""
-    scales, highest = judge_scales(only_judges(labels, [*top, over])), max(labels.filter(judge=over)["grade"])
+    scales = judge_scales(only_judges(labels, [*top, over]))
+    highest = max(labels.filter(judge=over)["grade"])
     for judge, scale in scales.items():
         if scale and not scales[over] and highest < scale.values[-1]:
             raise InputError(

@@ -22,7 +22,9 @@ class Queue:
     """
 
     def __init__(self, items: pl.DataFrame, shown: list[str], rubric: Rubric, *, has_own_texts: bool) -> None:
-        self.shown, self.rubric, self._hashed = shown, rubric, shown if has_own_texts else []
+        self.shown = shown
+        self.rubric = rubric
+        self._hashed = shown if has_own_texts else []
         self.items = items
         self.ask_for(with_criteria(items, rubric))
 
@@ -53,7 +55,8 @@ class Queue:
 
     def provenance(self, place: int) -> Record:
         """What a label records of its item: how it was picked, its system, and a hash of the texts that were read."""
-        item, text_hash = self.item(place), hash_texts(self.items[self.labels[place, "row"]], self._hashed)
+        item = self.item(place)
+        text_hash = hash_texts(self.items[self.labels[place, "row"]], self._hashed)
         return {name: item.get(name) for name in ("system", *PICKING)} | {"text_hash": text_hash[0]}
 
 
@@ -61,7 +64,9 @@ class Gradebook:
     """In a campaign, only that campaign's lines count. Outside one, all do."""
 
     def __init__(self, log: AnnotationLog, queue: Queue, campaign: Design | None = None) -> None:
-        self.log, self.queue, self._campaign = log, queue, campaign
+        self.log = log
+        self.queue = queue
+        self._campaign = campaign
         self._tag = campaign.name if campaign else None
 
     def counts(self, line: Record) -> bool:

@@ -29,13 +29,16 @@ class AnnotationLog:
     """What was wrong with the file when it was opened."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.annotator = path, path.stem
+        self.path = path
+        self.annotator = path.stem
         self._forget()
 
     def _forget(self) -> None:
         self.histories: dict[Key, list[Record]] = {}
         self.other_judges: set[str] = set()
-        self._offset, self._lines, self._tail = 0, 0, b""
+        self._offset = 0
+        self._lines = 0
+        self._tail = b""
 
     def refresh(self) -> set[Key]:
         """Read what was added since last time, and return the labels that it changed."""
@@ -83,7 +86,8 @@ class AnnotationLog:
 def open_log(collection: Collection, annotator: str) -> AnnotationLog:
     """The annotator's log, unless appending under that name would spoil another file or judge."""
     log = AnnotationLog(log_path(collection.annotations, annotator))
-    name, path = log.annotator, log.path
+    name = log.annotator
+    path = log.path
     try:
         with collect_notes() as log.notes:
             log.refresh()

@@ -71,7 +71,8 @@ def _mark_if_picked_by_grade(items: pl.DataFrame, others: pl.DataFrame) -> pl.Da
 
 def _most_disputed_first(collection: Collection, others: pl.DataFrame, seed: int) -> pl.DataFrame:
     """The keys of all items. If they carry their own texts and none is disputed, they are in random order."""
-    own, judges = collection.items, set(judge_names(others))
+    own = collection.items
+    judges = set(judge_names(others))
     # The first few grades of a colleague do not make the queue of all who come later.
     is_new = judges <= {path.stem for path in collection.annotations.glob("*.jsonl")}
     sources = [own] if is_new or "system_a" not in own else []
@@ -109,7 +110,8 @@ def keep_queue(fresh: pl.DataFrame, log: AnnotationLog, kind: str, *, renew: boo
     It is kept as a campaign of one, so that nobody's later labels change it.
     """
     stem = log.path.parent / "queues" / f"{log.annotator}.{hashlib.sha256(kind.encode()).hexdigest()[:8]}"
-    path, old = Path(f"{stem}{SUFFIX}"), Path(f"{stem}.toml")
+    path = Path(f"{stem}{SUFFIX}")
+    old = Path(f"{stem}.toml")
     if not renew and (path.is_file() or old.is_file()):
         first = read_design(path).items if path.is_file() else read_old_queue(old)
         if not (new := join(full_key(fresh), full_key(first), "anti").height):

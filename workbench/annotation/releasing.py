@@ -34,7 +34,9 @@ _CARD_END = "<!-- What you add below this line is kept when the campaign is rele
 
 
 def release(campaign: "Campaign", output: Path, adjudicator: str | None, labelled_by: str | None) -> None:
-    design, collection, labels = campaign.design, campaign.collection, campaign.labels()
+    design = campaign.design
+    collection = campaign.collection
+    labels = campaign.labels()
     rulings = labels.clear() if adjudicator is None else campaign.rulings(adjudicator)
     if (everyones := pl.concat([labels, rulings], how="diagonal")).is_empty():
         raise InputError(f"Nobody has graded an item of {campaign.name} yet, so there is nothing to release.")

@@ -87,7 +87,8 @@ def with_names(scale: Scale, *declared: Scale | None) -> Scale:
 
 def offer_guidelines(collection: Collection, rubric: Rubric, given: str | None) -> str:
     """The collection's guidelines speak of the collection's grades, so they go with no other scale."""
-    own, plain = collection.scale, rubric.get(NO_CRITERION)
+    own = collection.scale
+    plain = rubric.get(NO_CRITERION)
     fits = not (own and plain) or (str(own) == str(plain.scale) and own.names in ((), plain.scale.names))
     return printable((collection.guidelines if fits else "") if given is None else given).strip()
 

@@ -24,7 +24,8 @@ def _divisor(gold: int, edition: int) -> int:
 
 def items(gold: Sequence[Hashable], given: Sequence[Hashable], edition: int) -> dict[str, float]:
     hits = [item in gold for item in given]
-    found, missed = sum(hits), sum(item not in given for item in gold)
+    found = sum(hits)
+    missed = sum(item not in given for item in gold)
     precisions = (
         so_far / rank for rank, (hit, so_far) in enumerate(zip(hits, accumulate(hits), strict=True), 1) if hit
     )
@@ -34,17 +35,20 @@ def items(gold: Sequence[Hashable], given: Sequence[Hashable], edition: int) -> 
 
 def snippets(gold: Sequence[Snippet], given: Sequence[Snippet], edition: int) -> dict[str, float]:
     """By characters. The official `map` counts any snippet of a gold snippet's document, even with no overlap."""
-    gold, given = _merge_snippets(gold), _merge_snippets(given)
+    gold = _merge_snippets(gold)
+    given = _merge_snippets(given)
     shared = sum(_overlap(s, g) for s in given for g in gold if document_id(s.document) == document_id(g.document))
     values = with_f1(share(shared, sum(map(_size, given))), share(shared, sum(map(_size, gold))))
     official = corrected = overlap = size = 0.0
     for snippet in given:
         overlaps = [_overlap(snippet, g) for g in gold if g.document == snippet.document]
-        overlap, size = overlap + sum(overlaps), size + _size(snippet)
+        overlap = overlap + sum(overlaps)
+        size = size + _size(snippet)
         official += share(overlap, size) if overlaps else 0.0
         corrected += share(overlap, size) if any(overlaps) else 0.0
     divisor = _divisor(len(gold), edition)
-    official, corrected = share(official, divisor), share(corrected, divisor)
+    official = share(official, divisor)
+    corrected = share(corrected, divisor)
     # With no gold to divide by, the evaluator adds 0 to GMAP's sum of logarithms, as if the answer were perfect.
     values |= {"map": official, "gmap": official if divisor else 1 - EPSILON}
     return values | {"map_corrected": corrected, "gmap_corrected": corrected}
@@ -122,11 +126,13 @@ def list_measures(gold: Answer, given: Answer, edition: int) -> dict[str, float]
     for entry in tries:
         if match := next((right for right in unfound if right & entry), None):
             unfound.remove(match)
-    found, missed = len(rights) - len(unfound), sum(not any(right & entry for entry in tries) for right in unfound)
+    found = len(rights) - len(unfound)
+    missed = sum(not any(right & entry for entry in tries) for right in unfound)
     strict = with_f1(share(found, len(tries)), share(found, found + missed))
     return strict | with_f1(share(soft, len(tries)), share(soft, len(rights)), "soft_")
 
 
 def _similarity(gold: str, given: str) -> float:
-    a, b = set(gold.split()), set(given.split())
+    a = set(gold.split())
+    b = set(given.split())
     return share(2 * len(a & b), len(a) + len(b))

@@ -58,12 +58,14 @@ def answers(gold: StrPath, *submissions: StrPath, encoding: str | None = None) -
     ['gold', 'prediction']
     """
     with other_encoding(encoding):
-        asked, submitted = [q for q in read_questions(gold) if q.exact_answer], _read(submissions)
+        asked = [q for q in read_questions(gold) if q.exact_answer]
+        submitted = _read(submissions)
     rows = []
     for system, questions in submitted.items():
         given = {question.id: _format_answer(question) for question in questions}
         rows += [(system, q.id, q.type, q.body, _format_answer(q), given.get(q.id)) for q in asked]
-    texts, lists = ("system", "query_id", "kind", "question"), ("gold", "prediction")
+    texts = ("system", "query_id", "kind", "question")
+    lists = ("gold", "prediction")
     schema = pl.Schema({**dict.fromkeys(texts, pl.String()), **dict.fromkeys(lists, pl.List(pl.String))})
     return pl.DataFrame(rows, schema, orient="row")
 
@@ -104,7 +106,8 @@ def rules_of(edition: int) -> int:
 def score_questions(
     gold: Sequence[BioasqQuestion], submissions: Mapping[str, Sequence[BioasqQuestion]], edition: int
 ) -> pl.DataFrame:
-    edition, rows = rules_of(edition), []
+    edition = rules_of(edition)
+    rows = []
     for question in gold:
         if question.exact_answer and not question.type:
             raise InputError(

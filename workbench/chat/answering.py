@@ -195,7 +195,8 @@ class Answering:
 
     def run_here(self, local: LocalModel, questions: Sequence[ChatQuestion]) -> Report[Choice]:
         """Answer in batches of one temperature, each saved as it ends."""
-        questions, results = sorted(questions, key=temperature), []
+        questions = sorted(questions, key=temperature)
+        results = []
         for start in tqdm(range(0, len(questions), local.batch_size), desc=self.model, unit="batch", disable=None):
             results += self.run(questions[start : start + local.batch_size], local.ask)
         return Report(results, f"run on {local.model.device}")

@@ -181,7 +181,8 @@ def rejudge(
         items = as_items(items)
         if "turn" not in items or (pairs and "system_a" not in items):
             raise InputError("The items must be rows of the benchmark's ratings, or for pairs, of its votes.")
-        pairs, items = "system_a" in items, items.select(*item_key(items), *PICKING.keys() & items.columns)
+        pairs = "system_a" in items
+        items = items.select(*item_key(items), *PICKING.keys() & items.columns)
         items = _shuffle_sides(items) if pairs else items
     collection = as_collection(benchmark, pairs=pairs)
     return opening.rejudge(
@@ -216,7 +217,8 @@ def with_dialogues(
     sides = {"system_a": "_a", "system_b": "_b"} if "system_a" in keys else {"doc_id": ""}
     rows = []
     for item in keys.iter_rows(named=True):
-        query_id, texts = item["query_id"], {}
+        query_id = item["query_id"]
+        texts = {}
         for turn in range(1, item["turn"] + 1):
             texts[f"question_{turn}"] = asked.get((query_id, turn))
             texts |= {f"answer{end}_{turn}": said.get((item[side], query_id, turn)) for side, end in sides.items()}
@@ -288,7 +290,9 @@ def drop_rewritten(labels: pl.DataFrame, *texts: pl.DataFrame) -> pl.DataFrame:
 
 def _with_logs(labels: pl.DataFrame, name: str, scale: Scale) -> pl.DataFrame:
     """A log has one scale, so the votes' logs have a folder of their own. Grades on criteria are not among these."""
-    parts, key, models = [labels], item_key(labels), judge_names(labels)
+    parts = [labels]
+    key = item_key(labels)
+    models = judge_names(labels)
     for path in sorted((project_root() / ANNOTATIONS / name).glob("[!.]*.jsonl")):
         if (log := read_log(path).filter(CRITERION == NO_CRITERION)).is_empty():
             continue

@@ -30,7 +30,9 @@ def position_bias(
     votes = as_labels(votes)
     if not {"game_1", "game_2"} <= set(votes.columns) or (votes := votes.drop_nulls(["game_1", "game_2"])).is_empty():
         raise InputError("Position bias needs pairwise judgments that were made in both orders.")
-    one, two, rows = pl.col("game_1"), pl.col("game_2"), []
+    one = pl.col("game_1")
+    two = pl.col("game_2")
+    rows = []
     kinds = {
         "consistent": one == two,
         "always_first": (one == A) & (two == B),
@@ -62,7 +64,8 @@ def length_bias(
     rows = []
     for (judge, system), own in judged_lengths(ratings).group_by("judge", "doc_id", maintain_order=True):
         ranks = own.select("query_id", x=pl.col("length").rank(), y=pl.col("grade").rank())
-        x, y = pl.col("x"), pl.col("y")
+        x = pl.col("x")
+        y = pl.col("y")
         amounts = [x * 0 + 1, x, y, x * x, y * y, x * y]
         rows.append(
             {"judge": judge, "system": system, "n": own.height}

@@ -71,7 +71,8 @@ def leaderboard(
             raise InputError("A baseline needs pairwise judgments, and these are single.")
         choose(baseline, distinct_values(scores, "system"), "system")
         scores = scores.filter((pl.col("system") == baseline) | (pl.col("opponent") == baseline))
-    columns, value = board_columns(scores, by), pl.col("value")
+    columns = board_columns(scores, by)
+    value = pl.col("value")
     ranked = scores if baseline is None else scores.filter(pl.col("system") != baseline)
     counts = {"judged": value.count(), "failed": value.null_count()}
     if paired:

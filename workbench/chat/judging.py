@@ -106,7 +106,8 @@ def judge(
             judge=pl.lit(model), automatic_zero=pl.Series([why or None for why in zeros], dtype=pl.String)
         )
         grading = Grading(games, variants[games["prompt"][0]], max_tokens=max_tokens, variants=variants)
-        size, each = len(sides[0]), _find_output(folder, model, mode, pfmt)
+        size = len(sides[0])
+        each = _find_output(folder, model, mode, pfmt)
         # The matches by their file and key. Each has its first game's row, its place, and its question's id as written.
         matches: dict[Path, dict[Any, Fields]] = {}
         for place, game in enumerate(games.gather_every(size).iter_rows(named=True)):
@@ -207,8 +208,10 @@ def _find_output(folder: Path, judge: str, mode: str, pfmt: bool) -> Callable[[s
     """pfmt has a file of single judgments for each model, and MT-bench one for all. What is there already wins."""
     root = folder / JUDGMENTS
     stem = file_stem(judge, [path.name.rpartition("_")[0] for path in root.glob("*")])
-    each, together = root / f"{stem}_single", root / f"{stem}_{'single' if mode == 'single' else 'pair'}.jsonl"
-    is_apart, existing = mode == "single" and (each.is_dir() or (pfmt and not together.exists())), answer_files(each)
+    each = root / f"{stem}_single"
+    together = root / f"{stem}_{'single' if mode == 'single' else 'pair'}.jsonl"
+    is_apart = mode == "single" and (each.is_dir() or (pfmt and not together.exists()))
+    existing = answer_files(each)
     return lambda system: each / f"{file_stem(system, existing)}.jsonl" if is_apart else together
 
 
@@ -220,7 +223,9 @@ def _make_games(
     checked: list[str],
 ) -> pl.DataFrame:
     """An item for each turn that its systems have answered, with the name and the slots of its FastChat prompt."""
-    paired, rows, unchecked = len(sides[0]) == 2, [], set()
+    paired = len(sides[0]) == 2
+    rows = []
+    unchecked = set()
     right = {row[1:3]: row[3] for row in references.iter_rows()}
     for question in questions:
         query_id = question.query_id
@@ -292,7 +297,9 @@ def _store(path: Path, matches: dict[Any, Fields], grading: Grading, labels: lis
 
     A failure never replaces a grade.
     """
-    rows, spared, is_changed = [], 0, False
+    rows = []
+    spared = 0
+    is_changed = False
     with lock_for_update(path):
         # Read anew, since a run on other models may have written to it meanwhile.
         with collect_notes():
@@ -317,7 +324,8 @@ def _store(path: Path, matches: dict[Any, Fields], grading: Grading, labels: lis
 def _make_record(match: Fields, grading: Grading, labels: list[Fields]) -> Fields:
     record = {"question_id": match["question_id"], "judge": [match["judge"], match["prompt"]], "turn": match["turn"]}
     for game, row in enumerate(match["rows"], 1):
-        grade, prefix = labels[row]["grade"], "" if "doc_id" in match else f"g{game}_"
+        grade = labels[row]["grade"]
+        prefix = "" if "doc_id" in match else f"g{game}_"
         record[f"{prefix}user_prompt"] = grading.messages(row)[-1]["content"]
         record[f"{prefix}judgment"] = labels[row]["reasoning"] or labels[row]["reply"] or fastchat.ERROR
         if prefix:

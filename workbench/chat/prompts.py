@@ -78,7 +78,8 @@ class _Written(Record):
 
 def read_prompts(path: StrPath) -> dict[str, Prompt]:
     """FastChat's file of prompts. Those under other names than the eight that are used are passed over."""
-    prompts, known = {}, built_in("en")
+    prompts = {}
+    known = built_in("en")
     for line in read_lines(path):
         written = line.read(_Written)
         if usual := known.get(written.name):

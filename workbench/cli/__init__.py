@@ -67,7 +67,8 @@ def _with_reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     parameters = [*signature.parameters.values()]
     for name, annotation in added.items():
         parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
-    reading.__name__, reading.__doc__ = command.__name__, command.__doc__
+    reading.__name__ = command.__name__
+    reading.__doc__ = command.__doc__
     reading.__annotations__ = {one.name: one.annotation for one in parameters}
     reading.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     return reading

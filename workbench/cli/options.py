@@ -132,7 +132,8 @@ def labels_and_preferences(
     try:
         return labels_from(paths, column, scale, duplicates), None
     except PreferencesError:
-        columns, files = named_columns(column), list(expand(paths))
+        columns = named_columns(column)
+        files = list(expand(paths))
     paired = [file for file in files if holds_preferences(open_table(file, columns))]
     graded = [file for file in files if file not in paired]
     labels = labels_from(graded, column, scale, duplicates) if graded else None

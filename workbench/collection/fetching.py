@@ -113,7 +113,8 @@ def _ignore_in_git(root: Path, files: list[Path]) -> None:
     """Ignore exactly these files, so that a user's own labels beside them are still tracked."""
     for file in files:
         top, name, *rest = file.relative_to(root).parts
-        ignore, line = root / top / name / ".gitignore", "/" + "/".join(rest)
+        ignore = root / top / name / ".gitignore"
+        line = "/" + "/".join(rest)
         lines = read_text(ignore).splitlines() if ignore.exists() else ["# Fetched files", "/.gitignore"]
         if line not in lines:
             write_text(ignore, "\n".join([*lines, line, ""]), own=True)

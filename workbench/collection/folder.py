@@ -36,14 +36,16 @@ class Deferred:
 
     def whole(self) -> pl.DataFrame:
         if self.kept is None or not self.is_whole:
-            self.kept, self.is_whole = self.read(None), True
+            self.kept = self.read(None)
+            self.is_whole = True
         return self.kept
 
     def covering(self, ids: pl.Series, likely: Iterable[pl.Series]) -> pl.DataFrame:
         """Rows that take in `ids`. Reading is slow, so it also keeps those that are `likely` to be asked for."""
         if self.kept is None or not (self.is_whole or self._kept_ids.issuperset(ids)):
             wanted = self._kept_ids.union(ids, *(own.unique() for own in likely))
-            self.kept, self._kept_ids = self.read(pl.Series(list(wanted), dtype=pl.String)), wanted
+            self.kept = self.read(pl.Series(list(wanted), dtype=pl.String))
+            self._kept_ids = wanted
         return self.kept
 
 
@@ -73,13 +75,15 @@ def _ask_kind(table: Table, question: str, *kinds: str) -> InputError:
 
 def labels_or_runs(table: Table) -> str:
     """What a table of numbers holds. The user's word or our folders tell; else the header; else we ask."""
-    folders, given = Path(table.source).parts[:-1], table.columns.keys()
+    folders = Path(table.source).parts[:-1]
+    given = table.columns.keys()
     if given & {"score", "rank"} or ("runs" in folders and "grade" not in given):
         return "runs"
     if "grade" in given or {"llm", *PEOPLE_FOLDERS}.intersection(folders) or " ".join(table.header) == _BEIR:
         return "labels"
     if not table.fixed:
-        scores, free = score_columns(table), free_columns(table)
+        scores = score_columns(table)
+        free = free_columns(table)
         is_graded = {*named_like_grades(free)} - {*scores} or table.has("reasoning") or table.named("judge")
         if is_graded or not table.has("doc_id") or ({*free} - {*scores} and not scores):
             return "labels"
@@ -112,7 +116,9 @@ class Folder:
     """Reads every file, and keeps track of what became of each."""
 
     def __init__(self, paths: dict[str, Path], settings: Settings) -> None:
-        self._paths, self._settings, self._encoding = paths, settings, options.get().encoding
+        self._paths = paths
+        self._settings = settings
+        self._encoding = options.get().encoding
         self._tables: dict[str, list[Table]] = defaultdict(list)
         self._outcomes: dict[str, tuple[Any, ...]] = {}
         """The kind, format, rows and detail of each file."""
@@ -143,7 +149,8 @@ class Folder:
             return None if pairs["query_id"].count() else self.runs.whole()
 
         with settings.reading(ANNOTATIONS):
-            scales, rule = settings.scales, settings.duplicates
+            scales = settings.scales
+            rule = settings.duplicates
             self.labels = self._combine(labels, lambda found: combine(found, scales, rule, find_topics, topics))
         self.queries = self._with_labels_texts(_respell_topics(topics, set(pairs["query_id"].unique().drop_nulls())))
         del self._tables["labels"]

@@ -147,7 +147,8 @@ class Collection:
         self.require(judges=2, named=[named, against])
         if named == (reference := self.choose_reference(against)):
             raise InputError(f"{named} is the reference. Name another judge to set beside it.")
-        own, judge = self.labels.filter(judge=reference), pl.col("judge")
+        own = self.labels.filter(judge=reference)
+        judge = pl.col("judge")
         both = self.labels.filter(judge == named if named else judge != reference)
         both = both.join(own, on=label_key(own), nulls_equal=True, maintain_order="left")
         if both.is_empty():
@@ -172,7 +173,8 @@ class Collection:
         """
         if copies := sorted(find_copies(self.labels).keys() - {self.reference}):
             note(f"Left out {listing(copies)}, which only repeats another judge's labels.")
-        labels, people = self.labels.filter(~pl.col("judge").is_in(copies)), [p for p in self.people if p not in copies]
+        labels = self.labels.filter(~pl.col("judge").is_in(copies))
+        people = [p for p in self.people if p not in copies]
         return replace_fields(self, labels=labels, people=people)
 
     def _summary(self) -> str:
@@ -234,7 +236,8 @@ def load(
     settings = settings.model_copy(update=given)
     with other_encoding(encoding):
         found = Folder({shown: path for shown, path in paths.items() if not settings.ignores(shown)}, settings)
-    files, scales = found.files(), settings.scales
+    files = found.files()
+    scales = settings.scales
     if (files["kind"] == "left out").all():
         raise InputError(f"{folder}: found no labels, runs or texts.")
     rows = drop_outdated(found.labels, found.items)
@@ -246,7 +249,8 @@ def load(
         unknown := {settings.reference, *settings.people, *settings.llms, *settings.judges} - {None, *judges}
     ):
         note(f"{SETTINGS} names {listing(sorted(map(str, unknown)))}, but the judges are {listing(judges, 12)}.")
-    source, judge = pl.col("source").cast(str), pl.col("judge")
+    source = pl.col("source").cast(str)
+    judge = pl.col("judge")
     is_logged = source.is_in(list(files.filter(format=LOG)["file"]))
     is_person = is_logged | source.str.contains(f"(^|/)({'|'.join(PEOPLE_FOLDERS)})/") | judge.is_in(settings.people)
     sources = rows.unique(["judge", "source"], maintain_order=True).filter(~judge.is_in(settings.llms))
@@ -313,7 +317,8 @@ def _note_stray_logs(collection: Collection, logged: pl.DataFrame, others: pl.Da
 
 def collect_items(name: str, items: pl.DataFrame, labels: pl.DataFrame, scale: Scale, guidelines: str) -> Collection:
     """A benchmark's items and labels as a collection. People's logs and saved judges are where any collection's are."""
-    path, annotations = project_root() / DATA / name, project_root() / ANNOTATIONS / name
+    path = project_root() / DATA / name
+    annotations = project_root() / ANNOTATIONS / name
     logs = [log for log in sorted(annotations.glob("[!.]*.jsonl")) if log.stat().st_size]
     if files := [*logs, *path.glob("llm/*.jsonl")]:
         added = drop_outdated(read_labels(files), items)
@@ -355,7 +360,8 @@ def with_texts(collection: Collection, items: pl.DataFrame, names: Sequence[str]
     `passage` and all of the items' own. A text that a row already has is kept. Others are found by the key columns
     that both have, so that a part gets the texts of its answer.
     """
-    items, own = with_item_key(items), collection.items
+    items = with_item_key(items)
+    own = collection.items
     key = item_key(own)
     # Questions, answers and parts may stand in one frame, each with as much of the key as it needs.
     levels = [part for _, part in own.group_by(pl.col(key).is_null(), maintain_order=True)]

@@ -108,7 +108,8 @@ class Grading:
         tokens = (usage.prompt_tokens, usage.completion_tokens) if usage.prompt_tokens else (None, None)
         taken = [*tokens, result.cost, result.saved_cost, usage.duration or None]
         for place, (name, criterion) in enumerate(self.prompt.rubric.items()):
-            scale, verdicts = criterion.scale, [completion[place] for completion in result.values]
+            scale = criterion.scale
+            verdicts = [completion[place] for completion in result.values]
             lacking = next((why for why in verdicts if isinstance(why, str)), None)
             grade = reasoning = None
             extras: list[Any] = []

@@ -95,7 +95,8 @@ def judge(
     if isinstance(pairs, Collection) or (
         isinstance(pairs, str | os.PathLike) and not Path(pairs).expanduser().is_file()
     ):
-        collection, skip = pairs, False if skip is None else skip
+        collection = pairs
+        skip = False if skip is None else skip
     elif not (isinstance(pairs, pl.DataFrame) and "query_id" in pairs):
         pairs = read_items(pairs)
     if not isinstance(collection, Collection | None):

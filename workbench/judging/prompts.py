@@ -131,10 +131,12 @@ def make_prompt(
     `prompt` is a built-in one's name, a text, or a file with a text or one JSON chat message. A text that places any of
     the item's texts is the whole request. Any other is the system message, and the item's texts follow it.
     """
-    pattern, has_criteria = compile_pattern(result_regex) if result_regex else None, NO_CRITERION not in rubric
+    pattern = compile_pattern(result_regex) if result_regex else None
+    has_criteria = NO_CRITERION not in rubric
     if pattern and len(rubric) > 1:
         raise InputError("A result regex finds one grade, so it cannot go with several criteria.")
-    is_passage, name = not has_criteria and set(PASSAGE) <= set(shown), built_in_name(prompt)
+    is_passage = not has_criteria and set(PASSAGE) <= set(shown)
+    name = built_in_name(prompt)
     shown, layout = (PASSAGE, BUILT_IN[name or "en"][1]) if is_passage else (shown, None)
     message = _built_in_message(name, rubric, columns, is_passage) if name else _read_prompt(prompt)
     text = message["content"]
@@ -273,7 +275,8 @@ def _check_template(placed: Sequence[str], shown: Sequence[str]) -> None:
 
 def _describe(rubric: Rubric) -> tuple[str, Json]:
     """A rubric in words, and the JSON schema of a reply to it."""
-    lines, schemas = [], {}
+    lines = []
+    schemas = {}
     for name, criterion in rubric.items():
         scale = criterion.scale
         grades = [_as_written(grade, scale) for grade in scale.values]
@@ -303,7 +306,8 @@ def _as_turns(examples: pl.DataFrame | StrPath | None, prompt: Prompt) -> list[M
         return number_examples(read_examples(examples)) if examples else []
     if prompt.pattern:
         raise InputError("With a result regex, give the examples as a file of messages in the form it matches.")
-    has_criteria, messages = NO_CRITERION not in prompt.rubric, []
+    has_criteria = NO_CRITERION not in prompt.rubric
+    messages = []
     groups = examples.partition_by(item_key(examples)) if has_criteria else examples.iter_slices(1)
     for number, labels in enumerate(groups, 1):
         reply = {}

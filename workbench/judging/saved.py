@@ -97,7 +97,8 @@ class _NotOursError(InputError):
 
 def _describe(report: Report[Any], grading: Grading, client: Client, earlier: Json) -> Json:
     """The settings as the cache has them for these replies, as far as they hold for the `earlier` ones too."""
-    prompt, may_ignore = grading.prompt, client.endpoint.may_ignore
+    prompt = grading.prompt
+    may_ignore = client.endpoint.may_ignore
     parameters = {name: value for name, value in client.parameters.items() if not may_ignore(name)}
     usages = [result.usage for row, result in enumerate(report.results) if result.values and row not in grading.settled]
     asked = parameters.pop("temperature", grading.temperature)

@@ -34,7 +34,8 @@ def _grade(texts: list[str], grades: list[Any], steps: int) -> Json:
         {word[:5] for word in re.findall(r"\w{4,}|\d+|[^\W\x00-\u2e7f]", text.lower())}
         for text in (texts[0], " ".join(texts[1:]))
     )
-    shared, size = len(query & passage), len(grades)
+    shared = len(query & passage)
+    size = len(grades)
     return {
         "reasoning": f"Simulated: {shared} of {len(query)} key words recur.",
         "grade": grades[min(size - 1, steps * size * shared // max(1, 4 * len(query)))],

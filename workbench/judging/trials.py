@@ -104,7 +104,9 @@ def try_prompts(
     if isinstance(collection, pl.DataFrame):
         if items is None:
             raise InputError("With a frame of labels, give the items that they grade, as items=.")
-        data, labels, runs = None, as_labels(with_item_key(collection)), pl.DataFrame(schema=RUNS)
+        data = None
+        labels = as_labels(with_item_key(collection))
+        runs = pl.DataFrame(schema=RUNS)
         against = choose(against or listing(judge_names(labels)), judge_names(labels), "judge")
         name = f"the labels of {against}"
     else:
@@ -177,7 +179,8 @@ def try_prompts(
 
 def _choose_reference(labels: pl.DataFrame, rubric: Rubric) -> pl.DataFrame:
     """A judge's own grades on the rubric, as `reference`. Those with no criterion count for a rubric of one."""
-    judge, lone = labels["judge"][0], next(iter(rubric)) if len(rubric) == 1 else None
+    judge = labels["judge"][0]
+    lone = next(iter(rubric)) if len(rubric) == 1 else None
     labels = (qrels_of(labels) if "subtopic" in labels else labels).filter(~pl.coalesce("^automatic$", False))
     criterion = pl.coalesce("^criterion$", pl.lit(lone, pl.String))
     labels = labels.select(
@@ -233,7 +236,9 @@ def _draw(items: pl.DataFrame, shown: list[str], sample: int | None, seed: int) 
 
 def _run(tried: dict[Any, tuple[Grading, Client]], budget: float | None) -> tuple[pl.DataFrame, list[tuple[str, str]]]:
     """The labels, each trial's under its name, and the judges that were asked. They share the budget."""
-    labels, judges, accounts = [], [], {client.account for _, client in tried.values()}
+    labels = []
+    judges = []
+    accounts = {client.account for _, client in tried.values()}
     with held_notes():
         for names, (grading, client) in tried.items():
             if budget is not None:
@@ -253,7 +258,8 @@ def _run(tried: dict[Any, tuple[Grading, Client]], budget: float | None) -> tupl
 
 def _compare(graded: pl.DataFrame, kept: pl.Expr, runs: pl.DataFrame, measure: str, seed: int) -> pl.DataFrame:
     """A row for each judge on one criterion."""
-    n, status = pl.col("n"), pl.col("status")
+    n = pl.col("n")
+    status = pl.col("status")
     rows = graded.group_by("judge", "criterion", maintain_order=True).agg(
         n=pl.count("grade"),
         failures=(status == "failed").sum(),

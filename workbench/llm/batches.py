@@ -66,7 +66,8 @@ class Batches:
     """The batches that hold a job's requests. `paid` has what each reply that this run collected has cost."""
 
     def __init__(self, job: Job, sdk: openai.AsyncOpenAI) -> None:
-        self.job, self.execute = job, job.cache.db.execute
+        self.job = job
+        self.execute = job.cache.db.execute
         self.sdk = sdk.with_options(max_retries=3, timeout=600)
         self.path: Any = "/chat/completions" if job.endpoint.api_version else "/v1/chat/completions"
         self.queued_tokens = 0
@@ -104,10 +105,12 @@ class Batches:
 
         Otherwise a batch would fail a day later, and each run made to collect would renew the budget.
         """
-        job, account = self.job, self.job.account
+        job = self.job
+        account = self.job.account
         refused, raised = job.cache.last_settings(job.asker)
         for line in self._lines(every=True):
-            sent, is_own = json.loads(line.sent), line.key in job.first
+            sent = json.loads(line.sent)
+            is_own = line.key in job.first
             if is_own:
                 raised = max(raised, sent.get("raised", 0))
             if is_own or not account.covered.isdisjoint([line.key, sent.get("opening")]):
@@ -121,14 +124,16 @@ class Batches:
 
     def _most_cost(self, line: BatchLine) -> float:
         """The most that a line can cost. It goes by the bounds that were stored with it, if any were."""
-        job, sent = self.job, json.loads(line.sent)
+        job = self.job
+        sent = json.loads(line.sent)
         if line.key in job.first and "most_tokens" not in sent:
             return job.account.ceiling(job.render(job.first[line.key]), sent["n"], batch=True)
         prompt, completion = sent.get("most_tokens", (0, 0))
         return job.account.most(prompt, completion, line.state != "tried")
 
     async def _collect(self) -> None:
-        job, account = self.job, self.job.account
+        job = self.job
+        account = self.job.account
         files: dict[str, dict[str, BatchLine]] = defaultdict(dict)
         for line in self._lines():
             if line.state == "pending":
@@ -210,9 +215,11 @@ class Batches:
                         yield record
 
     def _settle(self, line: BatchLine, record: Json) -> None:
-        job, sent = self.job, json.loads(line.sent)
+        job = self.job
+        sent = json.loads(line.sent)
         response = record.get("response") or {}
-        status, body = response.get("status_code") or 500, response.get("body") or record
+        status = response.get("status_code") or 500
+        body = response.get("body") or record
         if re.search(r"batch_(expired|cancell?ed)", str(record.get("error"))):
             self._update(line, "returned", 0.0, "its batch ended before it ran")
             return
@@ -222,9 +229,11 @@ class Batches:
             if status != 200:
                 raise protocol.read_error(status, body, sent["parameters"], job.endpoint)
             usable = job.receive(attempt, protocol.read_completion(body, job.endpoint), sent, batch=True)
-            state, self.paid[line.key] = "answered" if usable else "faulty", attempt.paid
+            state = "answered" if usable else "faulty"
+            self.paid[line.key] = attempt.paid
         except protocol.Fault as fault:
-            state, attempt.error = _STATES.get(fault.kind, "faulty"), fault.message
+            state = _STATES.get(fault.kind, "faulty")
+            attempt.error = fault.message
             if fault.kind == "refused":
                 job.refuse(fault.parameter, fault.message)
                 attempt.error = fault.parameter
@@ -254,7 +263,8 @@ class Batches:
 
         An error proves nothing here: an Azure deployment for batches takes no direct requests.
         """
-        job, todo = self.job, self.job.todo()
+        job = self.job
+        todo = self.job.todo()
         if len(todo) <= TRIAL_ABOVE or any(line.state != "tried" for line in self._lines()):
             return
         trial = replace(job, first={}, results={}, tally=Counter(), show_progress=lambda steps: None)
@@ -290,7 +300,8 @@ class Batches:
                 text = json.dumps(record, ensure_ascii=False).encode() + b"\n"
                 if chunk and (len(chunk) == MOST_LINES or file.tell() + len(text) > MOST_BYTES):
                     await self._start(file, chunk, tokens)
-                    chunk, tokens = {}, 0
+                    chunk = {}
+                    tokens = 0
                 file.write(text)
                 chunk[key] = sent
                 tokens += size
@@ -299,7 +310,9 @@ class Batches:
 
     def _admit(self) -> Iterator[tuple[str, Any, Any, int]]:
         """The requests to submit now. The others have failed for good, or wait for money or for room."""
-        job, account, lines = self.job, self.job.account, self._lines()
+        job = self.job
+        account = self.job.account
+        lines = self._lines()
         faults = defaultdict(list)
         for line in lines:
             if line.state in ("faulty", "rejected"):
@@ -308,13 +321,17 @@ class Batches:
         limits = self.execute("SELECT file_id, queue_limit FROM batches WHERE queue_limit IS NOT NULL")
         room = min((limit for file_id, limit in limits if file_id in files), default=None)
         for key in job.todo():
-            attempt, tried = job.attempt(key), faults[key]
+            attempt = job.attempt(key)
+            tried = faults[key]
             body, sent = job.prepare(attempt)
-            tokens, ceiling = attempt.request.likely_tokens(), account.ceiling(attempt.request, sent["n"], batch=True)
+            tokens = attempt.request.likely_tokens()
+            ceiling = account.ceiling(attempt.request, sent["n"], batch=True)
             if not attempt.missing:
                 job.finish(key, attempt.result("cached"))
             elif len(tried) >= MOST_UNUSABLE or any(line.state == "rejected" for line in tried):
-                attempt.error, attempt.text, attempt.paid = tried[-1].error, tried[-1].text, self.paid[key]
+                attempt.error = tried[-1].error
+                attempt.text = tried[-1].text
+                attempt.paid = self.paid[key]
                 job.finish(key, attempt.result("failed"))
             elif room is not None and self.queued_tokens and self.queued_tokens + tokens > room:
                 job.finish(key, Result("pending", error=_NO_ROOM))

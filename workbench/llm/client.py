@@ -56,7 +56,8 @@ class Report(Generic[T]):
 
     def shortfalls(self, noun: str) -> list[str]:
         """A sentence for each reason that some items have no answer."""
-        tally, found = self.tally, []
+        tally = self.tally
+        found = []
         if reasons := Counter(result.error for result in self.results if result.status == "failed"):
             found.append(f"{count(tally['failed'], noun)} failed. Most often: {reasons.most_common(1)[0][0]}.")
         if tally["pending"]:
@@ -129,7 +130,9 @@ class Client:
         if budget is not None and not 0 <= budget < math.inf:
             raise InputError(f"The budget must be 0 or more US dollars, not {budget!r}.")
         self.model, self.parallel, self.batch, self.timeout = model, parallel, batch, timeout
-        self.cache, self.progress, self.parameters = cache, progress, _check_parameters(parameters, reasoning_effort)
+        self.cache = cache
+        self.progress = progress
+        self.parameters = _check_parameters(parameters, reasoning_effort)
         self.endpoint = find_endpoint(model, base_url, api_key)
         self.account = Account(find_price(self.endpoint, price), budget)
         if budget is not None and self.account.price is None:
@@ -173,11 +176,14 @@ class Client:
 
     def estimate(self, size: int, render: Render, parse: Parse) -> pl.DataFrame:
         """One row on what `run` would send, with no call. `max_cost` bounds one try of each request."""
-        price, calls = self.account.price, []
+        price = self.account.price
+        calls = []
         with self._job(size, render, parse) as (job, _):
             for attempt in map(job.attempt, sorted(set(job.todo()) - job.cache.waiting())):
-                request, n = attempt.request, attempt.missing
-                prompt, reply = request.likely_tokens(), n * min(LIKELY_REPLY_TOKENS, request.max_tokens)
+                request = attempt.request
+                n = attempt.missing
+                prompt = request.likely_tokens()
+                reply = n * min(LIKELY_REPLY_TOKENS, request.max_tokens)
                 cost = price(prompt, reply, self.batch, 0, 0) if price else 0
                 calls.append(
                     (1, prompt, reply, n * request.max_tokens, cost, self.account.ceiling(request, n, self.batch))
@@ -270,7 +276,8 @@ def _run_in_thread(work: Awaitable[None], job: Job) -> None:
             result_of(running)
         except KeyboardInterrupt:
             with suppress(KeyboardInterrupt):
-                job.stopped, job.interrupted = "Interrupted", True
+                job.stopped = "Interrupted"
+                job.interrupted = True
                 if job.flying:
                     say(f"Waiting for {count(job.flying, 'request')} in flight. Interrupt again to give up.")
                 result_of(running)

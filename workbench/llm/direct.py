@@ -99,7 +99,8 @@ class Sender:
 
     async def _admit(self, attempt: Attempt) -> bool:
         """Wait until a call may leave. False if the run has stopped, or the budget can never cover it."""
-        job, account = self.job, self.job.account
+        job = self.job
+        account = self.job.account
         while not job.stopped:
             ceiling = account.ceiling(attempt.request, 1 if "n" in job.refused else attempt.missing)
             # Under a budget the first call goes alone, to show how the server counts tokens.
@@ -117,8 +118,10 @@ class Sender:
 
     async def _call(self, attempt: Attempt, body: Json, sent: Json) -> int:
         """One HTTP call, with its cost held until it ends. Returns the number of usable completions."""
-        job, account = self.job, self.job.account
-        ceiling, started = account.ceiling(attempt.request, sent["n"]), time.monotonic()
+        job = self.job
+        account = self.job.account
+        ceiling = account.ceiling(attempt.request, sent["n"])
+        started = time.monotonic()
         account.held += ceiling
         job.flying += 1
         try:
@@ -130,7 +133,8 @@ class Sender:
             if fault.kind in ("lost", "spent"):
                 account.doubtful += ceiling
             if fault.kind == "busy" and started > self.slowed_at:
-                self.allowed, self.slowed_at = max(1.0, self.allowed / 2), time.monotonic()
+                self.allowed = max(1.0, self.allowed / 2)
+                self.slowed_at = time.monotonic()
             raise
         except asyncio.CancelledError:
             account.doubtful += ceiling
@@ -162,7 +166,8 @@ class Sender:
         If it has, the prompt counts as many tokens without the oldest. That takes a second call, which Ollama does not
         bill, and which only a prompt longer than any that was whole needs.
         """
-        messages, size = body["messages"], sent["most_tokens"][0]
+        messages = body["messages"]
+        size = sent["most_tokens"][0]
         oldest = next((one for one in messages[:-1] if one["role"] != "system"), None)
         if not (reply.from_ollama and reply.prompt_tokens and oldest and size > self.longest_whole_prompt):
             return False
@@ -174,7 +179,8 @@ class Sender:
 
     def _adapt(self, attempt: Attempt, fault: Fault, sent: Json) -> bool:
         """Change the request, if another form of it may succeed."""
-        job, account = self.job, self.job.account
+        job = self.job
+        account = self.job.account
         if fault.kind == "refused":
             job.refuse(fault.parameter, fault.message)
         elif fault.kind == "spent":

@@ -100,7 +100,8 @@ def find_endpoint(model: str, base_url: str | None = None, api_key: str | None =
     names = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"] if model.startswith("claude") else list(_KEYS)
     # The address gets one spelling, and its query is kept apart, since a query can hold a key.
     parts = check_url(address.strip())
-    origin, query = _origin(parts.geturl()), dict(parse_qsl(parts.query))
+    origin = _origin(parts.geturl())
+    query = dict(parse_qsl(parts.query))
     url = origin + parts.path.rstrip("/").removesuffix("/chat/completions")
     if f"{url}/v1" in (OPENAI, ANTHROPIC):
         url += "/v1"

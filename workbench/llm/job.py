@@ -50,7 +50,8 @@ class Attempt:
                 self.values.append(parse(choice))
                 self.kept.choices.append(choice)
             except UnusableReply as reason:
-                self.error, self.text = str(reason), choice.text
+                self.error = str(reason)
+                self.text = choice.text
         return before - self.missing
 
     def result(self, status: Status) -> Result[Any]:
@@ -100,7 +101,8 @@ class Job:
 
     def prepare(self, attempt: Attempt) -> tuple[Json, Json]:
         """The body of the next call, and what `receive` must know of it. A batch stores that for a later run."""
-        request, account = attempt.request, self.account
+        request = attempt.request
+        account = self.account
         limit = max(request.max_tokens, min(account.raised_limit, attempt.highest_limit))
         body = protocol.make_body(request, attempt.missing, limit, self.endpoint, self.refused)
         body = {name: value for name, value in (body | self.parameters).items() if value is not None}
@@ -119,8 +121,11 @@ class Job:
         self, attempt: Attempt, reply: protocol.Completion, sent: Json, batch: bool, was_cut: bool = False
     ) -> int:
         """Pay for a reply, and commit what is usable. Returns the number of usable choices."""
-        account, request, kept = self.account, attempt.request, attempt.kept
-        limit, cost = max(request.max_tokens, sent.get("raised", 0)), None
+        account = self.account
+        request = attempt.request
+        kept = attempt.kept
+        limit = max(request.max_tokens, sent.get("raised", 0))
+        cost = None
         if account.price and reply.prompt_tokens:
             cost = account.price(reply.prompt_tokens, reply.completion_tokens, batch, reply.cached, reply.written)
             account.spent += cost
@@ -132,10 +137,12 @@ class Job:
                 )
         else:
             account.doubtful += account.ceiling(request, sent["n"], batch)
-        attempt.paid, kept.cost = add(attempt.paid, cost), add(kept.cost, cost)
+        attempt.paid = add(attempt.paid, cost)
+        kept.cost = add(kept.cost, cost)
         kept.prompt_tokens = add(kept.prompt_tokens, reply.prompt_tokens or None)
         kept.completion_tokens = add(kept.completion_tokens, reply.completion_tokens)
-        kept.refused, kept.raised = sent.get("refused"), sent.get("raised")
+        kept.refused = sent.get("refused")
+        kept.raised = sent.get("raised")
         if was_cut:
             raise protocol.Fault(
                 "unfit",
@@ -143,7 +150,8 @@ class Job:
                 "the prompt to fit its context. Start it with a longer one (for Ollama, set OLLAMA_CONTEXT_LENGTH)",
             )
         if reply.withheld:
-            attempt.error, attempt.text = reply.withheld, None
+            attempt.error = reply.withheld
+            attempt.text = None
         if usable := attempt.offer(reply.choices, self.parse):
             self.cache.put(attempt.key, self.endpoint.model, self.asker, kept)
         if attempt.missing and any(one.cut and (reply.has_thought or only_thought(one)) for one in reply.choices):

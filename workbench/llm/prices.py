@@ -72,7 +72,8 @@ class Account:
         # Prompt tokens that a server has been seen to add, beyond our bound.
         self.hidden_tokens = 0
         # The token limit that the model has been found to need for its thinking, and the highest to try.
-        self.raised_limit, self.highest_limit = 0, HIGHEST_LIMIT
+        self.raised_limit = 0
+        self.highest_limit = HIGHEST_LIMIT
         # The keys of the whole task, finished or not, and the part of `held` that each line of a batch has.
         self.covered: set[str] = set()
         self.lines: dict[tuple[str, str], float] = {}

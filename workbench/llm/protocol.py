@@ -170,7 +170,8 @@ def read_completion(payload: Any, endpoint: Endpoint) -> Completion:
         value = find(payload, "usage", *path)
         return int(value) if isinstance(value, int | float) and 0 <= value < 1e12 else 0
 
-    prompt, visible = tokens("prompt_tokens"), tokens("completion_tokens")
+    prompt = tokens("prompt_tokens")
+    visible = tokens("completion_tokens")
     # Gemini counts a model's thinking in the total alone.
     completion = max(visible, tokens("total_tokens") - prompt)
     thoughts = map(payload["choices"][0]["message"].get, ("reasoning", "reasoning_content"))

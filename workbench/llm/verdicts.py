@@ -136,7 +136,8 @@ def read_verdicts(choice: Choice, scales: Mapping[str, Scale]) -> list[Verdict |
     >>> read_verdicts(Choice('{"true": "no"}'), dict.fromkeys(["true", "brief"], Scale.parse("0=no,1=yes")))
     [Verdict(grade=0.0, reasoning='', probabilities=None), 'the reply has no verdict on brief']
     """
-    text, given = _answer_of(choice, ""), ()
+    text = _answer_of(choice, "")
+    given = ()
     for value, start, end in _find_json(text):
         if isinstance(value, tuple) and not all(re.search(r"\w", side) for side in _around(text, start, end)):
             given = value if any(_members(value, name) for name in scales) else given
@@ -185,11 +186,13 @@ def without_thinking(text: str, wanted: str = "") -> str:
     tags = [(tag, tag[2].lower()) for tag in _TAG.finditer(plain) if f"{tag[2]}>" not in wanted]
     last_closing = {name: tag.start() for tag, name in tags if tag[1]}
     kept: list[str] = []
-    position, inside = 0, None
+    position = 0
+    inside = None
     for tag, name in tags:
         if inside is None and not tag[1]:
             before = plain[max(position, tag.start() - 20) : tag.start()]
-            opens_line, closes = not before.rpartition("\n")[2].strip(), last_closing.get(name, -1) > tag.start()
+            opens_line = not before.rpartition("\n")[2].strip()
+            closes = last_closing.get(name, -1) > tag.start()
             if _THINKING.search(name):
                 is_thinking = opens_line or closes
             else:
@@ -197,11 +200,13 @@ def without_thinking(text: str, wanted: str = "") -> str:
                 is_thinking = (opens_line or ends_line) and closes and not _ANSWER.search(name)
             if is_thinking:
                 kept.append(text[position : tag.start()])
-                position, inside = tag.start(), name
+                position = tag.start()
+                inside = name
         elif tag[1] and (name == inside or (inside is None and _THINKING.search(name))):
             # With no opening tag, the server's chat template has opened the thinking.
             kept.append(" " * (tag.end() - position))
-            position, inside = tag.end(), None
+            position = tag.end()
+            inside = None
             if _STRUCTURED.match(text, position):
                 break
     return "".join([*kept, " " * (len(text) - position) if inside else text[position:]])
@@ -276,13 +281,15 @@ def _find_json(text: str) -> Iterator[tuple[Any, int, int]]:
         try:
             value, end = _DECODER.raw_decode(text, opening.start())
         except (ValueError, RecursionError):
-            value, end = None, opening.end()
+            value = None
+            end = opening.end()
         yield value, opening.start(), end
 
 
 def _usual_forms(text: str, form: Form = "any") -> Iterator[_Found]:
     """Every verdict in the text. Whatever is inside JSON's strings is quotation, and a list of scores is no verdict."""
-    outside, answered = text, False
+    outside = text
+    answered = False
     for value, start, end in _find_json(text):
         opens = not text[:start].strip("` \t\r\n").removeprefix("json")
         if value is not None:

@@ -95,7 +95,8 @@ def items(answers: pl.DataFrame) -> pl.DataFrame:
     >>> wb.qa.items(wb.qa.load("sample")).columns[:5]
     ['query_id', 'doc_id', 'system', 'question', 'answer']
     """
-    answer, gold = pl.col("prediction").fill_null("").alias("answer"), pl.col("gold").list.join(" | ")
+    answer = pl.col("prediction").fill_null("").alias("answer")
+    gold = pl.col("gold").list.join(" | ")
     zero = pl.when(~answer.str.contains(r"\S")).then(pl.lit("No answer"))
     return matched(answers).select(
         *PAIR, "system", "question", answer, gold_answers=gold, context="context", automatic_zero=zero
@@ -112,7 +113,8 @@ def judge(answers: pl.DataFrame, *, model: str, name: str | None = None, **optio
     """
     from workbench.judging import pipeline
 
-    rows, prompt = items(answers), Path(__file__).with_name("prompt.txt").read_text("utf-8")
+    rows = items(answers)
+    prompt = Path(__file__).with_name("prompt.txt").read_text("utf-8")
     if not options.get("criteria"):
         if "prompt" in options or "query" in getattr(options.get("examples"), "columns", ()):
             prompt = prompt.replace(_TASK, "{query}").replace("{answer}", "{passage}")

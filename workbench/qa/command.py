@@ -32,7 +32,8 @@ def command(
         save_figures(values.filter(measure="f1"), figures, **bootstrap)
     setting = SETTING
     if not values["split"].count():  # Only MLQA's files name a split.
-        values, setting = values.drop("split"), SETTING[1:]
+        values = values.drop("split")
+        setting = SETTING[1:]
     if by:
         print_table(values, format or "table")
     elif dataset.is_file() and predictions.is_file() and not format:

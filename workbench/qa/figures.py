@@ -70,7 +70,8 @@ def english_gap(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure
     >>> figure = wb.plot.english_gap(wb.leaderboard(gaps, by=["context_language", "question_language"]), measure="f1")
     """
     board, name = _one_measure(board, measure)
-    context, question = pl.col("context_language"), pl.col("question_language")
+    context = pl.col("context_language")
+    question = pl.col("question_language")
     same = board.filter(context == question)
     board = (
         same.with_columns(row=context) if same.height else board.with_columns(row=context + ", asked in " + question)

@@ -44,7 +44,8 @@ def tokens(text: str, language: str) -> list[str]:
 def _compare(prediction: str | None, gold: list[str], language: str) -> tuple[float, float]:
     if prediction is None:
         return 0.0, 0.0
-    given, rights = tokens(prediction, language), [tokens(answer, language) for answer in gold]
+    given = tokens(prediction, language)
+    rights = [tokens(answer, language) for answer in gold]
     if gold == [""]:
         return float(not given), float(not given)
     shared = [((Counter(given) & Counter(right)).total(), len(given) + len(right)) for right in rights]
@@ -80,7 +81,8 @@ def scores(
     >>> wb.qa.scores(wb.qa.load("sample"))["measure"].unique(maintain_order=True).to_list()
     ['exact_match', 'f1']
     """
-    rows, key = matched(answers), ["system", *SETTING, "query_id"]
+    rows = matched(answers)
+    key = ["system", *SETTING, "query_id"]
     if labels is None:
         long = rows.select(*key, "exact_match", "f1").unpivot(index=key, variable_name="measure")
     else:

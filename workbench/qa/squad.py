@@ -147,7 +147,8 @@ def _json_files(source: StrPath) -> list[_Named]:
 
 def read_answers(dataset: StrPath, predictions: StrPath, language: str | None = None) -> pl.DataFrame:
     """Each system's prediction beside each question. Files in folders are paired by the languages in their names."""
-    given, wanted = _json_files(predictions), language and check_language(language)
+    given = _json_files(predictions)
+    wanted = language and check_language(language)
     is_file = Path(dataset).expanduser().is_file()
     golds = [gold for gold in _json_files(dataset) if is_file or not _holds_predictions(gold.path)]
     both_files = is_file and Path(predictions).expanduser().is_file()

@@ -45,7 +45,8 @@ def reuse_history(grading: Grading, path: Path, model: str) -> bool:
                 return False
             file.seek(0)
             saved = _PlainUnpickler(file).load()
-        entries, args = dict(saved["evaluation_cache"]), dict(saved.get("args") or {})
+        entries = dict(saved["evaluation_cache"])
+        args = dict(saved.get("args") or {})
         by_text = {text: list(keys) for text, keys in (saved.get("reverse_mapping") or {}).items() if keys}
     except FileNotFoundError:
         return False
@@ -54,7 +55,8 @@ def reuse_history(grading: Grading, path: Path, model: str) -> bool:
     if reason := _find_difference(args, grading, model):
         note(f"{path} is a Quati history. None of it is reused, because {reason}.")
         return True
-    with_text, before = set(chain(*by_text.values())), len(grading.settled)
+    with_text = set(chain(*by_text.values()))
+    before = len(grading.settled)
     for row, (query, doc_id, passage) in enumerate(grading.items.select("query", "doc_id", "passage").iter_rows()):
         # An id is trusted only if the history holds no text for it.
         for key in by_text.get(f"{query}__{passage}", {f"{query}_{doc_id}"} - with_text):

@@ -58,7 +58,8 @@ def read_config(path: StrPath) -> dict[str, str]:
         config = {}
         for number, line in enumerate(text.split("\n"), 1):
             if found := _CONFIG_LINE.fullmatch(line):
-                key, value = found[1], found[3] or found[2]
+                key = found[1]
+                value = found[3] or found[2]
                 if found[3] != "null":
                     config[key] = value if key == "result_regex" else _ESCAPE.sub(_unescape, value)
             elif line.strip("{} \t"):
@@ -92,7 +93,8 @@ def write_output(path: StrPath | None, table: Table, labels: pl.DataFrame, extra
 
     It is quoted as pandas does it, and its header may repeat a name. With no `path`, it goes to stdout.
     """
-    prompt, completion = pl.col("prompt_tokens"), pl.col("completion_tokens")
+    prompt = pl.col("prompt_tokens")
+    completion = pl.col("completion_tokens")
     usage = pl.format(
         "{{'prompt_tokens': {}, 'completion_tokens': {}, 'total_tokens': {}}}", prompt, completion, prompt + completion
     )

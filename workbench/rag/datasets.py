@@ -13,9 +13,12 @@ def mtrag(published: dict[str, Any]) -> Tables:
     """A topic is a conversation, since its turns are not independent."""
     passages = {document["document_id"]: document["text"] for document in published["documents"]}
     tasks = {task["task_id"]: task for task in published["tasks"]}
-    answers, people, ragas = [], [], []
+    answers = []
+    people = []
+    ragas = []
     for answer in published["evaluations"]:
-        task, grades = tasks[answer["task_id"]], answer["annotations"]
+        task = tasks[answer["task_id"]]
+        grades = answer["annotations"]
         conversation, turn = answer["task_id"].split("<::>")
         key = {"query_id": conversation, "turn": int(turn), "system": answer["model_id"]}
         *earlier, question = task["input"]

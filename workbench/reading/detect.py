@@ -74,13 +74,17 @@ def _name_fields(table: Table) -> Table:
     width = len(table.header)
     if width <= 2:
         return replace(table, kind="texts")
-    header, kind = THREE_FIELDS, "" if table.numbers(2).count() else "labels"
+    header = THREE_FIELDS
+    kind = "" if table.numbers(2).count() else "labels"
     if width == 4 and table.text(1).is_in(["0", "Q0"]).all():
-        header, kind = trec.FIELDS[trec.QRELS].split(), "labels"
+        header = trec.FIELDS[trec.QRELS].split()
+        kind = "labels"
     elif width == 4 and 2 * (table.numbers(2).diff() == 1).sum() >= len(table.lines) - 1:
-        header, kind = [*PAIR, "rank", "score"], "runs"
+        header = [*PAIR, "rank", "score"]
+        kind = "runs"
     elif width == 6 and (table.numbers(3) % 1 == 0).all(ignore_nulls=False):
-        header, kind = trec.FIELDS[trec.RUN].split(), "runs"
+        header = trec.FIELDS[trec.RUN].split()
+        kind = "runs"
     elif width != 3:
         raise InputError(f"{table.at(table.lines[0])}: {width} fields and no header, and not TREC's. {ADD_HEADER}")
     table = replace(table, header=header, kind=kind, fixed=True)

@@ -23,7 +23,9 @@ def json_values(text: str, source: str, *, typed: bool = False) -> Iterator[tupl
     """
     if _SURROGATE.search(text):
         text = _ESCAPES.sub(lambda escape: "?" if escape[1] else escape[0], text)
-    line, end, start = 1, 0, 0
+    line = 1
+    end = 0
+    start = 0
     repeated: set[str] = set()
 
     def as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

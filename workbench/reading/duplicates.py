@@ -23,7 +23,8 @@ def how_to_resolve(rules: str) -> str:
 def merge_labels(rows: pl.DataFrame, rule: Rule, units: dict[str, str]) -> pl.DataFrame:
     """One row per judge, item and criterion. `units` says what each source calls a line."""
     choose(rule, RULES, "rule for duplicates")
-    key, grade = [name for name in rows.columns if name in {"judge", "draw", *label_key(rows)}], pl.col("grade")
+    key = [name for name in rows.columns if name in {"judge", "draw", *label_key(rows)}]
+    grade = pl.col("grade")
     if all_distinct(rows, key):
         return rows
     if (clashes := rows.filter(grade.n_unique().over(key) > 1)).height:

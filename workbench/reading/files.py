@@ -23,7 +23,8 @@ MOST_COLUMNS = 20_000
 MOST_SHEET_CELLS = 50_000_000
 MOST_UNPACKED_BYTES = 4 << 30
 # Real files pack 3 to 30 times over. The ratio is not held against a file that unpacks to little.
-MOST_PACKING, ANY_PACKING_BYTES = 250, 64 << 20
+MOST_PACKING = 250
+ANY_PACKING_BYTES = 64 << 20
 
 _EXTENSION = re.compile(
     r"(\.(txt|tsv|csv|jsonl?|ndjson|parquet|xlsx|qrels?|run|res|trec|prels))?(\.(gz|bz2|xz|zst))?$", re.I
@@ -39,7 +40,8 @@ def data_files(path: StrPath) -> list[Path]:
         raise InputError(f"{root}: there is no such file or folder.")
     if not root.is_dir():
         return [root]
-    found, seen = [], set()
+    found = []
+    seen = set()
     for folder, folders, names in os.walk(root, followlinks=True):
         seen.add(Path(folder).resolve())
         folders[:] = [f for f in folders if not _HIDDEN.match(f) and Path(folder, f).resolve() not in seen]
@@ -119,7 +121,8 @@ def decode(data: bytes, source: str) -> str:
 
     named = options.get().encoding
     found = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), named or "windows-1252"])
-    text, used = found.unicode_markup or "", found.original_encoding or "utf-8"
+    text = found.unicode_markup or ""
+    used = found.original_encoding or "utf-8"
     if text[:4096].count("\0") > 8:
         raise InputError(f"{source}: this is a binary file, not text, Parquet or xlsx.")
     if text and (found.contains_replacement_characters or not used.startswith(("utf", str(named).lower()))):

@@ -111,7 +111,7 @@ def choose_grades(table: Table, key: pl.DataFrame, scales: Scales) -> list[str]:
         never_varies = with_grades["grade"].n_unique() == 1 or with_grades.n_unique() == with_grades.n_unique(
             key.columns
         ) < len(with_grades)
-        others = [name for name in few if name in small or _ANSWERS.fullmatch(_phrase(name))]
+        others = [name for name in few if name in small]
         if not ((few and never_varies) or _ANSWERS.search(_phrase(" ".join(others)))):
             if others:
                 table.note(

@@ -88,7 +88,8 @@ def apply_scales(rows: pl.DataFrame, table: Table, scales: Scales) -> pl.DataFra
     key = [name for name in ("judge", "criterion", "scale") if name in rows]
     found = []
     for row in rows.lazy().group_by(key, maintain_order=True).agg(pl.first("line")).collect().to_dicts():
-        judge, criterion = row["judge"], row.get("criterion", "")
+        judge = row["judge"]
+        criterion = row.get("criterion", "")
         try:
             scale = scales.scale_of(judge, criterion, row.get("scale"))
         except InputError as error:
@@ -103,11 +104,13 @@ def apply_scales(rows: pl.DataFrame, table: Table, scales: Scales) -> pl.DataFra
 
 def _apply_scale(rows: pl.DataFrame, table: Table, scale: Scale | None, threshold: float | None) -> pl.DataFrame:
     """The rows of one judge and criterion. Their `word` stays only if no scale is declared and all are words."""
-    grade, word = rows["grade"], rows["word"]
+    grade = rows["grade"]
+    word = rows["word"]
     if word.count():
         named = _plain(word).replace_strict(_grades_by_name(word, scale), default=None, return_dtype=pl.Float64)
         if scale or named.count() == word.count():
-            grade, word = grade.fill_null(named), word.set(named.is_not_null(), None)
+            grade = grade.fill_null(named)
+            word = word.set(named.is_not_null(), None)
     if scale and grade.count():
         fits = grade.is_between(scale.values[0], scale.values[-1]) if scale.ordered else grade.is_in(scale.values)
         is_outside = fits.ne_missing(True)

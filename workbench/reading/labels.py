@@ -82,7 +82,9 @@ def labels_in(
     judge: str | None = None,
 ) -> pl.DataFrame:
     """`read_labels`, with topics that are fetched only if some label lacks its query id."""
-    each, unused, found = list(expand(sources)), {*names_given(columns), *options.get().leave_out}, []
+    each = list(expand(sources))
+    unused = {*names_given(columns), *options.get().leave_out}
+    found = []
     for source in each:
         table = open_table(source, columns)
         table.fixed |= len(each) > 1
@@ -141,7 +143,8 @@ def combine(
 
 def _with_query_ids(rows: pl.DataFrame, topics: pl.DataFrame | None, queries: pl.DataFrame | None) -> pl.DataFrame:
     """Labels with only a query's text get the id of the one topic with that text, or else with all their passages."""
-    text, known = normalise_query(pl.col("query")).alias("text"), rows.drop_nulls("query_id")
+    text = normalise_query(pl.col("query")).alias("text")
+    known = rows.drop_nulls("query_id")
     pairs = pl.concat(frame.select(PAIR) for frame in (known, topics) if frame is not None).unique()
     texts = pl.concat(frame.select(text, "query_id") for frame in (known, queries) if frame is not None)
     lacking = rows.filter(pl.col("query_id").is_null()).select(text, "doc_id").unique()

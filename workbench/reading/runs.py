@@ -94,7 +94,8 @@ def _without_repeats(parts: Iterable[Rankings], table: Table, rule: Rule) -> Gen
     merged = 0
     for rankings in parts:
         if (repeats := rankings.repeats()).height:
-            rows, key = rankings.rows, [*ranking_key(repeats), "doc_id"]
+            rows = rankings.rows
+            key = [*ranking_key(repeats), "doc_id"]
             others = [] if "system" in rows else [name for name in free_columns(table) if name != "score"]
             choices = replace(table, read_as="runs").choices("system", others + table.candidates("version"))
             if rule in {"error", "majority"}:
@@ -105,7 +106,8 @@ def _without_repeats(parts: Iterable[Rankings], table: Table, rule: Rule) -> Gen
                     choices,
                 )
             rows = rows.with_columns(getattr(pl.col("score"), rule)().over(key))
-            rankings, merged = Rankings(rows.unique(key, keep="first", maintain_order=True)), merged + repeats.height
+            rankings = Rankings(rows.unique(key, keep="first", maintain_order=True))
+            merged = merged + repeats.height
         yield rankings
     if merged:
         table.note(f"merged {count(merged, 'repeated document')} by the rule {rule!r}.", **choices)
@@ -169,7 +171,8 @@ def score_columns(table: Table) -> list[str]:
 
 def _scores(table: Table) -> pl.Series:
     """The scores, or else the ranks made negative."""
-    scores, ranks = score_columns(table), table.candidates("rank")
+    scores = score_columns(table)
+    ranks = table.candidates("rank")
     if not (scores or ranks):
         free = free_columns(table)
         raise table.error(

@@ -84,7 +84,8 @@ def read_batches(source: Any, first: Table, rows_of: Callable[[Table], pl.DataFr
         lines = batch.drop_in_place("#")
         if not head:
             return rows_of(replace(first, cells=frame_table(batch).cells, lines=lines))
-        data, skipped = batch["line"].str.join("\n").cast(pl.Binary).item(), lines[0] - above - 1
+        data = batch["line"].str.join("\n").cast(pl.Binary).item()
+        skipped = lines[0] - above - 1
         check_unpacked(len(data) * lines[-1] // len(lines), source.stat().st_size, source)
         with collect_notes() as notes:
             try:
@@ -117,7 +118,8 @@ def in_sequence(batches: Iterable[pl.DataFrame]) -> Generator[Rankings]:
     for batch in batches:
         rows = pl.concat([*unfinished, batch])
         starts = group_starts(rows, key := ranking_key(rows))
-        new, before = rows[key][starts[len(unfinished) :]].hash_rows(), len(begun)
+        new = rows[key][starts[len(unfinished) :]].hash_rows()
+        before = len(begun)
         begun.update(new)
         if len(begun) < before + len(new):
             raise StartOver

@@ -50,14 +50,16 @@ def read_items(source: Any, *, columns: Columns | None = None, encoding: str | N
 def item_rows(table: Table, only_texts: bool = False) -> pl.DataFrame:
     """The items in a table. Of one that has grades beside them, `only_texts` takes each item's first texts."""
     table = replace(table, read_as="items")
-    found, key = key_columns(table), read_key(table)
+    found = key_columns(table)
+    key = read_key(table)
     if "query_id" not in key:
         key = key.with_columns(query_id=normalise_query(pl.col("query")))
     key = key.select("query_id", "^system$", *item_key(key)[1:])
     names = [name for role in _TEXT_ROLES for name in table.candidates(role)] if only_texts else table.names
     taken = {*key.columns, *PICKING, *found.values()} - {found.get("query")}
     names = [name for name in names if last_part(name) and name not in taken]
-    rows, is_first = key.with_columns(_as_lists(table, name) for name in names), key.to_struct().is_first_distinct()
+    rows = key.with_columns(_as_lists(table, name) for name in names)
+    is_first = key.to_struct().is_first_distinct()
     if only_texts:
         return rows.filter(is_first)
     for role in ("query_id", "doc_id") if "doc_id" in found else ["query_id"]:

@@ -75,7 +75,8 @@ def validate(
     for step in error["loc"]:
         if isinstance(step, int):
             singular = re.sub("ies$", "y", ".".join(keys)).removesuffix("s")
-            where, keys = f"{where}, {singular} {step + 1}", []
+            where = f"{where}, {singular} {step + 1}"
+            keys = []
         else:
             keys.append(step)
     if error["type"] == "value_error":

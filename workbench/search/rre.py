@@ -90,7 +90,8 @@ def rated_queries(ratings: dict[str, Any], source: str) -> list[RatedQuery]:
     found: list[RatedQuery] = []
     taken: set[str] = set()
     for node, names, place in _leaves(validate(_Node, ratings, source), {}, ()):
-        values, main = node.placeholders or {}, node.query_placeholder or "$query"
+        values = node.placeholders or {}
+        main = node.query_placeholder or "$query"
         named = [main] if main in values else list(values)
         text = " ".join(as_text(values[key]) for key in named)
         others = ", ".join(f"{key.lstrip('$')}={as_text(values[key])}" for key in sorted(values) if key not in named)
@@ -153,13 +154,15 @@ def write_ratings(
     """
     labels = as_ratings(labels if judge is None else only_judges(labels, [judge]))
     with other_encoding(encoding):
-        queries, original = {query.query_id: query for query in read_ratings(ratings).queries}, read_text(ratings)
+        queries = {query.query_id: query for query in read_ratings(ratings).queries}
+        original = read_text(ratings)
     if unknown := [name for name in distinct_values(labels, "query_id") if name not in queries]:
         if len(unknown) == labels["query_id"].n_unique():
             raise InputError(f"{ratings} has none of the labels' queries, such as {unknown[0]!r}.")
         note(f"{ratings} lacks {count(len(unknown), 'query')} of the labels: {listing(unknown, 3)}.")
     try:
-        whole, differing = json.loads(original), 0
+        whole = json.loads(original)
+        differing = 0
     except ValueError as error:
         raise InputError(f"{ratings}: cannot be copied ({error}).") from None
     for (query_id,), part in labels.group_by("query_id", maintain_order=True):

@@ -186,7 +186,8 @@ def _query_ids(suites: list[Suite]) -> list[list[str]]:
 
 
 def _tree(suites: list[Suite], ids: list[list[str]]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    places, labels = [], []
+    places = []
+    labels = []
     for suite, own in zip(suites, ids, strict=True):
         for query_id, query in zip(own, suite.ratings.queries, strict=True):
             places.append((suite.name, query.topic, query.query_group, query.text, query_id))

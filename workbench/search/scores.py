@@ -64,13 +64,12 @@ class RreMeasure:
                 ideal = _gain(list(enumerate(sorted(grades.values(), reverse=True)[: self.cutoff], 1)))
                 return float(_floor_to_hundredths(_gain(found) / ideal)) if ideal > 0 else 0.0
             case "ERR":
-                value, unsatisfied = 0.0, 1.0
+                value = 0.0
+                unsatisfied = 1.0
                 for rank, doc in enumerate(ranking, 1):
                     stop_probability = (2 ** grades.get(doc, _UNRATED_GRADE) - 1) / 2**_TOP_GRADE
-                    value, unsatisfied = (
-                        value + unsatisfied * stop_probability / rank,
-                        unsatisfied * (1 - stop_probability),
-                    )
+                    value = value + unsatisfied * stop_probability / rank
+                    unsatisfied = unsatisfied * (1 - stop_probability)
                 return value
         weight = float(self.name[1:]) ** 2
         return (1 + weight) * precision * recall / (weight * precision + recall)

@@ -29,7 +29,8 @@ def levels(scores: pl.DataFrame, *, baseline: str | None = None) -> pl.DataFrame
         geometric = values.clip(1e-5).log().mean().exp()
         return pl.when(pl.first("aggregation") == "geometric").then(geometric).otherwise(values.mean())
 
-    value, before = pl.col("value"), pl.col("before")
+    value = pl.col("value")
+    before = pl.col("before")
     both = value.is_not_null() & before.is_not_null()
     tree = [*LEVELS[:3], "query_id"]
     orders = [f"order{depth}" for depth in range(len(tree))]

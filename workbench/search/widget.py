@@ -48,7 +48,8 @@ def explore_search(results: Results) -> widgets.Widget:
 
 class SearchTree(View):
     def __init__(self, results: Results) -> None:
-        self._results, self._rows = results, levels(results.scores)
+        self._results = results
+        self._rows = levels(results.scores)
         self._measures = distinct_values(self._rows, "measure")
         # How many children each open place shows.
         self._open: dict[Place, int] = {(): _PAGE} | {(name,): _PAGE for name in results.queries["corpus"].unique()}
@@ -95,7 +96,8 @@ class SearchTree(View):
             if len(place) == len(LEVELS) and (worse or not self.chosen["fallen"]):
                 for depth in range(len(place)):
                     self._children.setdefault(place[:depth], {})[place[: depth + 1]] = None
-        lines, query = self._below(()), self.chosen["query"]
+        lines = self._below(())
+        query = self.chosen["query"]
         return {
             "controls": HTML.menu("Measure", "measure", self._measures, self.chosen["measure"])
             + HTML.check("Only queries that fell or failed", "fallen", self.chosen["fallen"]),
@@ -106,9 +108,12 @@ class SearchTree(View):
         }
 
     def _below(self, parent: Place) -> list[TreeRow]:
-        children, shown, lines = list(self._children.get(parent, {})), self._open.get(parent, 0), []
+        children = list(self._children.get(parent, {}))
+        shown = self._open.get(parent, 0)
+        lines = []
         for place in children[:shown]:
-            rows, is_query = self._scores[place], len(place) == len(LEVELS)
+            rows = self._scores[place]
+            is_query = len(place) == len(LEVELS)
             title = f"{'▾' if place in self._open else '▸'} {place[-1]}"
             if is_query:
                 title = next(iter(rows.values()))["query"]

@@ -19,7 +19,8 @@ class _StatusPage(anywidget.AnyWidget):
 
 class CampaignWidget(widgets.VBox):
     def __init__(self, campaign: Campaign) -> None:
-        self._campaign, self._page = campaign, _StatusPage()
+        self._campaign = campaign
+        self._page = _StatusPage()
         button = widgets.Button(description="Refresh", tooltip="Read the logs again")
         button.on_click(lambda _: self._refresh())
         super().__init__([self._page, button])

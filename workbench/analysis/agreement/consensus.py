@@ -41,9 +41,12 @@ def consensus(
     if (labels := as_labels(labels)).is_empty():
         raise InputError("There are no labels to take a consensus of.")
     labels = without_copies(labels)
-    scale, matrix = require_one_scale(labels), LabelMatrix.of(labels, by=[*{"system"} & set(labels.columns)])
-    n, width = np.bincount(matrix.item), len(matrix.values)
-    ordered, starts = matrix.values[np.sort(matrix.item * width + matrix.code) % width], n.cumsum() - n
+    scale = require_one_scale(labels)
+    matrix = LabelMatrix.of(labels, by=[*{"system"} & set(labels.columns)])
+    n = np.bincount(matrix.item)
+    width = len(matrix.values)
+    ordered = matrix.values[np.sort(matrix.item * width + matrix.code) % width]
+    starts = n.cumsum() - n
     if method in ("median", "min", "max", "mean"):
         require_order(labels, f"A {method}")
         if method == "mean":
@@ -65,7 +68,8 @@ def consensus(
         median = (ordered[starts + (n - 1) // 2] + ordered[starts + n // 2]) / 2
         middle = median + 1e-6 * (shares @ matrix.values - median).round(9)
         distance = np.abs(matrix.values - middle[:, None]) * (scale is None or scale.ordered)
-        grade, tied = matrix.values[np.where(is_best, distance, np.inf).argmin(axis=1)], is_best.sum(axis=1) > 1
+        grade = matrix.values[np.where(is_best, distance, np.inf).argmin(axis=1)]
+        tied = is_best.sum(axis=1) > 1
     result = matrix.items.select(pl.lit(judge or method).alias("judge"), pl.all()).with_columns(
         grade=pl.Series(grade),
         n=pl.Series(n, dtype=pl.Int64),
@@ -130,11 +134,13 @@ def _dawid_skene(matrix: LabelMatrix, shares: Floats, smoothing: float = 0.01, r
     """
     from scipy.sparse import csr_array
 
-    classes, several = shares.shape[1], np.bincount(matrix.item) > 1
+    classes = shares.shape[1]
+    several = np.bincount(matrix.item) > 1
     if not several.any():
         return shares
     # Items by each judge's each grade.
-    shape, answer = (len(several), len(matrix.judges) * classes), matrix.judge * classes + matrix.code
+    shape = (len(several), len(matrix.judges) * classes)
+    answer = matrix.judge * classes + matrix.code
     given = csr_array((np.ones(len(answer)), (matrix.item, answer)), shape)[np.flatnonzero(several)]
     belief = shares[several].T  # Grades by items, as numpy is quicker along the long side.
     for _ in range(rounds):

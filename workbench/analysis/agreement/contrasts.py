@@ -99,13 +99,16 @@ def human_parity(
     """
     check_options(resamples, confidence, seed)
     choose(statistic, STATISTICS, "statistic")
-    labels, humans = own_grades(labels), {people} if isinstance(people, str) else set(people)
+    labels = own_grades(labels)
+    humans = {people} if isinstance(people, str) else set(people)
     if "criterion" in labels:  # Not everyone need have graded each.
         humans &= set(labels["judge"].unique())
     independent = humans - find_copies(only_judges(labels, sorted(humans))).keys()
     if len(independent) < 2:
         raise MissingJudge(f"This needs labels from at least two people, and has {len(independent)}.")
-    matrix, copies, rows = LabelMatrix.of(labels, population=population), find_copies(labels), []
+    matrix = LabelMatrix.of(labels, population=population)
+    copies = find_copies(labels)
+    rows = []
     of_people = np.array([matrix.labels_of(matrix.index(person)) for person in sorted(independent)])
     for judge, name in enumerate(matrix.judges):
         if name not in humans:
@@ -133,7 +136,8 @@ def _compare_with_people(
         raise InputError("no item has a label from it and from two people")
     chances = np.sort(np.where(people >= 0, matrix.weight[people], np.inf), axis=0)
     sample = _Sample.of(matrix, statistic, own, np.maximum(chances[1], matrix.weight[own]), resamples, seed)
-    everyone, has = np.vstack([people, own]), people >= 0
+    everyone = np.vstack([people, own])
+    has = people >= 0
 
     @cache  # As a rule, many pairs of people share the same items.
     def compute(first: int, second: int, items: bytes, weights: bytes) -> Floats:
@@ -178,8 +182,11 @@ class _Sample:
 
     def compute(self, first: Ints, second: Ints, weight: Floats, unit: Ints) -> Floats:
         """The statistic of two judges' labels of the same items, in the data and then in each resample."""
-        matrix, statistic = self.matrix, STATISTICS[self.statistic]
-        a, b, codes = matrix.judge[first[0]], matrix.judge[second[0]], (matrix.code[first], matrix.code[second])
+        matrix = self.matrix
+        statistic = STATISTICS[self.statistic]
+        a = matrix.judge[first[0]]
+        b = matrix.judge[second[0]]
+        codes = (matrix.code[first], matrix.code[second])
         for need, reason in matrix.obstacles(a, b, np.concatenate(codes)).items():
             if need in statistic.needs:
                 raise InputError(f"No {self.statistic} for {matrix.judges[a]} and {matrix.judges[b]}: {reason}.")

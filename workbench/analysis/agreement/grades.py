@@ -75,7 +75,8 @@ def confusion(labels: Labels, judge_a: str, judge_b: str) -> pl.DataFrame:
     >>> wb.confusion(sample.labels, "author-model", "sim-llm-generous").filter(grade_a=0)["count"].to_list()
     [157, 80, 2, 0]
     """
-    both, scales = paired_grades(labels, judge_a, judge_b), judge_scales(labels)
+    both = paired_grades(labels, judge_a, judge_b)
+    scales = judge_scales(labels)
     a, b = (
         set(both[column]).union(scale.values if (scale := scales[judge]) else ())
         for column, judge in (("grade_a", judge_a), ("grade_b", judge_b))
@@ -129,7 +130,9 @@ def leniency(labels: Labels, *, against: str | None = None, population: Populati
     """
     labels = with_weights(own_grades(labels), population)
     require_order(labels, "Leniency")
-    judge, grade, scales = pl.col("judge"), pl.col("grade"), common_scales(labels)
+    judge = pl.col("judge")
+    grade = pl.col("grade")
+    scales = common_scales(labels)
     if against is None:
         is_peer = ~judge.is_in(list(find_copies(labels))) & ~pl.col("itself_only").all().over("judge")
     else:
@@ -137,7 +140,8 @@ def leniency(labels: Labels, *, against: str | None = None, population: Populati
     labels = labels.with_columns(
         is_peer=is_peer, is_relevant=grade >= relevant_from(labels), on_scale=judge.replace_strict(scales)
     )
-    item, peer = [*item_key(labels), "on_scale"], pl.col("is_peer")
+    item = [*item_key(labels), "on_scale"]
+    peer = pl.col("is_peer")
     others = peer.sum().over(item) - peer
     their_mean = ((grade * peer).sum().over(item) - grade * peer) / others
     # An item is compared with the chance that the judge has it, and the likeliest of the others too.
@@ -153,7 +157,8 @@ def leniency(labels: Labels, *, against: str | None = None, population: Populati
         mean = (value * pl.col(weight)).sum() / pl.col(weight).filter(value.is_not_null()).sum()
         return pl.when((value.is_not_null() & ~pl.col(is_chosen)).any()).then(mean)
 
-    gap, of_pair = pl.col("gap"), ("pair_weight", "pair_chosen")
+    gap = pl.col("gap")
+    of_pair = ("pair_weight", "pair_chosen")
     result = labels.group_by("judge", maintain_order=True).agg(
         n=pl.len().cast(int),
         mean_grade=weighted(grade, "weight", "itself_only"),
@@ -195,7 +200,9 @@ def disputed(labels: Labels) -> pl.DataFrame:
             others = [judge for judge, scale in scales.items() if scale != usual]
             note(f"Disputes are counted on the scale {usual}, without {listing(others)}. wb.binarize takes in all.")
             labels = labels.filter(~pl.col("judge").is_in(others))
-    key, grade, n = item_key(labels), pl.col("grade"), pl.len().cast(int)
+    key = item_key(labels)
+    grade = pl.col("grade")
+    n = pl.len().cast(int)
     if all(scale is None or scale.ordered for scale in judge_scales(labels).values()):
         # The k-th smallest of n grades is the larger one in k - 1 pairs, and the smaller in n - k.
         apart = 2 * (grade * (2 * grade.rank("ordinal").cast(int) - n - 1)).sum()

@@ -95,9 +95,11 @@ class LabelMatrix:
     ) -> "LabelMatrix":
         """The labels are of one criterion, and have been through `as_labels`."""
         labels = with_weights(labels, population)
-        key, terms = item_key(labels), [name for name in ("judge", "scale") if name in labels]
+        key = item_key(labels)
+        terms = [name for name in ("judge", "scale") if name in labels]
         heads = labels.select(*terms, at=relevant_from(labels, threshold))[group_starts(labels, terms)]
-        judges, scale_names = judge_names(heads), common_scales(labels)
+        judges = judge_names(heads)
+        scale_names = common_scales(labels)
         index = RowIndex(labels.select(key), key)
         items = index.rows.with_columns(_value_of_items(labels, name, index) for name in by if name not in key)
         items = items.with_row_index("item").sort(natural_order("query_id"), *key[1:])
@@ -106,11 +108,9 @@ class LabelMatrix:
         # Judge by judge, which takes far less memory than sorting all the labels.
         parts = split_groups(labels.select("judge", "grade", "weight", "itself_only", place), ["judge"])
         starts = np.cumsum([0, *(parts[judge,].height for judge in judges)])
-        (item, code), weight, itself_only = (
-            np.empty((2, len(place)), np.intp),
-            np.empty(len(place)),
-            np.empty(len(place), bool),
-        )
+        item, code = np.empty((2, len(place)), np.intp)
+        weight = np.empty(len(place))
+        itself_only = np.empty(len(place), bool)
         for judge, own in zip(judges, map(slice, starts, starts[1:]), strict=False):
             rows = parts[judge,].sort("item")
             item[own], weight[own], itself_only[own] = rows["item"], rows["weight"], rows["itself_only"]
@@ -139,7 +139,8 @@ class LabelMatrix:
 
     def labels_of(self, judge: int) -> Ints:
         """For each item, the number of this judge's label, or -1."""
-        found, own = np.full(self.items.height, -1), np.arange(self.starts[judge], self.starts[judge + 1])
+        found = np.full(self.items.height, -1)
+        own = np.arange(self.starts[judge], self.starts[judge + 1])
         found[self.item[own]] = own
         return found
 
@@ -161,7 +162,8 @@ class LabelMatrix:
 
     def obstacles(self, a: int, b: int, codes: Ints | Bools | slice) -> dict[str, str]:
         """Which needs of the statistics two judges fail, if they gave these grades, each with the reason to give."""
-        found, scales = {}, [scale for scale in (self.scales[a], self.scales[b]) if scale]
+        found = {}
+        scales = [scale for scale in (self.scales[a], self.scales[b]) if scale]
         if self.scale_names[a] != self.scale_names[b]:
             found["scale"] = (
                 f"the scales differ ({self.scale_names[a]} and {self.scale_names[b]}), so kappa needs binarised grades"
@@ -178,7 +180,8 @@ class LabelMatrix:
 
 def _value_of_items(labels: pl.DataFrame, name: str, index: RowIndex) -> pl.Series:
     """What each item has in a column that only some of its labels may have filled."""
-    rows, filled = index.first.copy(), labels[name].is_not_null().arg_true().to_numpy()[::-1]
+    rows = index.first.copy()
+    filled = labels[name].is_not_null().arg_true().to_numpy()[::-1]
     rows[index.own[filled]] = filled
     return labels[name].gather(rows)
 

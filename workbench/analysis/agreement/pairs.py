@@ -99,7 +99,8 @@ def _compare(
     confidence: float,
     seed: int,
 ) -> pl.DataFrame:
-    size, judges = len(block.n), pl.Series(block.matrix.judges)
+    size = len(block.n)
+    judges = pl.Series(block.matrix.judges)
     numbers = {name + end: np.full(size, np.nan) for name in statistics for end in ("", "_low", "_high")}
     notes = _constant_notes(block)
 
@@ -144,12 +145,14 @@ def _compare(
 
 def _rows_by_obstacles(block: Pairings) -> list[tuple[dict[str, str], Ints]]:
     """The rows, split by their judges' scales and thresholds, and by what their items and grades rule out."""
-    matrix, (a, b) = block.matrix, block.codes
+    matrix = block.matrix
+    a, b = block.codes
     terms = list(map(str, zip(matrix.scales, matrix.scale_names, matrix.thresholds, strict=True)))
     kind = np.unique(terms, return_inverse=True)[1]
     is_chosen = matrix.itself_only[block.label_a] | matrix.itself_only[block.label_b]
     chosen_only = np.logical_and.reduceat(is_chosen, block.starts)
-    both, found = 2 * (kind[block.judge_a] * len(kind) + kind[block.judge_b]) + chosen_only, []
+    both = 2 * (kind[block.judge_a] * len(kind) + kind[block.judge_b]) + chosen_only
+    found = []
     for one in np.unique(both):
         rows = np.flatnonzero(both == one)
         judges = block.judge_a[rows[0]], block.judge_b[rows[0]]
@@ -165,7 +168,8 @@ def _rows_by_obstacles(block: Pairings) -> list[tuple[dict[str, str], Ints]]:
 
 def _constant_notes(block: Pairings) -> dict[int, list[str]]:
     """By row, where the grades do not vary enough for some statistic or for its interval."""
-    notes, (a, b) = {}, block.codes
+    notes = {}
+    a, b = block.codes
     for row in np.flatnonzero(np.logical_and.reduceat(a == b, block.starts)).tolist():
         notes[row] = ["the judges never differ, so resampling cannot show how far their agreement might fall"]
     constant_a, constant_b = (

@@ -106,9 +106,11 @@ def _compute_panel(
         at, a, times_a, b, times_b = kept.join(votes, on="item", maintain_order="left_right").to_numpy().T
         # Krippendorff's coincidences: each pair of labels on an item with m labels counts 1 / (m - 1).
         coincidences = times_a * (times_b - (a == b)) / (raters[at] - 1) / 2
-        by_label, by_item = weigh(at, a, b, coincidences), weigh(at, a, b, coincidences / raters[at])
+        by_label = weigh(at, a, b, coincidences)
+        by_item = weigh(at, a, b, coincidences / raters[at])
         for name in names:
-            statistic, row = STATISTICS[name], counts | {"statistic": name, "topics": units.topics[0]}
+            statistic = STATISTICS[name]
+            row = counts | {"statistic": name, "topics": units.topics[0]}
             if reasons := [why for need, why in blocked.items() if need in statistic.needs]:
                 yield row | {"note": "; ".join(reasons)}
                 continue

@@ -97,13 +97,16 @@ def preference_levels(preferences: pl.DataFrame) -> pl.DataFrame:
     nodes = docs.unique(maintain_order=True).with_row_index("node")
     first, second = docs.join(nodes, on=docs.columns, maintain_order="left")["node"].to_numpy().reshape(2, -1)
     lead = votes["lead"].to_numpy()
-    above, below = np.append(first[lead >= 0], second[lead <= 0]), np.append(second[lead >= 0], first[lead <= 0])
+    above = np.append(first[lead >= 0], second[lead <= 0])
+    below = np.append(second[lead >= 0], first[lead <= 0])
     beats = coo_array((np.ones(len(above)), (above, below)), (nodes.height, nodes.height))
     groups, group = connected_components(beats, connection="strong")
     if circles := int(((group[first] == group[second]) & (lead != 0)).sum()):
         note(f"{count(circles, 'preference')} contradict others in a circle, so their passages share a level.")
     apart = group[above] != group[below]
-    above, below, depth = group[above[apart]], group[below[apart]], np.zeros(groups)
+    above = group[above[apart]]
+    below = group[below[apart]]
+    depth = np.zeros(groups)
     while (short := depth[below] <= depth[above]).any():
         np.maximum.at(depth, below[short], depth[above[short]] + 1)
     level = pl.max("depth").over("judge", "query_id") + 1 - pl.col("depth")

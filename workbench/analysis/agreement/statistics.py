@@ -40,7 +40,8 @@ class Tally:
         return self._margin(self.b)
 
     def _margin(self, grade: Ints) -> Floats:
-        rows, width = len(self.counts), len(self.values)
+        rows = len(self.counts)
+        width = len(self.values)
         if width <= 128:
             return (np.eye(width)[:, grade] @ self.counts.T).T
         cell = grade + width * np.arange(rows)[:, None]
@@ -71,7 +72,8 @@ def kappa_of_items(distance: Floats, a: Ints, b: Ints, weights: Floats) -> Float
 
     Chance pairs every item with every other. With fewer items than grades, that is less work than the grade shares.
     """
-    apart, times = distance[a[:, :, None], b[:, None, :]], np.ascontiguousarray(weights.T)
+    apart = distance[a[:, :, None], b[:, None, :]]
+    times = np.ascontiguousarray(weights.T)
     expected = np.einsum("riw,iw->rw", apart @ times, times)
     return 1 - ratio(a.shape[1] * (distance[a, b] @ times), expected)
 
@@ -91,13 +93,15 @@ def _spread(margin: Floats, place: Floats) -> tuple[Floats, Floats]:
 
 
 def _correlation(t: Tally, place_a: Floats, place_b: Floats) -> Floats:
-    (a, squares_a), (b, squares_b) = _spread(t.of_a, place_a), _spread(t.of_b, place_b)
+    a, squares_a = _spread(t.of_a, place_a)
+    b, squares_b = _spread(t.of_b, place_b)
     return np.clip(ratio((t.counts * a[:, t.a] * b[:, t.b]).sum(axis=1), np.sqrt(squares_a * squares_b)), -1, 1)
 
 
 def _alpha_nominal(t: Tally) -> Floats:
     """Krippendorff's alpha: as kappa, but with chance taken from all the pairable grades, pooled."""
-    pooled, total = t.of_a + t.of_b, 2 * t.n
+    pooled = t.of_a + t.of_b
+    total = 2 * t.n
     expected = (pooled * (pooled.sum(axis=1, keepdims=True) - pooled)).sum(axis=1)
     return 1 - ratio((total - 1) * 2 * (t.counts @ (t.a != t.b)), expected)
 
@@ -121,7 +125,8 @@ def _fleiss(t: Tally) -> Floats:
 
 def gwet(t: Tally, everyone: Tally | None = None) -> Floats:
     """Gwet's AC1: chance agreement is sum(share * (1 - share)) / (grades - 1), with the shares of `everyone`."""
-    shares, step = _shares(everyone or t), t.resamples + 1
+    shares = _shares(everyone or t)
+    step = t.resamples + 1
     grades = len(t.scale.values) if t.scale else np.repeat((shares[::step] > 0).sum(axis=1), step)
     chance = ratio((shares * (1 - shares)).sum(axis=1), grades - 1)
     return ratio(raw_agreement(t) - chance, 1 - chance)

@@ -36,11 +36,13 @@ class Units:
     def of(cls, topic: Ints, weight: Floats, starts: Ints | None = None) -> "Units":
         """Each row begins at one of `starts`, and is sorted by topic. By default there is one row."""
         starts = np.zeros(1, np.intp) if starts is None else starts
-        sizes, opens = np.diff(starts, append=len(topic)), np.diff(topic, prepend=-1) != 0
+        sizes = np.diff(starts, append=len(topic))
+        opens = np.diff(topic, prepend=-1) != 0
         opens[starts] = True
         topics = np.add.reduceat(opens, starts)
         opens |= np.repeat(topics < MIN_TOPICS, sizes)
-        unit, count = opens.cumsum() - 1, np.add.reduceat(opens, starts)
+        unit = opens.cumsum() - 1
+        count = np.add.reduceat(opens, starts)
         effective = effective_sample_size(np.bincount(unit, weight).astype(float), unit[starts])
         unit, count = fold_units(unit - np.repeat(unit[starts], sizes), count)
         return cls(unit, count, effective, topics)
@@ -63,10 +65,12 @@ def tally(
 
     If each pair of grades has its `row`, the counts of one row follow those of another.
     """
-    width, units = len(matrix.values), draws.shape[1]
+    width = len(matrix.values)
+    units = draws.shape[1]
     cells, cell = number_distinct(codes[0] * width + codes[1])
     rows = 1 if row is None else int(row[-1]) + 1
-    slot, slots = cell if row is None else cell * rows + row, len(cells) * rows
+    slot = cell if row is None else cell * rows + row
+    slots = len(cells) * rows
     if units * slots <= 4 * _TABLE:
         table = np.bincount(slot * units + unit, weight, slots * units).reshape(slots, units)
     else:
@@ -120,7 +124,9 @@ class Pairings:
         """The rows, a few at a time. If they are resampled, each part's have equally many units."""
         units = self.units.count[rows] if resamples else np.zeros(len(rows), np.intp)
         for size in np.unique(units):
-            alike, room, cells = rows[units == size], _COUNTS // (resamples + 1), len(self.matrix.values) ** 2
+            alike = rows[units == size]
+            room = _COUNTS // (resamples + 1)
+            cells = len(self.matrix.values) ** 2
             step = max(1, room // cells, math.isqrt(room // self.n[alike].max()))
             step = min(step, max(1, _TABLE // max(size * cells, 1)))
             if resamples and self._is_quicker_by_item(alike, statistics):
@@ -144,7 +150,8 @@ class Pairings:
         at = np.arange(len(row)) + (self.starts[rows] - n.cumsum() + n)[row]
         unit = self.units.of_item[at] if resamples else np.zeros_like(at)
         draws = data_and_draws(int(self.units.count[rows[0]]) if resamples else 1, resamples, seed)
-        judges, (a, b) = (self.judge_a[rows[0]], self.judge_b[rows[0]]), self.codes
+        judges = (self.judge_a[rows[0]], self.judge_b[rows[0]])
+        a, b = self.codes
         return tally(self.matrix, judges, (a[at], b[at]), self.weight[at], unit, draws, row)
 
     def compute(self, rows: Ints, statistics: Sequence[Statistic], resamples: int, seed: int) -> list[Floats]:
@@ -152,7 +159,8 @@ class Pairings:
         if not (resamples and self._is_quicker_by_item(rows, statistics)):
             counted = self.tally(rows, resamples, seed)
             return [statistic.compute(counted).reshape(len(rows), -1) for statistic in statistics]
-        counted, draws = self.tally(rows, 0, seed), data_and_draws(int(self.n[rows[0]]), resamples, seed)
+        counted = self.tally(rows, 0, seed)
+        draws = data_and_draws(int(self.n[rows[0]]), resamples, seed)
         at = self.starts[rows, None] + np.arange(draws.shape[1])
         a, b = (np.searchsorted(counted.values, self.matrix.values[side[at]]) for side in self.codes)
         return [kappa_of_items(one.distance(counted), a, b, draws) for one in statistics if one.distance]
@@ -160,14 +168,17 @@ class Pairings:
 
 def pair_up(matrix: LabelMatrix, against: int | None, group: Ints) -> Iterator[Pairings]:
     """Every pair of judges, or those with `against`, on each group of items that they share. In blocks, in order."""
-    groups, found, size = int(group.max()) + 1, [], 0
+    groups = int(group.max()) + 1
+    found = []
+    size = 0
     for judge in range(len(matrix.judges) - 1) if against is None else [against]:
         for part in _shared_items(matrix, judge, judge + 1 if against is None else 0, group, groups):
             found.append(part)
             size += len(part[0])
             if size >= _ITEMS:
                 yield _stack_pairings(matrix, found, groups)
-                found, size = [], 0
+                found = []
+                size = 0
     if size:
         yield _stack_pairings(matrix, found, groups)
 
@@ -177,10 +188,12 @@ def _shared_items(matrix: LabelMatrix, judge: int, first: int, group: Ints, grou
     own = matrix.labels_of(judge)
     while first < len(matrix.judges):
         last = min(int(np.searchsorted(matrix.starts, matrix.starts[first] + _ITEMS)), len(matrix.judges))
-        start, end = matrix.starts[first], matrix.starts[last]
+        start = matrix.starts[first]
+        end = matrix.starts[last]
         theirs = start + np.flatnonzero(own[matrix.item[start:end]] >= 0)
         other = np.searchsorted(matrix.starts, theirs, side="right") - 1
-        theirs, other = theirs[other != judge], other[other != judge]
+        theirs = theirs[other != judge]
+        other = other[other != judge]
         key = (judge * len(matrix.judges) + other) * groups + group[matrix.item[theirs]]
         order = np.argsort(key, kind="stable")
         yield key[order], own[matrix.item[theirs[order]]], theirs[order]

@@ -21,14 +21,16 @@ def weigh_contrasts(scores: Floats, wanted: Bools) -> Floats:
     mean = scores.mean(axis=1)
     covariance = np.atleast_2d(np.cov(scores))
     variance = covariance.diagonal()[:, None] + covariance.diagonal() - 2 * covariance
-    uncertain, objective = wanted & (variance > 1e-14), np.eye(len(mean))
+    uncertain = wanted & (variance > 1e-14)
+    objective = np.eye(len(mean))
     if uncertain.any():
         squared_z = (mean[:, None] - mean)[uncertain] ** 2 / variance[uncertain]
         # The same fall in variance does more for a difference that has little.
         scale = (variance[uncertain] + 0.02 * np.median(variance[uncertain])) ** 0.75
         weight = np.zeros(variance.shape)
         weight[uncertain] = np.exp((squared_z.min() - squared_z) / (2 * _FADE)) / scale
-        laplacian, involved = np.diag(weight.sum(axis=1)) - weight, np.diag(wanted.any(axis=1))
+        laplacian = np.diag(weight.sum(axis=1)) - weight
+        involved = np.diag(wanted.any(axis=1))
         objective = laplacian / np.sum(laplacian * covariance) + _VALUES * involved / np.sum(involved * covariance)
     values, vectors = np.linalg.eigh(objective / objective.max())
     return (vectors * np.sqrt(values.clip(0))).T
@@ -38,13 +40,12 @@ class TopicChoice:
     """What each pair of a topic would tell, by regression over the draws, given the pairs chosen before it."""
 
     def __init__(self, drawn: Places, gains: Floats, targets: Floats, available: Bools) -> None:
-        self._drawn, self._available = drawn, available
+        self._drawn = drawn
+        self._available = available
         self._gains = (gains / gains.max() / np.sqrt(drawn.shape[1])).astype(np.float32)
         draws = self._centred()
-        self._covariance, self._variance = (
-            draws @ targets.T.astype(np.float32),
-            np.einsum("ij,ij->i", draws, draws) + _RIDGE,
-        )
+        self._covariance = draws @ targets.T.astype(np.float32)
+        self._variance = np.einsum("ij,ij->i", draws, draws) + _RIDGE
         self._directions = np.empty((0, len(drawn)), np.float32)
         self._rate()
 
@@ -58,7 +59,8 @@ class TopicChoice:
 
     def take_best(self) -> int:
         """Return the most useful pair, and condition the others on it."""
-        pair, draws = int(self.usefulness.argmax()), self._centred()
+        pair = int(self.usefulness.argmax())
+        draws = self._centred()
         spread = np.sqrt(max(self._variance[pair], _RIDGE))
         direction = (draws @ draws[pair] - self._directions.T @ self._directions[:, pair]) / spread
         self._covariance -= np.outer(direction, self._covariance[pair] / spread)
@@ -71,7 +73,8 @@ class TopicChoice:
 
 def choose_pairs(choices: list[TopicChoice], topics: list[slice], budget: int) -> Ints:
     """Up to `budget` pairs, greedily, the most useful first."""
-    best, chosen = np.array([choice.usefulness.max() for choice in choices]), list[int]()
+    best = np.array([choice.usefulness.max() for choice in choices])
+    chosen = list[int]()
     while len(chosen) < budget and best.max() >= 0:
         topic = best.argmax()
         chosen.append(topics[topic].start + choices[topic].take_best())

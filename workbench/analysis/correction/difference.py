@@ -26,7 +26,8 @@ _FAINTEST = 0.01
 
 def weigh_sample(plan: pl.DataFrame, human: pl.DataFrame) -> pl.DataFrame | None:
     """The plan's graded pairs, each with its `probability` of being planned and reached. None if that is unknown."""
-    done, budget = plan.join(human, on=PAIR, how="semi"), max(int(plan["budget"][0]), plan.height)
+    done = plan.join(human, on=PAIR, how="semi")
+    budget = max(int(plan["budget"][0]), plan.height)
     is_chosen = human.get_column("picked", default=pl.Series([""])) == "chosen"
     if is_chosen.any() and (done.height < budget or is_chosen.all(ignore_nulls=False)):
         note(
@@ -62,19 +63,24 @@ def correct_scores(
     seed: int,
 ) -> pl.DataFrame:
     """A row for each system, best first, or for each pair of systems. `sample` is from `weigh_sample`."""
-    pool, topics = model.pool, len(model.pool.topics)
+    pool = model.pool
+    topics = len(model.pool.topics)
     probability = pool.column(sample, "probability")
-    sampled, (predicted, errors) = ~np.isnan(probability), model.cross_validate(seed)
+    sampled = ~np.isnan(probability)
+    predicted, errors = model.cross_validate(seed)
     by_topic = pool.score_topics(predicted + np.nan_to_num(errors / probability))
     # An unbiased estimate can stray past what any score can be.
     most = np.inf if pool.measure.name == "DCG" else 1
-    value, systems = by_topic.mean(axis=1).clip(0, most), np.array(pool.systems)
+    value = by_topic.mean(axis=1).clip(0, most)
+    systems = np.array(pool.systems)
     order = np.argsort(-value.round(12), kind="stable")
     # Each row of the table is a contrast: one system, or one less another.
-    contrast, names = np.eye(len(systems))[order], {"system": systems[order]}
+    contrast = np.eye(len(systems))[order]
+    names = {"system": systems[order]}
     if differences:
         a, b = np.triu_indices(len(order), 1)
-        contrast, names = contrast[a] - contrast[b], {"system_a": systems[order[a]], "system_b": systems[order[b]]}
+        contrast = contrast[a] - contrast[b]
+        names = {"system_a": systems[order[a]], "system_b": systems[order[b]]}
 
     weights = contrast @ pool.weights[sampled].T / topics
     variance, df = _sampling_variance(weights, errors[sampled], probability[sampled], model.gains.max())
@@ -86,12 +92,14 @@ def correct_scores(
         if topics < 2:
             raise InputError("Widening for new topics needs at least two.")
         whole, smooth = (contrast @ [by_topic, pool.score_topics(predicted)]).var(axis=2, ddof=1) / topics
-        variance, df = np.maximum(whole, variance + smooth), np.fmin(df, topics - 1)
+        variance = np.maximum(whole, variance + smooth)
+        df = np.fmin(df, topics - 1)
         variance[variance < 1e-20] = np.nan
     if np.isnan(variance).any():
         note(f"Some rows have no {pool.measure} interval, as too few labels count in them. Raise the budget.")
     variance[np.abs(contrast) @ _outside_frame(pool, plan, sampled) > 0] = np.nan
-    point, margin = contrast @ value, _half_width(variance, df, confidence)
+    point = contrast @ value
+    margin = _half_width(variance, df, confidence)
     low, high = np.clip([point - margin, point + margin], -most if differences else 0, most)
     figures = {"measure": pl.repeat(str(pool.measure), len(point), eager=True)}
     return pl.DataFrame(names | figures | {"difference" if differences else "value": point, "low": low, "high": high})
@@ -123,7 +131,8 @@ def _sampling_variance(weights: Floats, errors: Floats, probability: Floats, spa
     error stands in. A sample may miss rare errors altogether, so those two figures count one more, of the size `span`.
     """
     leverage = weights**2 * (1 - probability) / probability**2
-    total, squares = leverage.sum(axis=1), np.append(errors, span) ** 2
+    total = leverage.sum(axis=1)
+    squares = np.append(errors, span) ** 2
     kurtosis = max(np.mean(squares**2) / squares.mean() ** 2, 3)
     df = ratio(total**2, (leverage**2).sum(axis=1)) * 2 / (kurtosis - 1)
     return np.nan_to_num((df * (leverage @ errors**2) + total * squares.mean()) / (df + 1)), df + 1
@@ -158,7 +167,8 @@ def label_budget(
         raise InputError(f"{wanted} gets no interval from a plan, and so has no width. Ask for DCG, P or RBP.")
     judges = Judges.of(labels, human, judge, person).within_llm()
     model = Model(runs, judges, wanted, depth=0)
-    pool, counts = model.pool, model.pool.counted.any(axis=1)
+    pool = model.pool
+    counts = model.pool.counted.any(axis=1)
     if human is None:
         note("With no human labels yet, the LLM is assumed to tell nothing, so the real widths are likely smaller.")
         errors = gains(pool.column(judges.llm), wanted, judges.threshold)
@@ -167,12 +177,14 @@ def label_budget(
     errors = errors[counts & ~np.isnan(errors)]
     if len(errors) < 10:
         raise InputError(f"Measuring the error needs 10 labels of pairs that count, and there are {len(errors)}.")
-    most, size = counts.sum(), size_measures(pool, judges)[counts]
+    most = counts.sum()
+    size = size_measures(pool, judges)[counts]
     sizes = np.unique(np.geomspace(max(most / 50, min(most, 20)), most, 14).round() if budgets is None else budgets)
     if not sizes.size or sizes[0] < 1:
         raise InputError("A budget must be 1 or more.")
     # As in `_sampling_variance`, one more error stands for those that the sample may have missed.
-    variance, widths = np.append(errors - errors.mean(), model.gains.max()).var(), []
+    variance = np.append(errors - errors.mean(), model.gains.max()).var()
+    widths = []
     thresholds = np.geomspace(1 / size.sum(), 1 / size.min(), 200)
     for threshold in np.interp(sizes, [np.minimum(size * one, 1).sum() for one in thresholds], thresholds):
         probability = np.minimum(size * threshold, 1).round(12)

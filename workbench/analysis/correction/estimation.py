@@ -79,11 +79,14 @@ def estimate(
         raise InputError(
             "Adaptive judging takes no plan, and speaks only of these topics. For new ones, use wb.impute."
         )
-    runs, human, comparisons = runs_frame(runs), person_labels(human, person), Comparisons(top, baseline, system)
+    runs = runs_frame(runs)
+    human = person_labels(human, person)
+    comparisons = Comparisons(top, baseline, system)
     if plan is not None:
         plan = as_plan(plan)
         human = _within_plan(human, plan)
-    judges, sample = Judges.of(labels, human, judge, None, predictors), None
+    judges = Judges.of(labels, human, judge, None, predictors)
+    sample = None
     if not adaptive:
         refuse_adaptive_options(**vars(comparisons))
         judges = judges.within_llm()
@@ -166,7 +169,8 @@ def impute(
     """
     check_options(0, 0.95, seed)
     judges = Judges.of(labels, human, judge, person, predictors)
-    own, needed = judges.human, labels_needed(judges.llm)
+    own = judges.human
+    needed = labels_needed(judges.llm)
     if own.height < needed:
         raise InputError(
             f"Imputing needs {needed:,} human labels here, and there are {own.height:,}. With fewer, the intervals and "
@@ -186,7 +190,8 @@ def impute(
     places = model.places(own)
     # No draw goes beyond the grades that the person gave, which would make up a `rel=` that their labels never reach.
     drawn = np.vstack(model.draw(places, seed, _IMPUTATIONS)).clip(places[places >= 0].min(), places.max())
-    name, llms = own["judge"][0], [one["judge"][0] for one in (judges.llm, *judges.predictors)]
+    name = own["judge"][0]
+    llms = [one["judge"][0] for one in (judges.llm, *judges.predictors)]
     basis = f"{count(own.height, 'label')} of {name} and the labels of {', '.join(llms)}"
     return (
         pl.DataFrame({"draw": range(_IMPUTATIONS)})

@@ -72,7 +72,8 @@ class Judges:
         predictors: Sequence[str] = (),
         scale: Scale | None = None,
     ) -> "Judges":
-        labels, human = as_labels(labels_frame(labels)), person_labels(human, person)
+        labels = as_labels(labels_frame(labels))
+        human = person_labels(human, person)
         names = sorted({*as_list(predictors)} - {judge})
         if human["judge"].is_in(names).any():
             raise InputError("The person's own labels cannot be among the predictors.")
@@ -100,7 +101,8 @@ class Judges:
 
     def gains(self, measure: Measure) -> Floats:
         """What each grade of the person's scale gains. It is refused if no grade that gains is ever given."""
-        gain, highest = gains(self.scale, measure, self.threshold), self.human["grade"].to_numpy().max(initial=0)
+        gain = gains(self.scale, measure, self.threshold)
+        highest = self.human["grade"].to_numpy().max(initial=0)
         # While the person has given few grades, the LLM's say how far up the scale they may yet go.
         if self.human.height < min(FEW_LABELS, self.llm.height):
             reach = on_unit_scale(self.llm).select(pl.max("grade")).item()

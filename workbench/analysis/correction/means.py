@@ -165,9 +165,11 @@ def _is_lopsided(items: pl.DataFrame) -> bool:
         return False
     # Ties stay together in up to five bands of grades. Items that were picked together count as one.
     band = (items["grade"].rank("average") * 5 // (items.height + 1)).rank("dense").to_numpy() - 1
-    size, share = sample["unit"].n_unique(), np.bincount(band) / items.height
+    size = sample["unit"].n_unique()
+    share = np.bincount(band) / items.height
     found = np.bincount(band, items["human"].is_not_null()) * size / sample.height
-    as_many, as_few = betainc(found, size - found + 1, share), betainc(size - found, found + 1, 1 - share)
+    as_many = betainc(found, size - found + 1, share)
+    as_few = betainc(size - found, found + 1, 1 - share)
     return len(share) > 1 and bool(np.fmin(as_many, as_few).min() < _IMPLAUSIBLE / (2 * len(share)))
 
 
@@ -191,7 +193,8 @@ def _estimate(
     groups: list[pl.DataFrame], resample: Resample, new_topics: bool, confidence: float
 ) -> tuple[dict[str, Any], Floats | None]:
     """The first group's mean, less the second's if there is one: as a row, and in each resample."""
-    items, signs = pl.concat(groups), np.array([1, -1][: len(groups)])
+    items = pl.concat(groups)
+    signs = np.array([1, -1][: len(groups)])
     row = {
         "items": items.height,
         "labelled": items["human"].count(),
@@ -211,7 +214,8 @@ def _estimate(
 def _difference(
     a: pl.DataFrame, b: pl.DataFrame, resample: Resample, new_topics: bool, confidence: float
 ) -> dict[str, Any]:
-    question, names = [name for name in ("query_id", "turn") if name in a], [a["system"][0], b["system"][0]]
+    question = [name for name in ("query_id", "turn") if name in a]
+    names = [a["system"][0], b["system"][0]]
     pair = [one.join(other, on=question, how="semi", nulls_equal=True) for one, other in ((a, b), (b, a))]
     row, values = _estimate(pair, resample, new_topics, confidence)
     if values is not None and values[0] < 0:
@@ -222,7 +226,8 @@ def _difference(
         return row
     # With n of N items labelled, the part of the variance that labels can take away goes with 1/n - 1/N.
     first, second = resample(pair, new_topics=False)[0]
-    variance, of_sample = values[1:].var(), (first - second)[1:].var()
+    variance = values[1:].var()
+    of_sample = (first - second)[1:].var()
     allowed = (values[0] / (NormalDist().inv_cdf((1 + confidence) / 2) + NormalDist().inv_cdf(_POWER))) ** 2
     if allowed < 1e-12:
         return row | {"note": "they seem to be level, which no number of labels would settle"}

@@ -40,7 +40,9 @@ class Model:
         comparisons: Comparisons = Comparisons(),  # noqa: B008
         depth: int | None = None,
     ) -> None:
-        self.judges, self.comparisons, self.gains = judges, comparisons, judges.gains(measure)
+        self.judges = judges
+        self.comparisons = comparisons
+        self.gains = judges.gains(measure)
         self.depth = min(measure.cutoff or _DEEPEST_UNLABELLED, _DEEPEST_UNLABELLED) if depth is None else depth
         self.pool = pool = Pool(runs, judges, measure, self.depth)
         given = PASSAGES.to_frame() if passages is None else conform(passages, PASSAGES, "passages")
@@ -71,7 +73,8 @@ class Model:
     def cross_validate(self, seed: int) -> tuple[Floats, Floats]:
         """Each pair's expected gain, predicted without its own label; and the error of that, or NaN if it has none."""
         places = self.places(self.judges.human)
-        fold, predicted = np.arange(len(places)) % _FOLDS, np.empty(len(places))
+        fold = np.arange(len(places)) % _FOLDS
+        predicted = np.empty(len(places))
         for held_out in fold == np.arange(_FOLDS)[:, None]:
             drawn = np.vstack(self.draw(np.where(held_out, -1, places), seed, _DRAWS_FOR_A_MEAN, joint=1))
             predicted[held_out] = self.gains[drawn[held_out]].mean(axis=1)
@@ -85,7 +88,9 @@ class Fit:
     """The leaderboard after some human labels. `wanted` and `open` are comparisons, as systems by systems."""
 
     def __init__(self, model: Model, places: Ints, seed: int, confidence: float) -> None:
-        self.model, self.is_labelled, pool = model, places >= 0, model.pool
+        self.model = model
+        self.is_labelled = places >= 0
+        pool = model.pool
         self._drawn = model.draw(places, seed, _DRAWS)
         self._by_topic = np.array([pool.score(topic, model.gains[drawn]) for topic, drawn in self._topics()])
         self.scores = self._by_topic.mean(axis=0)
@@ -102,7 +107,8 @@ class Fit:
 
     def next_pairs(self, budget: int, among: Bools | bool = True) -> pl.DataFrame:
         """Up to `budget` pairs with no human label, the most useful first."""
-        pool, available = self.model.pool, among & ~self.is_labelled
+        pool = self.model.pool
+        available = among & ~self.is_labelled
         if not (budget and available.any()):
             return pool.pairs.clear()
         with threadpool_limits(1, "blas"):

@@ -66,7 +66,8 @@ def select(
     check_options(0, 0.95, seed)
     if budget < 1 or budget % 1:
         raise InputError(f"The budget must be a whole number, 1 or more, not {budget}.")
-    wanted, comparisons = parse_measure(measure, adaptive=adaptive), Comparisons(top, baseline, system)
+    wanted = parse_measure(measure, adaptive=adaptive)
+    comparisons = Comparisons(top, baseline, system)
     judges = Judges.of(labels, human, judge, person, predictors)
     if not adaptive:
         refuse_adaptive_options(
@@ -83,14 +84,16 @@ def select(
 
 
 def draw_plan(pool: Pool, judges: Judges, budget: int, seed: int) -> pl.DataFrame:
-    pairs, counting = pool.pairs.height, int(pool.counted.any(axis=1).sum())
+    pairs = pool.pairs.height
+    counting = int(pool.counted.any(axis=1).sum())
     if budget > pairs:
         raise InputError(f"The budget must be from 1 to the {pairs:,} pairs that the LLM labelled.")
     if budget > counting:
         note(f"The runs' scores rest on {count(counting, 'pair')}, so a larger budget adds nothing to them.")
     elif budget < min(FEW_LABELS, counting):
         note(f"A budget under {FEW_LABELS} is too small to trust: expect wide intervals that may still miss.")
-    size, rng = size_measures(pool, judges), np.random.default_rng(seed)
+    size = size_measures(pool, judges)
+    rng = np.random.default_rng(seed)
     ratios = rng.random(pairs) / size
     drawn = np.argsort(ratios)[:budget]
     thresholds = np.append(np.sort(ratios), 2 / size.min())[1 : budget + 1]
@@ -142,7 +145,8 @@ def _influence(pool: Pool, gain: Floats) -> Floats:
     for topic in pool.topics:
         # Where the LLM found next to nothing, a person still may.
         weights[topic] /= max(pool.ideal_dcg(gain[topic]), gain.max(), 1)
-    gram, scores = weights.T @ weights, gain @ weights
+    gram = weights.T @ weights
+    scores = gain @ weights
     distance = np.sqrt(np.maximum(gram.diagonal()[:, None] + gram.diagonal() - 2 * gram, 0).round(12))
     error = distance * (gain.std() or 1)
     near = np.nan_to_num(ratio(np.exp(-0.5 * ratio(scores[:, None] - scores, error) ** 2), error))

@@ -42,9 +42,11 @@ class Pool:
     """
 
     def __init__(self, runs: Runs, judges: Judges, measure: Measure, depth: int = 0) -> None:
-        rankings, cutoff = Rankings(as_runs(runs_frame(runs))), measure.cutoff or np.inf
+        rankings = Rankings(as_runs(runs_frame(runs)))
+        cutoff = measure.cutoff or np.inf
         rankings.refuse_repeats()
-        self.measure, self.systems = measure, sorted(rankings.heads["system"].unique())
+        self.measure = measure
+        self.systems = sorted(rankings.heads["system"].unique())
         rows = rankings.ranked().join(judges.llm, on="query_id", how="semi")
         if rows.join(judges.llm, on=PAIR, how="semi").is_empty():
             raise InputError("The LLM labelled none of the pairs that the runs retrieved.")
@@ -78,7 +80,8 @@ class Pool:
     def score(self, topic: slice, gains: Floats) -> Floats:
         """Systems by draws: the scores on one topic. `gains` is its pairs by draws."""
         if self.measure.name in ("AP", "RR"):
-            rankings, relevant = np.where(self.counted[topic], self.ranks[topic], 0).T, gains > 0
+            rankings = np.where(self.counted[topic], self.ranks[topic], 0).T
+            relevant = gains > 0
             scores = np.array([self._walk(ranks, relevant) for ranks in rankings])
             return scores / np.maximum(gains.sum(axis=0), 1) if self.measure.name == "AP" else scores
         scores = self.weights[topic].T @ gains

@@ -39,10 +39,12 @@ class Posterior:
     """
 
     def __init__(self, prior: Prior, places: Ints) -> None:
-        self.prior, self.places = prior, places
+        self.prior = prior
+        self.places = places
         around = np.column_stack([places - 1, places])
         self.pair, upper = np.nonzero((around >= 0) & (around < len(prior.thresholds)))
-        self.threshold, self.side = around[self.pair, upper], 1 - 2 * upper
+        self.threshold = around[self.pair, upper]
+        self.side = 1 - 2 * upper
         ends = np.searchsorted(self.pair, [topic.stop for topic in prior.topics])
         self.topics = [slice(*span) for span in pairwise([0, *ends])]
         self.design = np.column_stack([prior.features[self.pair], -prior.threshold_root[self.threshold]])
@@ -92,7 +94,8 @@ class Posterior:
         diagonal = np.concatenate([inverse.diagonal() for inverse in self.inverses])
         diagonal -= (explained * self._whitened).sum(axis=1)
         cavity_variance = np.maximum(1 / diagonal - 1 / self.precision, 1e-6)
-        cavity_mean, spread = self.observed - weights / diagonal, np.sqrt(cavity_variance + _BLUR**2)
+        cavity_mean = self.observed - weights / diagonal
+        spread = np.sqrt(cavity_variance + _BLUR**2)
         z = self.side * (cavity_mean + self.prior.mean[self.pair] - self.prior.thresholds[self.threshold]) / spread
         hazard = np.exp(-(z**2) / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
         curvature = hazard * (z + hazard) / spread**2
@@ -128,13 +131,16 @@ class Posterior:
             half = rng.standard_normal((rows, draws // 2), np.float32)
             return np.hstack([half, -half])
 
-        prior, root = self.prior, self.prior.threshold_root
+        prior = self.prior
+        root = self.prior.threshold_root
         shared = self.mean[:, None] + np.linalg.cholesky(self.covariance) @ normal(len(self.mean))
         coefficients = shared[: -len(root)].astype(np.float32)
         shared_thresholds = prior.thresholds[:, None] + root @ shared[-len(root) :]
         own_root = root * np.sqrt(self.own_variances[-1])
         for number, (topic, own) in enumerate(zip(prior.topics, self.topics, strict=True)):
-            given, at, step = self.places[topic], self.pair[own] - topic.start, self.threshold[own]
+            given = self.places[topic]
+            at = self.pair[own] - topic.start
+            step = self.threshold[own]
             is_joint = given >= 0
             drawn = np.repeat(given[:, None].astype(np.int8), draws, axis=1)
             if not is_joint.all():
@@ -154,13 +160,12 @@ class Posterior:
         self, topic: int, is_joint: Bools, normal: Callable[[int], Singles]
     ) -> tuple[Singles, Singles]:
         """Draws of a topic's own process, and the covariance of all its pairs with those that are drawn jointly."""
-        joint, rest, weights = (
-            np.flatnonzero(is_joint),
-            np.flatnonzero(~is_joint),
-            self.kernel_weights.astype(np.float32),
-        )
+        joint = np.flatnonzero(is_joint)
+        rest = np.flatnonzero(~is_joint)
+        weights = self.kernel_weights.astype(np.float32)
         covariance = np.tensordot(weights, self.prior.kernels(topic, np.arange(len(is_joint)), joint), 1)
-        factor, standard = cholesky(covariance[joint], lower=True, check_finite=False), normal(len(joint))
+        factor = cholesky(covariance[joint], lower=True, check_finite=False)
+        standard = normal(len(joint))
         loadings = solve_triangular(factor, covariance[rest].T, lower=True, check_finite=False).T
         unexplained = weights @ self.prior.variances(topic, rest) - (loadings**2).sum(axis=1)
         latent = np.empty((len(is_joint), standard.shape[1]), np.float32)

@@ -73,7 +73,8 @@ class Texts:
             .explode("word")
             .drop_nulls()
         )
-        rows, size = words["pair"].to_numpy(), pool.pairs.height
+        rows = words["pair"].to_numpy()
+        size = pool.pairs.height
         # Within a topic, a word's number must be its column. Numbering (topic, word) keeps each topic's together.
         keys = (words["topic"].to_numpy().astype(np.uint64) << 40) | (words["word"].hash().to_numpy() >> 24)
         columns = pl.Series(keys).rank("dense").to_numpy()
@@ -94,7 +95,8 @@ class Texts:
 
 def _tf_idf(counts: csr_array) -> csr_array:
     """Unit vectors. A word that only one passage has adds to no cosine between two, and is left out."""
-    size, columns = counts.shape[0], counts.indices - (counts.indices.min() if counts.nnz else 0)
+    size = counts.shape[0]
+    columns = counts.indices - (counts.indices.min() if counts.nnz else 0)
     frequency = np.bincount(columns, minlength=1)
     weights = (1 + np.log(counts.data)) * np.log((1 + size) / frequency[columns])
     rows = np.repeat(np.arange(size), np.diff(counts.indptr))
@@ -115,8 +117,11 @@ class Prior:
     """
 
     def __init__(self, pool: Pool, judges: Judges, texts: Texts) -> None:
-        counted, topics, llms = pool.counted, pool.topics, _llm_grades(pool, judges)
-        counts, discount = counted.sum(axis=1) > 0, 1 / np.log2(pool.ranks + 1)
+        counted = pool.counted
+        topics = pool.topics
+        llms = _llm_grades(pool, judges)
+        counts = counted.sum(axis=1) > 0
+        discount = 1 / np.log2(pool.ranks + 1)
         prominence = discount.mean(axis=1, dtype=float)
         # High where the runs that the LLM likes rank the pair above those that it does not.
         endorsed = discount @ _standardise(np.nan_to_num(llms[0]) @ (discount * counted)).astype(np.float32)
@@ -156,8 +161,10 @@ class Prior:
 
     def kernels(self, topic: int, rows: Ints, columns: Ints) -> Singles:
         """The kernels of `OWN` but the last, and then the noise's, between pairs numbered within their topic."""
-        a, b = rows + self.topics[topic].start, columns + self.topics[topic].start
-        (slope_a, grade_a), (slope_b, grade_b) = self._position[a].T, self._position[b].T
+        a = rows + self.topics[topic].start
+        b = columns + self.topics[topic].start
+        slope_a, grade_a = self._position[a].T
+        slope_b, grade_b = self._position[b].T
         same = rows[:, None] == columns
         runs = np.maximum(self._profile[a] @ self._profile[b].T, same)
         text = np.maximum(self._texts.cosines(topic, rows, columns), same)
@@ -176,7 +183,8 @@ class Prior:
 
     def variances(self, topic: int, rows: Ints) -> Floats:
         """The diagonals of `kernels`."""
-        pairs, diagonals = rows + self.topics[topic].start, np.ones((len(OWN), len(rows)))
+        pairs = rows + self.topics[topic].start
+        diagonals = np.ones((len(OWN), len(rows)))
         diagonals[1], diagonals[3] = self._position[pairs, 0] ** 2, (self._ranks[pairs] ** 2).sum(axis=1)
         return diagonals
 
@@ -195,7 +203,8 @@ def _fill_gaps(llms: list[Floats], ranks: Floats) -> tuple[Floats, Bools]:
     position = llms[0]
     for other in llms[1:]:
         position = np.where(np.isnan(position), other, position)
-    ungraded, design = np.isnan(position), np.column_stack([np.ones(len(ranks)), ranks])
+    ungraded = np.isnan(position)
+    design = np.column_stack([np.ones(len(ranks)), ranks])
     predicted = design @ np.linalg.lstsq(design[~ungraded], position[~ungraded])[0]
     return np.where(ungraded, predicted.clip(0, 1), position), ungraded
 

@@ -36,11 +36,13 @@ def resample_means(groups: list[pl.DataFrame], *, calibrate: bool, new_topics: b
 
     The groups share their resamples, so that their differences are paired.
     """
-    name, rng = "query_id" if new_topics else "unit", np.random.default_rng(0)
+    name = "query_id" if new_topics else "unit"
+    rng = np.random.default_rng(0)
     drawn = pl.concat(groups).filter(pl.col("human").is_not_null() | new_topics)[name].unique().sort()
     slot, (slots,) = fold_units(np.arange(len(drawn)), np.array([len(drawn)]))
     weights = np.vstack([np.ones(slots), rng.standard_exponential((_DRAWS, slots))])
-    means, sizes = [], []
+    means = []
+    sizes = []
     for items in groups:
         unit = slot[items[name].replace_strict(drawn, range(len(drawn)), default=0)]
         means.append(_means(items, unit, weights, rng, calibrate, new_topics))
@@ -57,7 +59,9 @@ def _means(
     def totals(draws: Floats, *amounts: Floats) -> Floats:
         return np.array([np.bincount(unit, amount, draws.shape[1]) for amount in amounts]) @ draws.T
 
-    share, x, y = shares_of_mean(items), items["grade"].to_numpy(), items["human"].fill_null(0).to_numpy()
+    share = shares_of_mean(items)
+    x = items["grade"].to_numpy()
+    y = items["human"].fill_null(0).to_numpy()
     ungraded = share * items["human"].is_null().to_numpy()
     whole, known, rest, rest_x = totals(
         weights if new_topics else weights[:1], share, share * y, ungraded, ungraded * x

@@ -50,9 +50,11 @@ def replay(
     from scipy.stats import kendalltau
 
     check_options(0, 0.95, seed)
-    runs, wanted = runs_frame(runs), parse_measure(measure, adaptive=True)
+    runs = runs_frame(runs)
+    wanted = parse_measure(measure, adaptive=True)
     judges = Judges.of(labels, human, judge, person, predictors)
-    human, llm = judges.human, judges.llm.join(judges.human, on=PAIR, how="semi")
+    human = judges.human
+    llm = judges.llm.join(judges.human, on=PAIR, how="semi")
     if llm.is_empty() or runs["system"].n_unique() < 2:
         raise InputError("A replay needs two runs or more, and human labels of the pairs that the LLM labelled.")
     if llm.height < judges.llm.height:
@@ -69,7 +71,8 @@ def replay(
         )
 
         def compare(method: str, budget: int, values: Floats, *shares: float) -> dict[str, object]:
-            tau, error = kendalltau(values.round(12), truth).statistic, np.abs(values - truth).mean()
+            tau = kendalltau(values.round(12), truth).statistic
+            error = np.abs(values - truth).mean()
             return dict(zip(_SCHEMA, (method, budget, tau, error, *shares), strict=False))
 
         # An LLM whose grades never reach the threshold has no scores.

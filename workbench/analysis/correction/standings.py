@@ -30,16 +30,19 @@ class Standings:
 
         `llm_lead` is systems by systems: positive where the LLM alone puts the first higher, and at most 1.
         """
-        mean, tail = scores.mean(axis=1), (1 - confidence) / 2
+        mean = scores.mean(axis=1)
+        tail = (1 - confidence) / 2
         widened = (scores + (_WIDENING - 1) * (scores - mean[:, None])).round(12)
-        wins, ranks = np.zeros((len(scores), len(scores))), np.zeros(scores.shape, int)
+        wins = np.zeros((len(scores), len(scores)))
+        ranks = np.zeros(scores.shape, int)
         for system, own in enumerate(widened):
             wins[system] = (own > widened).mean(axis=1)
             ranks[system] = 1 + (own < widened).sum(axis=0)
         # With few labels, it takes more to decide against the LLM, and the LLM orders the pairs that are open.
         caution = (_LABELS_TO_LEARN_A_TOPIC / max(per_topic, _LABELS_TO_LEARN_A_TOPIC)) ** 2
         z_against = ndtri(1 - tail) * (1 + caution / 2)
-        ahead, always_tied = wins >= np.where(llm_lead < 0, ndtr(z_against), 1 - tail), wins + wins.T == 0
+        ahead = wins >= np.where(llm_lead < 0, ndtr(z_against), 1 - tail)
+        always_tied = wins + wins.T == 0
         head_start = erf(z_against * caution / np.sqrt(2)) * llm_lead
         self.value = _nearest_in_order(scores, _cautious_order(mean, wins - wins.T, ahead, head_start))
         self.rank = rank = 1 + (self.value.round(12)[:, None] < self.value.round(12)).sum(axis=1)
@@ -49,8 +52,10 @@ class Standings:
         self.rank_high = np.max(
             [np.quantile(ranks, 1 - tail, axis=1, method="higher"), len(rank) - behind, rank], axis=0
         )
-        self.systems, self.measure = systems, measure
-        self.probability, self.decided = (1 + wins - wins.T) / 2, ahead | ahead.T | always_tied
+        self.systems = systems
+        self.measure = measure
+        self.probability = (1 + wins - wins.T) / 2
+        self.decided = ahead | ahead.T | always_tied
 
     def board(self) -> pl.DataFrame:
         """`system, measure, value, rank, rank_low, rank_high`, best first."""
@@ -59,7 +64,8 @@ class Standings:
 
     def differences(self, wanted: Bools) -> pl.DataFrame:
         """`system_a, system_b, measure, difference, probability, decided`, with the higher system as `system_a`."""
-        order, names = np.argsort(self.rank, kind="stable"), pl.Series(self.systems)
+        order = np.argsort(self.rank, kind="stable")
+        names = pl.Series(self.systems)
         a, b = order[np.array(np.nonzero(np.triu(wanted[np.ix_(order, order)], 1)))]
         return pl.DataFrame(
             {
@@ -92,7 +98,8 @@ def _cautious_order(mean: Floats, lead: Floats, ahead: Bools, head_start: Floats
             others = np.delete(order, place)
             loss = np.append(0, np.cumsum(support[system, others]))
             if loss.min() < loss[place] - 1e-6:
-                order, moved = np.insert(others, loss.argmin(), system), True
+                order = np.insert(others, loss.argmin(), system)
+                moved = True
     return order
 
 

@@ -52,7 +52,8 @@ def leaderboard(
     """
     check_options(resamples, confidence, seed)
     scores = as_scores(scores)
-    columns, parts = board_columns(scores, by), []
+    columns = board_columns(scores, by)
+    parts = []
     for key, matrix in split_into_matrices(only_shared_topics(scores, columns) if shared_topics else scores, columns):
         board = standings(matrix, resamples, confidence, seed)
         if test is not None:
@@ -86,7 +87,8 @@ def ranked_part(matrix: ScoreMatrix) -> ScoreMatrix:
 def _ties(matrix: ScoreMatrix, test: Test, alpha: float, seed: int) -> pl.DataFrame:
     """Of the systems that have a rank."""
     matrix = ranked_part(matrix)
-    pairs, size = paired_tests(matrix, test, alpha, seed).filter("significant"), len(matrix.systems)
+    pairs = paired_tests(matrix, test, alpha, seed).filter("significant")
+    size = len(matrix.systems)
     beats = np.zeros((size, size), bool)
     beats[pairs["a"].to_numpy(), pairs["b"].to_numpy()] = True
     order = np.lexsort((matrix.systems, -matrix.aggregate()[0].round(TIE_DIGITS)))

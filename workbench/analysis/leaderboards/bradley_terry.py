@@ -7,7 +7,8 @@ from workbench.frames import natural_order
 from workbench.messages import listing, note
 from workbench.resampling import Floats, data_and_draws, interval
 
-CENTRE, POINTS = 1000.0, 400 / np.log(10)
+CENTRE = 1000.0
+POINTS = 400 / np.log(10)
 # The precision of a wide normal prior on each strength. Without it, an unbeaten system's rating is infinite.
 PRIOR = 0.01
 _MOST_STEPS = 200
@@ -53,7 +54,8 @@ def ratings(games: pl.DataFrame, *, resamples: int, confidence: float, seed: int
 
 def _fit(wins: Floats) -> Floats:
     """The most probable strengths for each matrix of wins, by Newton's method. The prior makes them sum to 0."""
-    played, eye = wins + wins.transpose(0, 2, 1), np.eye(wins.shape[1])
+    played = wins + wins.transpose(0, 2, 1)
+    eye = np.eye(wins.shape[1])
     strength = np.zeros(wins.shape[:2])
     for _ in range(_MOST_STEPS):
         expected = 1 / (1 + np.exp(strength[:, None, :] - strength[:, :, None]))

@@ -78,7 +78,8 @@ def compare_leaderboards(
         raise InputError("top must be 1 or more, and persistence must lie between 0 and 1.")
     if measures is not None and "judge" not in scores:
         scores = scores.with_columns(judge=pl.lit("judge"))
-    scores, rows = _with_judges(scores) if measures is None else as_scores(scores), []
+    scores = _with_judges(scores) if measures is None else as_scores(scores)
+    rows = []
     matrices = _by_measure_and_judge(scores)
     for measure_a, judge_a, measure_b, judge_b in _comparisons(list(matrices), judge_names(scores), against, measures):
         if judge_a in matrices[measure_a] and judge_b in matrices[measure_b]:
@@ -111,7 +112,8 @@ def pool_gap(judge_a: str, judge_b: str, judged_a: Floats | None, judged_b: Floa
     """Why two judges' scores cannot be compared, if so. The judged shares have a row for each system."""
     if judged_a is None or judged_b is None:
         return None
-    apart, either = np.nansum(np.abs(judged_a - judged_b), axis=1), np.nansum(np.maximum(judged_a, judged_b), axis=1)
+    apart = np.nansum(np.abs(judged_a - judged_b), axis=1)
+    either = np.nansum(np.maximum(judged_a, judged_b), axis=1)
     if apart.sum() <= _MOST_GAP * either.sum() and (apart <= _MOST_GAP_OF_ONE * either).all():
         return None
     return (
@@ -228,7 +230,8 @@ def _pooled(
     figures: Callable[..., dict[str, Any]], a: ScoreMatrix, b: ScoreMatrix, resamples: int, confidence: float, seed: int
 ) -> dict[str, Any]:
     """The figures of two judges' scores. If either's labels are imputed, they are pooled over the draws."""
-    first, second = a.each_draw(), b.each_draw()
+    first = a.each_draw()
+    second = b.each_draw()
     pairs = zip(first, cycle(second)) if len(first) > 1 else zip(cycle(first), second)
     rows = [figures(one, other, resamples, confidence, seed) for one, other in pairs]
     if len(rows) == 1:
@@ -240,7 +243,8 @@ def _bias(
     inside: Bools, a: ScoreMatrix, b: ScoreMatrix, resamples: int, confidence: float, seed: int
 ) -> dict[str, Any]:
     weights = data_and_draws(len(a.topics), resamples, seed)
-    before, after = a.aggregate(weights), b.aggregate(weights)
+    before = a.aggregate(weights)
+    after = b.aggregate(weights)
     gain, others = ((after - before)[:, systems].mean(axis=1) for systems in (inside, ~inside))
     (low,), (high,) = stretched_interval((gain - others)[:, None], np.array([len(a.topics)]), confidence)
     ranks = [pl.Series(values[0].round(TIE_DIGITS)).rank(descending=True).to_numpy() for values in (before, after)]
@@ -268,7 +272,8 @@ def _on_shared_scores(a: ScoreMatrix, b: ScoreMatrix) -> tuple[ScoreMatrix, Scor
     """Each cut to the systems, and to each system's topics, that have a score in both."""
     _, rows_a, rows_b = np.intersect1d(a.systems, b.systems, return_indices=True)
     _, columns_a, columns_b = np.intersect1d(a.topics, b.topics, return_indices=True)
-    a, b = a.take(rows_a, np.sort(columns_a)), b.take(rows_b, columns_b[np.argsort(columns_a)])
+    a = a.take(rows_a, np.sort(columns_a))
+    b = b.take(rows_b, columns_b[np.argsort(columns_a)])
     both = a.has & b.has
     kept = np.flatnonzero(both.any(axis=1)), np.flatnonzero(both.any(axis=0))
     first, second = (replace(one, sums=one.sums * both, counts=one.counts * both).take(*kept) for one in (a, b))
@@ -280,7 +285,9 @@ def _likeness(
 ) -> dict[str, Any]:
     weights = data_and_draws(len(a.topics), resamples, seed)
     first, second = (matrix.aggregate(weights).round(TIE_DIGITS).T for matrix in (a, b))
-    taus, x, y = likeness.tau(first, second), first[:, 0], second[:, 0]
+    taus = likeness.tau(first, second)
+    x = first[:, 0]
+    y = second[:, 0]
     if np.isnan(taus[0]):
         return {"note": "under one of them, all systems have the same score"}
     low, high = np.clip(stretched_interval(taus[:, None], np.array([len(a.topics)]), confidence), -1, 1)

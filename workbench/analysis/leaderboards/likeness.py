@@ -32,7 +32,8 @@ def tau_ap(truth: Floats, other: Floats) -> float:
     if len(np.unique(truth)) < len(truth):
         return (_tau_ap_with_ties(truth, other) + _tau_ap_with_ties(other, truth)) / 2
     above = other > other[:, None]
-    ahead, tied = above.sum(axis=1), (other == other[:, None]).sum(axis=1)
+    ahead = above.sum(axis=1)
+    tied = (other == other[:, None]).sum(axis=1)
     # The sums of 1 / (the number of systems above) over the first so many places.
     harmonic = np.append([0, 0], np.cumsum(1 / np.arange(1, len(other))))
     agreeing = (above * np.sign(truth - truth[:, None])).sum(axis=1)

@@ -51,7 +51,8 @@ class ScoreMatrix:
 
     @classmethod
     def of(cls, scores: pl.DataFrame) -> "ScoreMatrix":
-        systems, values = scores["system"].unique(maintain_order=True).to_list(), scores["value"]
+        systems = scores["system"].unique(maintain_order=True).to_list()
+        values = scores["value"]
         draws = count_draws(scores) if _is_filled(scores, "draw") or _is_filled(scores, "imputed_from") else 1
         if values.is_not_nan().any() and not values.is_not_nan().all(ignore_nulls=False):
             scores = scores.filter(values.is_not_nan())
@@ -80,10 +81,12 @@ class ScoreMatrix:
         def total(amount: pl.Series) -> Floats:
             return np.bincount(cell, np.nan_to_num(amount), np.prod(shape)).reshape(shape).astype(float)
 
-        sums, counts = total(scores["value"]), total(scores["value"].is_not_nan().fill_null(False))
+        sums = total(scores["value"])
+        counts = total(scores["value"].is_not_nan().fill_null(False))
         judged = ratio(total(scores["judged_share"]), counts)[0] if _is_filled(scores, "judged_share") else None
         if aggregation.startswith(("mean", "geometric")):
-            sums, counts = sums / np.maximum(counts, 1), np.minimum(counts, 1)
+            sums = sums / np.maximum(counts, 1)
+            counts = np.minimum(counts, 1)
         if aggregation.startswith("geometric"):
             added = aggregation.partition("+")[2]
             sums = counts * np.log(sums + float(added) if added else np.maximum(sums, _FLOOR))
@@ -131,13 +134,15 @@ class ScoreMatrix:
         draws = self.aggregate(draw_counts(len(self.topics), resamples, seed))
         if self.bounds is None:
             return interval(draws, len(self.topics), confidence)
-        least, span = self.bounds[0], self.bounds[1] - self.bounds[0]
+        least = self.bounds[0]
+        span = self.bounds[1] - self.bounds[0]
         shares = (np.vstack([self.aggregate(), draws]) - least) / span
         low, high = share_interval(shares, self.has.sum(axis=1), confidence)
         return least + span * low, least + span * high
 
     def _mean(self, weights: Floats, topics: Bools | slice) -> Floats:
-        weights, counts = weights[:, topics], self.counts[:, topics]
+        weights = weights[:, topics]
+        counts = self.counts[:, topics]
         # As a rule all systems have the same number of values on a topic, and one column of totals serves.
         counts = counts[:1] if (counts == counts[:1]).all() else counts
         return ratio(weights @ self.sums[:, topics].T, weights @ counts.T)
@@ -145,7 +150,8 @@ class ScoreMatrix:
     def _f1(self, weights: Floats, name: str) -> Floats:
         """With two classes, every wrong answer is either a false positive or a false negative of each."""
         own = self.category == name
-        hits, errors = 2 * weights[:, own] @ self.sums[:, own].T, weights @ (self.counts - self.sums).T
+        hits = 2 * weights[:, own] @ self.sums[:, own].T
+        errors = weights @ (self.counts - self.sums).T
         return np.where(weights @ self.counts.T > 0, np.nan_to_num(ratio(hits, hits + errors)), np.nan)
 
     def per_topic(self) -> Floats:

@@ -43,9 +43,12 @@ def mean_differences(matrix: ScoreMatrix, a: Ints, b: Ints) -> tuple[Floats, Flo
 
 def _mean_and_error(values: Floats, a: Ints, b: Ints) -> tuple[Floats, Floats]:
     """Each pair's sums are taken from products of the matrix with itself."""
-    n, centred = values.shape[1], values - values.mean(axis=0)
-    sums, products = centred.sum(axis=1), centred @ centred.T
-    mean, size = (sums[a] - sums[b]) / n, products[a, a] + products[b, b]
+    n = values.shape[1]
+    centred = values - values.mean(axis=0)
+    sums = centred.sum(axis=1)
+    products = centred @ centred.T
+    mean = (sums[a] - sums[b]) / n
+    size = products[a, a] + products[b, b]
     spread = size - 2 * products[a, b] - n * mean**2
     # Where the subtraction has cancelled most digits, as for a run and its near copy, go by the differences.
     for part in chunks(np.flatnonzero(spread <= 1e-3 * size + 1e-20), n):
@@ -60,8 +63,10 @@ def sign_flips(values: Floats, a: Ints, b: Ints, threshold: float, seed: int) ->
     `threshold` is the smallest p that a correction may ask for. A pair gets no more flips once its p is known well
     enough, or is sure to be under that.
     """
-    topics, most = values.shape[1], int(np.clip(5 / threshold, _FIRST_TRIALS, _MOST_TRIALS))
-    totals, rng = values.sum(axis=1, keepdims=True), np.random.default_rng(seed)
+    topics = values.shape[1]
+    most = int(np.clip(5 / threshold, _FIRST_TRIALS, _MOST_TRIALS))
+    totals = values.sum(axis=1, keepdims=True)
+    rng = np.random.default_rng(seed)
     observed = np.abs(totals[a] - totals[b]) - 1e-10 - 1e-13 * np.abs(values).sum(axis=1).max()
 
     def count_extreme(pairs: Ints, kept: np.ndarray) -> Ints:
@@ -74,7 +79,8 @@ def sign_flips(values: Floats, a: Ints, b: Ints, threshold: float, seed: int) ->
     if topics <= np.log2(most):
         every_flip = chunks(np.arange(2**topics), max(len(a), topics))
         return sum(count_extreme(pairs, (flips[:, None] >> np.arange(topics)) & 1) for flips in every_flip) / 2**topics
-    (extreme, trials), bound = np.zeros((2, len(a))), np.full(len(a), np.inf)
+    extreme, trials = np.zeros((2, len(a)))
+    bound = np.full(len(a), np.inf)
     while len(pairs):
         size = min(max(_CHUNK // max(len(pairs), topics), 1), _FIRST_TRIALS)
         kept = np.unpackbits(rng.integers(256, size=(size, topics // 8 + 1), dtype=np.uint8), 1, topics)
@@ -93,7 +99,8 @@ def _chernoff(differences: Floats) -> Floats:
 
     Newton's method rises to the best t. If all differences have one sign, the bound tends to the exact p.
     """
-    size, observed = np.abs(differences), np.abs(differences.sum(axis=1))
+    size = np.abs(differences)
+    observed = np.abs(differences.sum(axis=1))
     t = np.zeros(len(size))
     for _ in range(25):
         slopes = np.tanh(t[:, None] * size)
@@ -131,7 +138,9 @@ def tukey(values: Floats, a: Ints, b: Ints, alpha: float, seed: int) -> Floats:
     Each topic's scores are shuffled among all the systems. A pair's p is the share of shuffles in which the best
     and the worst are as far apart as that pair is, so it needs no further correction.
     """
-    rng, trials, ranges = np.random.default_rng(seed), int(np.clip(50 / alpha, 10_000, 1_000_000)), []
+    rng = np.random.default_rng(seed)
+    trials = int(np.clip(50 / alpha, 10_000, 1_000_000))
+    ranges = []
     for part in chunks(np.arange(trials), values.size):
         sums = rng.permuted(np.broadcast_to(values.T, (len(part), *values.T.shape)), axis=2).sum(axis=1)
         ranges.append(np.ptp(sums, axis=1))

@@ -36,20 +36,19 @@ def scores(labels: Labels, *, population: Population = "pool") -> pl.DataFrame:
 @by_criterion
 def _scores_of_criterion(labels: Labels, population: Population) -> pl.DataFrame:
     labels = conform(with_item_key(labels), LABELS, "labels", optional=["doc_id"]).fill_nan(None)
-    graded, value = as_labels(labels), pl.col("grade")
+    graded = as_labels(labels)
+    value = pl.col("grade")
     scales = {judge: scale for judge, scale in judge_scales(graded).items() if scale}
     labels = keep_even_samples(labels, population)
     if paired := {"system_a", "system_b"} <= set(labels.columns):
         odd = [judge for judge, scale in scales.items() if str(scale) != _VOTES]
         if odd := odd or judge_names(graded.filter(~value.is_in([0.0, 1.0, 2.0]))):
             raise InputError(f"Votes are 0, 1 or 2 on the scale {_VOTES}, and those of {listing(odd)} are not.")
-        rows, scales = (
-            pl.concat(
-                labels.with_columns(system=own, opponent=other, value=value.replace(_POINTS[own]))
-                for own, other in (("system_a", "system_b"), ("system_b", "system_a"))
-            ),
-            {},
+        rows = pl.concat(
+            labels.with_columns(system=own, opponent=other, value=value.replace(_POINTS[own]))
+            for own, other in (("system_a", "system_b"), ("system_b", "system_a"))
         )
+        scales = {}
     else:
         require_order(graded, "A mean score")
         rows = labels.with_columns(system=pl.col("doc_id") if "doc_id" in labels else None, value=value)

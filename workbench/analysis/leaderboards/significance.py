@@ -53,7 +53,8 @@ def compare_systems(
     ('sim-reranker', 'sim-hybrid', True)
     """
     check_options(resamples, confidence, seed)
-    scores, parts = as_scores(scores), []
+    scores = as_scores(scores)
+    parts = []
     for key, matrix in split_into_matrices(scores, board_columns(scores, by)):
         pairs = paired_tests(matrix, test, alpha, seed, baseline)
         low, high = np.full((2, pairs.height), np.nan)
@@ -99,9 +100,11 @@ def paired_tests(
     if baseline is not None:
         own = matrix.systems.index(choose(baseline, matrix.systems, "system"))
         a, b = (side[(a == own) | (b == own)] for side in (a, b))
-    (difference, p), topics = np.full((2, len(a)), np.nan), np.zeros(len(a), np.int64)
+    difference, p = np.full((2, len(a)), np.nan)
+    topics = np.zeros(len(a), np.int64)
     for rows, part, first, second in _by_shared_topics(matrix, a, b, test):
-        values, per_topic = part.aggregate()[0], part.per_topic()
+        values = part.aggregate()[0]
+        per_topic = part.per_topic()
         is_tie = values[first].round(TIE_DIGITS) == values[second].round(TIE_DIGITS)
         difference[rows], topics[rows] = np.where(is_tie, 0, values[first] - values[second]), len(part.topics)
         if len(part.topics) < 2:
@@ -162,7 +165,8 @@ def _by_shared_topics(
 
 def holm(p: Floats) -> Floats:
     """Holm's step-down correction: the i-th smallest of m values is multiplied by m - i + 1, and none falls back."""
-    order, tested = np.argsort(p), (~np.isnan(p)).sum()
+    order = np.argsort(p)
+    tested = (~np.isnan(p)).sum()
     adjusted = np.empty_like(p)
     adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * (tested - np.arange(len(p)))), 1)
     return adjusted

@@ -19,7 +19,8 @@ def recall(t: Terms) -> pl.Expr:
 
 def f_measure(t: Terms, beta: float = 1.0) -> pl.Expr:
     """(1 + beta²) P R / (beta² P + R)."""
-    p, r = precision(t), recall(t)
+    p = precision(t)
+    r = recall(t)
     return share((1 + beta**2) * p * r, beta**2 * p + r)
 
 
@@ -60,7 +61,8 @@ def judged(t: Terms) -> pl.Expr:
 
 def inferred_average_precision(t: Terms) -> pl.Expr:
     """AP estimated from a sample of the pool (Yilmaz and Aslam, 2006). A negative grade is pooled, but not judged."""
-    relevant, rejected = t.so_far(t.relevant) - 1, t.so_far(~t.relevant & (GRADE >= 0))
+    relevant = t.so_far(t.relevant) - 1
+    rejected = t.so_far(~t.relevant & (GRADE >= 0))
     pooled = PLACE - 1
     precision = (1 + pooled * (relevant + _EPSILON) / (relevant + rejected + 2 * _EPSILON)) / RANK
     return share(t.total(pl.when(t.relevant).then(precision)), t.all_relevant())

@@ -41,7 +41,8 @@ class Function:
         best_first = labels.sort("grade", descending=True)
         topic = judged.topic_of_pair[best_first["pair"].to_numpy()]
         ideal = dict(best_first.group_by(pl.Series(topic)).agg("grade").rows())
-        values, takes_all = np.full(len(hits.retrieved), np.nan), self._required_arguments() > 1
+        values = np.full(len(hits.retrieved), np.nan)
+        takes_all = self._required_arguments() > 1
         for ranking, pairs in _rankings(hits, judged, labels, judged_only):
             system, own = divmod(ranking, len(judged.topics))
             try:
@@ -113,7 +114,8 @@ class Delegated:
             )
         threshold = int(np.ceil(labels["threshold"][0]))
         measure = self.measure(rel=threshold) if self.takes_threshold and threshold != 1 else self.measure
-        topics, own = len(judged.topics), judged.topic_of_pair[labels["pair"].to_numpy()]
+        topics = len(judged.topics)
+        own = judged.topic_of_pair[labels["pair"].to_numpy()]
         rows = zip(own.tolist(), labels["pair"], labels["grade"], labels["subtopic"], strict=True)
         qrels = [ir_measures.Qrel(str(topic), str(pair), int(grade), subtopic) for topic, pair, grade, subtopic in rows]
         values = np.full(len(hits.retrieved), np.nan)
@@ -140,14 +142,16 @@ class Delegated:
 
 def _rankings(hits: Hits, judged: Judged, labels: pl.DataFrame, judged_only: bool) -> Iterator[tuple[int, Ints]]:
     """Each system's ranking on each of the judge's topics: its number, and each document's pair, or -1 for no label."""
-    topics, own = len(judged.topics), np.zeros(judged.pairs.rows.height, bool)
+    topics = len(judged.topics)
+    own = np.zeros(judged.pairs.rows.height, bool)
     own[(labels.filter(pl.col("grade") >= 0) if judged_only else labels)["pair"].to_numpy()] = True
     at = np.flatnonzero(own[hits.pair])
     at = at[np.argsort(hits.ranking[at], kind="stable")]
     bounds = np.searchsorted(hits.ranking[at], np.arange(len(hits.retrieved) + 1))
     asked = np.unique(judged.topic_of_pair[labels["pair"].to_numpy()])
     for ranking in (np.arange(len(hits.systems))[:, None] * topics + asked).ravel().tolist():
-        found, pairs = at[bounds[ranking] : bounds[ranking + 1]], np.full(hits.retrieved[ranking], -1)
+        found = at[bounds[ranking] : bounds[ranking + 1]]
+        pairs = np.full(hits.retrieved[ranking], -1)
         pairs[hits.rank[found] - 1] = hits.pair[found]
         yield ranking, pairs[pairs >= 0] if judged_only else pairs
 

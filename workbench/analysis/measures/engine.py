@@ -71,10 +71,12 @@ def _judged_shares(
     hits: Hits, judged: Judged, labels: pl.DataFrame, cutoffs: set[int | None]
 ) -> dict[int | None, Floats]:
     """For each cut-off, the share of each ranking down to it that has this judge's label."""
-    shares, is_labelled = {}, np.zeros(len(judged.topic_of_pair), bool)
+    shares = {}
+    is_labelled = np.zeros(len(judged.topic_of_pair), bool)
     is_labelled[labels["pair"].to_numpy()] = True
     for cutoff in cutoffs:
-        top, shares[cutoff] = hits.down_to(cutoff), np.ones(len(hits.retrieved))
+        top = hits.down_to(cutoff)
+        shares[cutoff] = np.ones(len(hits.retrieved))
         labelled = top.sizes if is_labelled.all() else top.among(is_labelled).sizes
         shares[cutoff][top.numbers] = labelled / hits.retrieved[top.numbers].clip(1, cutoff)
     return shares
@@ -88,8 +90,10 @@ def _score_one_judge(
     hits: Hits, judged: Judged, labels: pl.DataFrame, measures: Sequence[Measure], judged_only: bool
 ) -> pl.DataFrame:
     """A row per system and topic, with a column per measure."""
-    threshold, topics = labels["threshold"][0], len(judged.topics)
-    stated, values = [], []
+    threshold = labels["threshold"][0]
+    topics = len(judged.topics)
+    stated = []
+    values = []
     for number, measure in enumerate(measures):
         options = dict(measure.options)
         least = options.pop("rel", threshold)

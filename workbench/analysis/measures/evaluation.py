@@ -105,7 +105,8 @@ def match_runs(
 def score_matches(matches: Matches, judged: Judged, measures: Sequence[AnyMeasure], judged_only: bool) -> pl.DataFrame:
     """Join the grades to the ranked documents and score them, with a note on whatever makes the scores doubtful."""
     require_order(judged.labels, "Scoring")
-    hits, topics = Hits.of(matches, judged), judged.topics.filter(judged.has_topic())
+    hits = Hits.of(matches, judged)
+    topics = judged.topics.filter(judged.has_topic())
     _note_topics(matches.heads, topics)
     _note_documents(matches.heads.filter(pl.col("query_id").is_in(topics.implode())), hits, judged)
     _note_thresholds(judged.labels, measures)

@@ -28,7 +28,8 @@ def discounted_gain(t: Terms, dcg: str = "log2", gains: Gains = ()) -> pl.Expr:
 
 def normalised_gain(t: Terms, dcg: str = "log2", gains: Gains = ()) -> pl.Expr:
     """DCG over that of the best possible ranking of the topic's labels."""
-    best, gain = pl.col("best_rank"), _gain(dcg, gains)
+    best = pl.col("best_rank")
+    gain = _gain(dcg, gains)
     ideal = (gain.sort(descending=True) if gains else gain) / (best + 1).log(2)
     return share(discounted_gain(t, dcg, gains), t.topic(pl.when(t.within(best)).then(ideal).sum()))
 

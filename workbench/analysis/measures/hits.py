@@ -29,10 +29,12 @@ class Matches:
         """The parts of one source. If their rows have a `line`, the rankings are put back in the order of the file."""
         if len(parts) == 1:
             return parts[0]
-        heads, rows = pl.concat(part.heads for part in parts), pl.concat(part.rows for part in parts)
+        heads = pl.concat(part.heads for part in parts)
+        rows = pl.concat(part.rows for part in parts)
         if "line" in heads and not heads["line"].is_sorted():
             lines = np.repeat(heads["line"].to_numpy(), heads["labelled"].to_numpy())
-            heads, rows = heads.sort("line"), rows[np.argsort(lines, kind="stable")]
+            heads = heads.sort("line")
+            rows = rows[np.argsort(lines, kind="stable")]
         return cls(heads, rows)
 
 
@@ -53,8 +55,10 @@ class Judged:
 
     def only(self, judge: str) -> "Judged":
         """One judge's labels under the same numbers, so that the runs need not be matched again."""
-        own, theirs = copy(self), self.labels["judge"] == judge
-        own.labels, own.pair_of_label = self.labels.filter(theirs), self.pair_of_label[theirs.to_numpy()]
+        own = copy(self)
+        theirs = self.labels["judge"] == judge
+        own.labels = self.labels.filter(theirs)
+        own.pair_of_label = self.pair_of_label[theirs.to_numpy()]
         return own
 
     def has_topic(self) -> Bools:
@@ -68,7 +72,8 @@ class Judged:
         pair = np.full(rankings.rows.height, -1, np.int32)
         pair[rows] = pairs
         pair = pair.take(rankings.order(precision))
-        places, sizes = np.flatnonzero(pair >= 0), rankings.sizes
+        places = np.flatnonzero(pair >= 0)
+        sizes = rankings.sizes
         starts = np.cumsum(sizes) - sizes
         labelled = np.diff(np.searchsorted(places, starts), append=len(places))
         counts = [pl.Series("retrieved", sizes.astype(np.int32)), pl.Series("labelled", labelled.astype(np.int32))]
@@ -98,13 +103,16 @@ class Hits:
 
     @classmethod
     def of(cls, matches: Matches, judged: Judged) -> "Hits":
-        heads, topics = matches.heads, len(judged.topics)
+        heads = matches.heads
+        topics = len(judged.topics)
         systems = heads["system"].unique(maintain_order=True)
         numbers = number_names(heads["system"], pl.Enum(systems)) * topics + judged.topic_numbers(heads["query_id"])
-        asked, known = heads.filter(numbers.is_not_null()), numbers.drop_nulls().to_numpy()
+        asked = heads.filter(numbers.is_not_null())
+        known = numbers.drop_nulls().to_numpy()
         retrieved = np.zeros(len(systems) * topics, np.int32)
         retrieved[known] = asked["retrieved"].to_numpy()
-        pair, rank = matches.rows["pair"].to_numpy().astype(np.intp), matches.rows["rank"].to_numpy()
+        pair = matches.rows["pair"].to_numpy().astype(np.intp)
+        rank = matches.rows["rank"].to_numpy()
         return cls(systems, retrieved, known, asked["labelled"].to_numpy().astype(np.intp), pair, rank)
 
     @cached_property

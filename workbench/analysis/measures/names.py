@@ -92,14 +92,17 @@ class Measure:
         if parts is None:
             raise InputError(f"{text!r} is not a measure. Write one as nDCG@10, AP or P(rel=2)@10.")
         name = _SPELLINGS.get(parts["name"].lower()) or choose(parts["name"], FAMILIES, "measure")
-        options, at = f"{parts['before'] or ''},{parts['after'] or ''}", parts["cutoff"]
+        options = f"{parts['before'] or ''},{parts['after'] or ''}"
+        at = parts["cutoff"]
         if name == "IPrec" and at:
-            options, at = f"{options},recall={at}", None
+            options = f"{options},recall={at}"
+            at = None
         if at and not (at.isdecimal() and 1 <= int(at) <= DEEPEST):
             raise InputError(f"{text}: a cut-off must be 1 or more, and the limit is {DEEPEST:,}.")
         if at and name == "Compat":
             raise InputError(f"{text}: Compat takes no cut-off. A lower p makes it shallower.")
-        cutoff, given = int(at) if at else None, {}
+        cutoff = int(at) if at else None
+        given = {}
         for option in filter(str.strip, re.findall(r"(?:\{[^{}]*+\}|[^,])++", options)):
             key, _, value = (word.strip(" '\"") for word in option.partition("="))
             if key not in FAMILIES[name].options:

@@ -63,7 +63,8 @@ def _parse(kind: str, choice: Choice) -> dict[str, Any]:
         reply = json.loads(text[text.index("{") : text.rindex("}") + 1])
     except ValueError:
         raise UnusableReply("the reply was cut short" if choice.cut else "the reply is not a JSON object") from None
-    ideal, exact = reply.get("ideal_answer", ""), reply.get("exact_answer")
+    ideal = reply.get("ideal_answer", "")
+    exact = reply.get("exact_answer")
     if not isinstance(ideal, str) or (kind == "summary" and not ideal.strip()):
         raise UnusableReply("the reply has no ideal_answer")
     found: dict[str, Any] = {"ideal_answer": " ".join(ideal.split()[:200])}

@@ -28,7 +28,8 @@ def local_engine(path: StrPath) -> Tantivy:
     """An index of articles, or of the snippets in a BioASQ file, joined by document."""
     content = Content(Path(path), read_bytes(path))
     if not is_binary(content) and recognise(content):
-        documents, fields = _snippet_documents(path), ["snippets.text"]
+        documents = _snippet_documents(path)
+        fields = ["snippets.text"]
     else:
         documents = read_corpus(path, *_ID_FIELDS, fields=list(_SECTIONS))
         fields = [name for name in _SECTIONS if any(document.get(name) for document in documents.values())]

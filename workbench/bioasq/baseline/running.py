@@ -112,7 +112,8 @@ def _entries(
     asked: list[BioasqQuestion], retrieved: list[Retrieved], given_snippets: bool
 ) -> tuple[list[Entry], list[tuple[Entry, Asked]]]:
     """The submission's entries so far, and those that can be answered, each with what to answer it from."""
-    entries, answerable = [], []
+    entries = []
+    answerable = []
     for question, (found, failed) in zip(asked, retrieved, strict=True):
         if found or "documents" not in failed:
             entries.append({"id": question.id, "type": question.type, "body": question.body} | found)

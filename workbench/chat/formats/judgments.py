@@ -19,9 +19,12 @@ from workbench.reading.labels import read_labels
 from workbench.reading.validation import Number, Whole, must_be, read_document, validate
 from workbench.saving import StrPath
 
-RATING_SCALE, VOTE_SCALE = Scale.parse("0-10"), Scale.parse("A/B/tie")
+RATING_SCALE = Scale.parse("0-10")
+VOTE_SCALE = Scale.parse("A/B/tie")
 A, B, TIE = VOTE_SCALE.values
-FAILED, NO_ANSWER, WRONG_LANGUAGE = -1, "No answer", "Incorrect language"
+FAILED = -1
+NO_ANSWER = "No answer"
+WRONG_LANGUAGE = "Incorrect language"
 
 _ITEM = {"judge": str, "query_id": str, "turn": int}
 _GRADE = {"grade": float, "reasoning": str}
@@ -169,7 +172,8 @@ def _read_row(line: Line) -> Row:
     if games.model_1 == games.model_2:
         raise InputError(f"{line.place}: {games.model_1} is paired with itself.")
     # The rule that joins two games: a win needs both, games that disagree are a tie, and a failure of one fails both.
-    first, second = _WINNERS[games.g1_winner], _WINNERS[games.g2_winner]
+    first = _WINNERS[games.g1_winner]
+    second = _WINNERS[games.g2_winner]
     grade = None if None in (first, second) else first if first == second else TIE
     said = games.g1_judgment and f"Shown first: {games.model_1}.\n{games.g1_judgment}"
     return games.row(
@@ -208,7 +212,8 @@ def read_votes(*sources: StrPath | Iterable[StrPath], encoding: str | None = Non
             raters = validate(_Raters, read_document(path), str(path)).root
             for rater, own in raters.items():
                 for item, vote in own.items():
-                    parts, place = re.split(r"\s*__\s*", item.strip()), f"{path}, rater {rater}, item {item}"
+                    parts = re.split(r"\s*__\s*", item.strip())
+                    place = f"{path}, rater {rater}, item {item}"
                     if len(parts) != 4 or not re.fullmatch("[1-9][0-9]?", parts[3]):
                         raise InputError(f"{place}: an item is written question__modelA__modelB__turn.")
                     if not isinstance(vote, str) or vote not in _VOTES:

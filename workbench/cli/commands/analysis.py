@@ -105,7 +105,8 @@ def eval(
     **reading: Any,
 ) -> None:
     """Score runs, with 95% intervals. Labels from several judges add a judge column."""
-    measures, sources = as_measures(measure or "nDCG@10"), as_declared(runs)
+    measures = as_measures(measure or "nDCG@10")
+    sources = as_declared(runs)
     of_runs = {"columns": named_columns(run_column), "duplicates": reading["duplicates"]}
     try:
         # Only labels that lack query ids need all the runs in memory, to find them.

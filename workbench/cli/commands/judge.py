@@ -48,7 +48,8 @@ def judge(pairs: str | None, output: Path | None, criteria: Path | None, **optio
     """
     if pairs is None:
         raise InputError("Name a collection, or a table of items.")
-    prompt, is_table = options.pop("prompt") or "en", Path(pairs).expanduser().is_file()
+    prompt = options.pop("prompt") or "en"
+    is_table = Path(pairs).expanduser().is_file()
     if output:
         check_output(output, [pairs, criteria, options["examples"], None if is_text(prompt) else prompt])
     labels = wb.judge(pairs, prompt=prompt, criteria=read_criteria(criteria), save=not is_table, **options)
@@ -58,12 +59,14 @@ def judge(pairs: str | None, output: Path | None, criteria: Path | None, **optio
         text = sheet_text(labels, "," if output and ".csv" in output.suffixes else "\t")
         write_text(output, text) if output else sys.stdout.write(text)
     cost = "cost unknown" if labels["cost"].has_nulls() else f"{dollars(float(labels['cost'].sum()))} spent"
-    graded, noun = labels["grade"].count(), "pair" if labels.columns[2:4] == ["doc_id", "grade"] else "label"
+    graded = labels["grade"].count()
+    noun = "pair" if labels.columns[2:4] == ["doc_id", "grade"] else "label"
     saved = f" Saved as the judge {labels['judge'][0]}, in the folder llm." if graded and not is_table else ""
     say(f"Graded {graded:,} of {count(labels.height, noun)}; {cost}.{saved}")
     return labels
 
 
 for module in map(benchmarks.resolve, benchmarks.registered("JUDGE_FLAGS").values()):
-    FLAGS, judge = FLAGS | module.FLAGS, module.extend(judge)
+    FLAGS = FLAGS | module.FLAGS
+    judge = module.extend(judge)
 command = with_flags(**FLAGS)(judge)

@@ -35,7 +35,8 @@ def confusion(table: pl.DataFrame, *, shares: bool = False, scale: Scale | str |
     number = pl.col("count")
     table = table.group_by("grade_a", "grade_b").agg(number.sum()).sort("grade_a", "grade_b")
     table = table.with_columns(share=(number / number.sum().over("grade_a")).fill_nan(0), shade=number / number.max())
-    rows, columns = distinct_values(table, "grade_a"), distinct_values(table, "grade_b")
+    rows = distinct_values(table, "grade_a")
+    columns = distinct_values(table, "grade_b")
     figure = new_figure(
         cells(
             [columns.index(grade) for grade in table["grade_b"]],
@@ -155,7 +156,8 @@ def topic_agreement(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Figu
     def points(rows: pl.DataFrame, label: str, marker: dict[str, object]) -> go.Scatter:
         shown = rows.select("query_id", "name", "value").rows()
         tips = [hover(f"Topic {q}", who, f"{name} {with_interval(v)}") for q, who, v in shown]
-        x, y = rows["place"].to_list(), rows["value"].to_list()
+        x = rows["place"].to_list()
+        y = rows["value"].to_list()
         return go.Scatter(
             x=x, y=y, mode="markers", marker=marker, hovertext=tips, hoverinfo="text", **legend_entry(label)
         )
@@ -214,7 +216,8 @@ def agreement_cost(trials: pl.DataFrame) -> go.Figure:
         raise InputError("No row with a kappa has a cost. A model with no list price needs price=(IN, OUT).")
     if left_out := trials.height - known.height:
         note(f"Left out {count(left_out, 'row')} with no kappa or no cost.")
-    traces, varied = [], [one.name for one in trials.select("^(model|criterion)$") if one.n_unique() > 1]
+    traces = []
+    varied = [one.name for one in trials.select("^(model|criterion)$") if one.n_unique() > 1]
     for number, row in enumerate(known.iter_rows(named=True)):
         name = ", ".join(row[column] for column in ("prompt", *varied))
         kappa, low, high, cost = row["kappa"], row["kappa_low"], row["kappa_high"], row["cost_per_1000"]

@@ -23,7 +23,8 @@ def relabel(
     """
     if not isinstance(figure.layout.meta, dict) or "workbench" not in figure.layout.meta:
         raise InputError("wb.plot.relabel takes one figure of wb.plot. Relabel panels before putting them together.")
-    figure, names = go.Figure(figure), names or {}
+    figure = go.Figure(figure)
+    names = names or {}
     plan = dict(figure.layout.meta["workbench"])
     for side in ("rows", "right", "columns", "legend"):
         parts = [text.split_rank(label) for label in plan[side]]
@@ -76,7 +77,8 @@ def fit_any(figure: go.Figure, width: float, font: float, tallest: float) -> go.
 def _compose(plan: dict[str, Any], width: float, font: float, tallest: float) -> go.Figure:
     parts = [go.Figure(one) for one in plan["figures"]]
     columns = min(plan["columns"], len(parts))
-    each, rows = width / columns, math.ceil(len(parts) / columns)
+    each = width / columns
+    rows = math.ceil(len(parts) / columns)
     names = _one_legend(parts)
     # The legend stands over the first panel that it explains.
     key_row, key_column = divmod(next((i for i, part in enumerate(parts) if part.layout.showlegend), 0), columns)
@@ -98,7 +100,9 @@ def _compose(plan: dict[str, Any], width: float, font: float, tallest: float) ->
     figure.update_layout(legend=key_place | {"font_size": font}, margin_autoexpand=False)
     for number, part in enumerate(parts):
         row, column = divmod(number, columns)
-        left, top, margin = column * each, sum(heights[:row]) + legend * (row >= key_row), part.layout.margin
+        left = column * each
+        top = sum(heights[:row]) + legend * (row >= key_row)
+        margin = part.layout.margin
         beside = parts[row * columns : (row + 1) * columns]
         bottom = top + heights[row] - max(other.layout.margin.b for other in beside)
         across = [(left + margin.l) / width, (left + each - margin.r) / width]
@@ -118,7 +122,8 @@ def _one_legend(parts: list[go.Figure]) -> list[str]:
             if not part.layout.showlegend or trace.showlegend is False:
                 trace.showlegend = False
                 continue
-            name, look = trace.legendgroup or trace.name, (trace.marker.color, getattr(trace.marker, "symbol", None))
+            name = trace.legendgroup or trace.name
+            look = (trace.marker.color, getattr(trace.marker, "symbol", None))
             if looks.get(name, look) != look:
                 name = f"{name} ({letter})"
             trace.update(legend_entry(name), showlegend=name not in looks)
@@ -128,7 +133,8 @@ def _one_legend(parts: list[go.Figure]) -> list[str]:
 
 def _place(figure: go.Figure, part: go.Figure, number: int, across: list[float], up: list[float]) -> None:
     """Move a figure's traces, axes and notes into a rectangle of another. Each panel has two numbers for its axes."""
-    own, second = str(2 * number + 1) if number else "", str(2 * number + 2)
+    own = str(2 * number + 1) if number else ""
+    second = str(2 * number + 2)
     axes = {"x": f"x{own}", "y": f"y{own}", "y2": f"y{second}"}
     layout = part.layout.to_plotly_json()
     fixed = {"automargin": False}

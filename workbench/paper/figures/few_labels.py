@@ -16,7 +16,8 @@ def label_budget(table: pl.DataFrame) -> go.Figure:
     """
     require_columns(table, "wb.label_budget", "budget", "width")
     table, measure = keep_one(table, "measure")
-    budgets, widths = table["budget"].to_list(), table["width"].to_list()
+    budgets = table["budget"].to_list()
+    widths = table["width"].to_list()
     tips = [hover(f"{budget:,} labels", f"Width {width:.3f}") for budget, width in zip(budgets, widths, strict=True)]
     curve = go.Scatter(x=budgets, y=widths, mode="lines+markers", line_color=BLUE, hovertext=tips, hoverinfo="text")
     curve.update(cliponaxis=False)

@@ -69,7 +69,8 @@ def fit(figure: go.Figure, width: float, font: float, tallest: float = math.inf)
 
     The arguments are in pixels, and all lengths in here are in ems.
     """
-    layout, full = figure.layout, width / font
+    layout = figure.layout
+    full = width / font
     plan = layout.meta.get("workbench") if isinstance(layout.meta, dict) else None
     sized = {"font": {"size": font}}
     layout.update(sized, legend=sized | {"title": sized}, title={"font": {"size": font * 1.1}})
@@ -79,7 +80,8 @@ def fit(figure: go.Figure, width: float, font: float, tallest: float = math.inf)
 
     room = min(full * (0.37 if plan["right"] else 0.46), 26)
     plan, rows, right, outer = _row_labels(plan, full, room, _COLOUR_BAR if layout.coloraxis.showscale else 1.6)
-    left, row = text.widest(rows) + 1.0 if rows else 3.2, _row_height([*rows, *right], len(rows), plan["pitch"], font)
+    left = text.widest(rows) + 1.0 if rows else 3.2
+    row = _row_height([*rows, *right], len(rows), plan["pitch"], font)
     height = max(len(rows) * row, min((full - left - outer) * (plan["aspect"] or 0), 34), 4 if rows else 12)
     left += _title(layout.yaxis, plan["y"], height + 0.5)
     inner = full - left - outer
@@ -141,7 +143,8 @@ def _fit_first(figure: go.Figure, shown: int, width: float, font: float) -> go.F
         plan["columns"] = plan["columns"][:shown]
         figure.layout.xaxis.range = [-0.5, shown - 0.5]
     figure.update_traces(cliponaxis=True, selector={"type": "scatter"}).update_layout(meta={"workbench": plan})
-    layout, line = fit(figure, width, font).layout, round((_LINE + 0.2) * font)
+    layout = fit(figure, width, font).layout
+    line = round((_LINE + 0.2) * font)
     layout.update(height=layout.height + line, margin_b=layout.margin.b + line)
     place = {"xref": "paper", "yref": "paper", "x": 1, "y": 0, "xanchor": "right", "yanchor": "bottom"}
     return figure.add_annotation(place, text=said, yshift=-layout.margin.b, showarrow=False, font_size=font)
@@ -167,19 +170,24 @@ def _columns(plan: dict[str, Any], inner: float, room: float) -> tuple[float, di
         return 1.9, {}
     # Between two sides of names, the outer columns stand at the plot's edges.
     each = 0.85 * inner / max(len(names) - 1, 1) if plan["right"] else inner / len(names)
-    places, angle = list(range(len(names))), 0
+    places = list(range(len(names)))
+    angle = 0
     if labels := _level_labels(names, each):
         under = max(len(lines) for lines in labels) * _LINE
     elif plan["crowded"] == "hide" and each < 1.2:
-        places, labels, under = [], [], 0.0
+        places = []
+        labels = []
+        under = 0.0
     elif plan["crowded"] == "thin":
         step = next(s for s in (2, 5, 10, 20, 50, len(names) + 1) if s * each > 1.8 or s > len(names))
         places = places[step - 1 :: step]
-        labels, under = [[names[place]] for place in places], _LINE
+        labels = [[names[place]] for place in places]
+        under = _LINE
     else:
         places = places[:: math.ceil(1.2 / each)]
         labels = text.fit_names([names[place] for place in places], min(room, 14), 2 if each > 3 else 1)
-        angle, under = -90, text.widest(labels)
+        angle = -90
+        under = text.widest(labels)
     return under + 0.7, {"tickvals": places, "ticktext": [text.markup(one) for one in labels], "tickangle": angle}
 
 

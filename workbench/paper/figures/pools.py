@@ -47,11 +47,13 @@ def judged_at(table: pl.DataFrame, *, judge: str | None = None) -> go.Figure:
     """
     require_columns(table, "wb.judged_at", "system", "k", "judged")
     table, judge = keep_one(keep_one(table, "criterion")[0], "judge", judge)
-    systems, depths = distinct_values(table, "system"), sorted(distinct_values(table, "k"))
+    systems = distinct_values(table, "system")
+    depths = sorted(distinct_values(table, "k"))
 
     def curve(rows: pl.DataFrame, label: str, **style: object) -> go.Scatter:
         tips = [hover(label, f"Judged@{k}: {share:.1%}") for k, share in rows.select("k", "judged").rows()]
-        x, y = rows["k"].to_list(), rows["judged"].to_list()
+        x = rows["k"].to_list()
+        y = rows["judged"].to_list()
         return go.Scatter(x=x, y=y, hovertext=tips, hoverinfo="text", cliponaxis=False).update(**style)
 
     if len(systems) <= len(MARKERS):
@@ -83,5 +85,6 @@ def pool_gaps(topics: pl.DataFrame, judge: str, depth: int) -> go.Figure:
         tips = [hover(f"Topic {topic}", f"{name}: {n:,}") for topic, n in zip(topics["query_id"], counts, strict=True)]
         bars.append(go.Bar(y=counts, **legend_entry(name), marker_color=colour, hovertext=tips, hoverinfo="text"))
     figure = new_figure(*bars, barmode="stack", bargap=0.15, showlegend=True, legend_traceorder="normal")
-    y, columns = f"Documents in the pool to depth {depth}", topics["query_id"].to_list()
+    y = f"Documents in the pool to depth {depth}"
+    columns = topics["query_id"].to_list()
     return label_and_fit(figure, x="Topic", y=y, columns=columns, crowded="hide", aspect=0.45)

@@ -74,9 +74,11 @@ def leaderboard(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure
     order = [pl.col("judge").cast(str).replace_strict(judges, range(len(judges))), ~pl.col("is_ranked")]
     first = board.sort(*order, -pl.col("value").round(12), nulls_last=True, maintain_order=True)
     first = first.unique("system", keep="first", maintain_order=True)
-    systems, traces = first["system"].to_list(), []
+    systems = first["system"].to_list()
+    traces = []
     if "rank_low" in board:
-        board, measure = board.with_columns(value="rank", low="rank_low", high="rank_high"), f"Rank by {measure}"
+        board = board.with_columns(value="rank", low="rank_low", high="rank_high")
+        measure = f"Rank by {measure}"
     for judge in judges:
         rows = board.filter(pl.col("judge").eq_missing(judge))
         traces.append(_judge_dots(rows, measure, systems, judges))
@@ -138,7 +140,8 @@ def judge_scatter(
         raise InputError(f"{reason}.")
     both = a.join(b, on="system", maintain_order="left")
     require_columns(both, "wb.leaderboard")
-    x, y = both["value"].to_list(), both["value_right"].to_list()
+    x = both["value"].to_list()
+    y = both["value_right"].to_list()
     margin = 0.05 * (max(x + y) - min(x + y)) or 0.05
     limits = [min(x + y) - margin, max(x + y) + margin]
     figure = new_figure(
@@ -214,7 +217,8 @@ def rank_shift(board: pl.DataFrame, *, measure: str | None = None, unequal_pools
     figure.add_scatter(x=[0], y=[0], yaxis="y2", mode="markers", opacity=0, showlegend=False, hoverinfo="skip")
     figure.update_layout(yaxis2={"overlaying": "y", "side": "right"}, xaxis_range=[-0.04, len(judges) - 0.96])
     first, last = (board.filter(judge=judge).select("rank", "system").rows() for judge in (judges[0], judges[-1]))
-    left, right = [f"{system}  {rank}" for rank, system in first], [f"{rank}  {system}" for rank, system in last]
+    left = [f"{system}  {rank}" for rank, system in first]
+    right = [f"{rank}  {system}" for rank, system in last]
     return label_and_fit(figure, x=f"Rank by {measure}", rows=left, right=right, columns=judges)
 
 
@@ -258,9 +262,11 @@ def topic_scores(
     scores, judge = keep_one(scores, "judge", judge)
     keep_one(scores, "criterion")
     choose(system, distinct_values(scores, "system"), "system")
-    value, measure = pl.col("value"), measure or "Score"
+    value = pl.col("value")
+    measure = measure or "Score"
     if "draw" in scores and scores["draw"].count():
-        scores, measure = scores.with_columns(value.mean().over("system", "query_id")), f"{measure}, imputed"
+        scores = scores.with_columns(value.mean().over("system", "query_id"))
+        measure = f"{measure}, imputed"
     topics = scores.group_by("query_id", maintain_order=True).agg(
         own=value.filter(system=system).mean(), median=value.median()
     )
@@ -305,10 +311,13 @@ def topic_scores(
 
 def dot_rows(rows: Sequence[str], values: Mapping[str, Numbers], measure: str) -> go.Figure:
     """A dot on each row for each of `values`, such as two systems' scores on each topic."""
-    traces, places, no_interval = [], range(len(rows)), [None] * len(rows)
+    traces = []
+    places = range(len(rows))
+    no_interval = [None] * len(rows)
     for place, (name, own) in enumerate(values.items()):
         tips = [hover(row, f"{name}: {with_interval(value)}") for row, value in zip(rows, own, strict=True)]
-        colour, marker = PALETTE[place % len(PALETTE)], MARKERS[place % len(MARKERS)]
+        colour = PALETTE[place % len(PALETTE)]
+        marker = MARKERS[place % len(MARKERS)]
         traces.append(
             dots(own, no_interval, no_interval, places, tips, colour, marker_symbol=marker, **legend_entry(name))
         )

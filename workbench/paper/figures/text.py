@@ -77,7 +77,8 @@ def split_rank(label: str) -> tuple[str, str, str]:
 
 
 def _cut(name: str, room: float, share: float) -> str:
-    keep, text = min(len(name), int(room / min(_WIDTHS))), name
+    keep = min(len(name), int(room / min(_WIDTHS)))
+    text = name
     while ems(text) > room and keep > 2:
         keep -= 1
         front = min(max(round(keep * share), 1), keep - 1)

@@ -55,7 +55,8 @@ def methods_files(collection: Collection, analyses: list[Analysis]) -> dict[str,
         collection, analyses, made_with, version("judgment-workbench"), cite, MIN_TOPICS
     )
     parts = " ".join(paragraph.split()).split(_CITE)
-    prose, keys = parts[::2], parts[1::2]
+    prose = parts[::2]
+    keys = parts[1::2]
     text = Path(__file__).with_name("references.bib").read_text("utf-8")
     entries = {entry.split("{")[1].split(",")[0]: entry.strip() for entry in text.split("\n\n")}
     plain = [f" ({_AUTHORS.get(key) or key[:-4].title()}, {key[-4:]})" for key in keys]

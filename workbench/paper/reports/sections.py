@@ -103,7 +103,8 @@ def round_floats(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def judges(a: Analysis) -> Section:
-    labels, reference = a.collection.labels, a.reference
+    labels = a.collection.labels
+    reference = a.reference
     mix = grade_mix(labels)
     one_scale = len({str(scale) for scale in a.collection.scales.values()}) == 1
     yield Exhibit("grade-mix", plot.grade_mix(mix, scale=a.collection.scale if one_scale else None), mix)
@@ -159,7 +160,8 @@ def _counterpart(pairs: pl.DataFrame, people: list[str]) -> str:
 def pools(a: Analysis) -> Section:
     if a.has_answers:
         return
-    own, runs = a.own, a.collection.runs
+    own = a.own
+    runs = a.collection.runs
     depth = pooling.pool_depth(own)
     yield Exhibit("pool-depth", plot.pool_depth(depth, scale=a.collection.scales.get(a.reference)), depth, wide=True)
     if runs.is_empty():
@@ -173,11 +175,13 @@ def pools(a: Analysis) -> Section:
 
 
 def systems(a: Analysis) -> Section:
-    runs, labels = a.collection.runs, a.collection.labels
+    runs = a.collection.runs
+    labels = a.collection.labels
     if runs.is_empty() and not a.has_answers:
         yield "A leaderboard needs runs, and this collection has none."
         return
-    own, other = a.own, labels.filter(pl.col("judge").eq_missing(a.other))
+    own = a.own
+    other = labels.filter(pl.col("judge").eq_missing(a.other))
     if a.has_answers and other.height > own.height:
         yield from _corrected_means(a)
         return
@@ -210,9 +214,12 @@ def _corrected_means(a: Analysis) -> Section:
 
 def _judges_compared(a: Analysis) -> Section:
     """Each judge meets the reference on the items that both labelled, so that a gap is not taken for disagreement."""
-    runs, reference, scales = a.collection.runs, a.reference, a.collection.scales
+    runs = a.collection.runs
+    reference = a.reference
+    scales = a.collection.scales
     whole = 1 - (a.unjudged or 0)
-    scored, thin = {}, []
+    scored = {}
+    thin = []
     for judge in a.results["agreement"]["judge_b"] if "agreement" in a.results else []:
         shared = shared_labels(a.collection.labels, [reference, judge])
         retrieved = runs.join(shared, on="query_id", how="semi", maintain_order="left")

@@ -141,7 +141,9 @@ class _Writer:
     """Chrome draws each figure while the next are being computed."""
 
     def __init__(self, output: Path, venue: str, pool: ThreadPoolExecutor) -> None:
-        self.output, self._venue, self._pool = output, venue, pool
+        self.output = output
+        self._venue = venue
+        self._pool = pool
         self._drawn: dict[str, Future[tuple[dict[str, bytes], bytes]]] = {}
         self._has_library = False
         self._criteria: dict[str, str] = {}
@@ -178,10 +180,12 @@ class _Writer:
     def finish(self, exhibit: Exhibit | str) -> dict[str, object] | str:
         if isinstance(exhibit, str):
             return exhibit
-        content, picture = exhibit.content, ""
+        content = exhibit.content
+        picture = ""
         if isinstance(content, Table):
             content = replace(content, caption=exhibit.caption)
-            stem, shown = self.output / "tables" / exhibit.name, content.html()
+            stem = self.output / "tables" / exhibit.name
+            shown = content.html()
             files = [
                 write_text(
                     f"{stem}.tex", content.latex(f"{self._venue}-{natural_width(content.layout(), self._venue)}")
@@ -189,8 +193,10 @@ class _Writer:
             ]
             files += [save(content, f"{stem}.{suffix}") for suffix in ("md", "html", "csv")]
         else:
-            stem, (drawn, svg) = self.output / "figures" / exhibit.name, result_of(self._drawn[exhibit.name])
-            shown, self._has_library = figure_html(content, exhibit.name, with_library=not self._has_library), True
+            stem = self.output / "figures" / exhibit.name
+            drawn, svg = result_of(self._drawn[exhibit.name])
+            shown = figure_html(content, exhibit.name, with_library=not self._has_library)
+            self._has_library = True
             files = [write_bytes(f"{stem}.{suffix}", data) for suffix, data in drawn.items()]
             files.append(write_text(f"{stem}.csv", sheet_text(sections.round_floats(exhibit.data))))
             picture = base64.b64encode(svg).decode()

@@ -34,7 +34,8 @@ _CLASSES = {
 _EMS = {character: ems for ems, characters in _CLASSES.items() for character in characters}
 _EMS |= {chr(code): 0.66 for code in range(0x3B1, 0x3CA)}
 # Its small sizes and its bold are drawn wider.
-_SPREAD, _BOLD = {9: 1.03, 8: 1.07, 7: 1.15}, 1.17
+_SPREAD = {9: 1.03, 8: 1.07, 7: 1.15}
+_BOLD = 1.17
 
 
 def points(words: str, size: int, bold: bool = False) -> float:

@@ -92,7 +92,8 @@ def latex(plain: Layout, caption: str, legend: tuple[str, ...], width: str | flo
         legends = [()] * (len(parts) - 1) + [legend]
         blocks = [_tabular(layout, *part, own) for part, own in zip(parts, legends, strict=True)]
         return f"{{{style}%\n" + "\n\\par\\medskip\\noindent\n".join(blocks) + "}\n"
-    kind, lines = "table*" if room > _WIDEST_COLUMN and "lncs" not in str(width).lower() else "table", []
+    kind = "table*" if room > _WIDEST_COLUMN and "lncs" not in str(width).lower() else "table"
+    lines = []
     for number, parts in enumerate(pages):
         title = rf"\caption{{{tex(whole_caption)}}}"
         if number:
@@ -121,7 +122,8 @@ def _note_overrun(layout: Layout, room: float) -> None:
 def _pages(layout: Layout, room: float, tallest: float) -> list[list[tuple[list[int], list[int]]]]:
     """For each float, the columns and rows of each of its parts."""
     pages: list[list[tuple[list[int], list[int]]]] = []
-    groups, left = layout.groups, 0.0
+    groups = layout.groups
+    left = 0.0
     for columns in layout.column_parts(room):
         heights = [layout.height(columns, row) for row in range(len(layout.rows))]
         title = layout.size * LEADING + 6 if groups else 0
@@ -135,13 +137,17 @@ def _pages(layout: Layout, room: float, tallest: float) -> list[list[tuple[list[
         even = sum(heights) / (1 + sum(heights) // max(tallest - head - max(heights, default=0), 1))
         rows: list[int] = []
         pages[-1].append((columns, rows))
-        left, filled = left - head, 0.0
+        left = left - head
+        filled = 0.0
         for row, height in enumerate(heights):
             if rows and (height > left or filled >= even):
-                rows, left, filled = [], tallest - head, 0
+                rows = []
+                left = tallest - head
+                filled = 0
                 pages.append([(columns, rows)])
             rows.append(row)
-            left, filled = left - height, filled + height
+            left = left - height
+            filled = filled + height
     return pages
 
 
@@ -168,7 +174,9 @@ def _tabular(layout: Layout, columns: list[int], rows: list[int], legend: tuple[
 
 
 def _spanners(layout: Layout, columns: list[int]) -> list[str]:
-    cells, rules, start = [], [], 1
+    cells = []
+    rules = []
+    start = 1
     for lines, span in layout.spans(columns):
         end = start + span - 1
         side = ("@{}" if start == 1 else "") + "c" + ("@{}" if end == len(columns) else "")
@@ -180,7 +188,8 @@ def _spanners(layout: Layout, columns: list[int]) -> list[str]:
 
 
 def _cell(layout: Layout, cell: Cell, column: int) -> str:
-    numeric, lines = layout.numeric[column], []
+    numeric = layout.numeric[column]
+    lines = []
     for line in map(tex, layout.lines(cell, column)):
         text = re.sub("^-", "$-$", line) if numeric else line
         text = rf"\textbf{{{text}}}" if cell.bold else text

@@ -74,7 +74,8 @@ def table(
     _check_digits(digits)
     if "draw" in frame:
         refuse_imputed(frame)
-    given, bold = frame, best and as_list(best)
+    given = frame
+    bold = best and as_list(best)
     frame = frame.drop("imputed_from", strict=False).fill_nan(None)
     frame = frame.drop(name for name in ("note", "shared_pairs") if name in frame and not frame[name].count())
     if not intervals:
@@ -85,7 +86,8 @@ def table(
         return _with_basis(_leaderboard_table(frame, others, digits, bold, baseline, caption), given)
     names = [name for name in frame.columns if _interval_owner(name, frame) is None]
     bold = [name for name in names if name in _HIGHER_IS_BETTER] if bold is None else bold
-    bold, columns = [choose(name, names, "column") for name in bold], []
+    bold = [choose(name, names, "column") for name in bold]
+    columns = []
     for name in names:
         ends = {end.rpartition("_")[2]: end for end in frame.columns if _interval_owner(end, frame) == name}
         own = frame.select(value=name, **ends, group="criterion" if "criterion" in frame else pl.lit(0))
@@ -137,7 +139,8 @@ def _with_marks(board: pl.DataFrame, baseline: str | None, digits: int) -> pl.Da
             mark=pl.when(pl.col("tied_with").list.contains(pl.lit(top["system"])), is_below).then(pl.lit("†"))
         )
     beaten = board.filter(system=baseline)["beats"].explode().implode()
-    is_above, is_below = pl.col("beats").list.contains(pl.lit(baseline)), pl.col("system").is_in(beaten)
+    is_above = pl.col("beats").list.contains(pl.lit(baseline))
+    is_below = pl.col("system").is_in(beaten)
     return board.with_columns(mark=pl.when(is_above).then(pl.lit("↑")).when(is_below).then(pl.lit("↓")))
 
 
@@ -194,9 +197,12 @@ def results_table(
     if baseline is not None:
         choose(baseline, order, "system in the table")
     ids = dict(zip(order, ascii_lowercase if len(order) <= 26 else map(str, range(1, len(order) + 1)), strict=False))
-    columns, headings, spanners = {}, [], []
+    columns = {}
+    headings = []
+    spanners = []
     for key, matrix in matrices.items():
-        board, ranked = standings(matrix, resamples if intervals else 0, 0.95, seed), ranked_part(matrix)
+        board = standings(matrix, resamples if intervals else 0, 0.95, seed)
+        ranked = ranked_part(matrix)
         beats = []
         if letters or baseline in ranked.systems:
             pairs = paired_tests(ranked, test, alpha, seed, baseline, correction)
@@ -291,7 +297,8 @@ def _groups(systems: Systems | None, known: list[str]) -> dict[str, str]:
 def _marks(beats: list[tuple[str, str]], baseline: str | None, ids: dict[str, str]) -> dict[str, str]:
     if baseline is not None:
         return {a: "↑" for a, b in beats if b == baseline} | {b: "↓" for a, b in beats if a == baseline}
-    marks, longest = {}, 2 if len(ids) > 26 else 3
+    marks = {}
+    longest = 2 if len(ids) > 26 else 3
     for system in ids:
         beaten = {b for a, b in beats if a == system}
         runs = [[ids[one] for one in own] for hit, own in groupby(ids, beaten.__contains__) if hit]
@@ -301,9 +308,11 @@ def _marks(beats: list[tuple[str, str]], baseline: str | None, ids: dict[str, st
 
 
 def _test_legend(baseline: str | None, test: Test, correction: Correction, alpha: float) -> str:
-    meaning, family = "The marks at a value name the systems that it is significantly above", "all pairs of systems"
+    meaning = "The marks at a value name the systems that it is significantly above"
+    family = "all pairs of systems"
     if baseline:
-        meaning, family = f"↑ and ↓ mark values significantly above and below {baseline}", "the comparisons with it"
+        meaning = f"↑ and ↓ mark values significantly above and below {baseline}"
+        family = "the comparisons with it"
     if test == "tukey":
         how = "which corrects for all pairs of systems in each column"
     elif correction == "none":
@@ -317,7 +326,8 @@ def _board_cells(
     columns: Mapping[str, pl.DataFrame], order: list[str], digits: int, places: Mapping[str, int]
 ) -> tuple[list[list[Cell]], dict[str, pl.Series]]:
     """Each leaderboard as a column of cells with the systems in `order`, and the unrounded data of them all."""
-    cells, data = [], {}
+    cells = []
+    data = {}
     for name, board in columns.items():
         rows = pl.DataFrame({"system": order}).join(board, on="system", how="left", maintain_order="left")
         cells.append(_cells(rows.with_columns(group=0), digits, places.get(name, 0)))
@@ -344,7 +354,8 @@ def _cells(rows: pl.DataFrame, digits: int, places: int) -> list[Cell]:
         beside = [f"[{', '.join(ends)}]"] if len(ends) == 2 else []
         if row.get("topics") and not row["is_ranked"]:
             beside.append(f"({count(row['topics'], 'topic')})")
-        text, is_second = cell_text(row["value"], digits), row["place"] == places == 2
+        text = cell_text(row["value"], digits)
+        is_second = row["place"] == places == 2
         # With a topic or two missing, the highest value may be that of a system that is beaten on the others.
         is_best = row["place"] == 1 == (row.get("best_rank") or 1)
         cells.append(Cell(text, is_best, row.get("mark") or "", " ".join(beside), is_second))

@@ -157,7 +157,8 @@ def log_line(record: Mapping[str, Any]) -> str:
 
 def parse_lines(text: str, source: str, first_line: int = 1) -> list[Record]:
     """Every whole line, with its number as `line`. The others are reported and skipped."""
-    records, damaged = [], []
+    records = []
+    damaged = []
     for number, line in enumerate(text.split("\n"), first_line):
         if line.startswith("<<<<<<<"):
             note(f"{source} has git's conflict markers. The later grade of both sides counts. Delete them.")

@@ -25,7 +25,8 @@ def is_binary(content: Content) -> bool:
 
 
 def read(content: Content) -> Table:
-    data, source = content.data, content.source
+    data = content.data
+    source = content.source
     is_parquet = data.startswith(PARQUET)
     try:
         if is_parquet:
@@ -58,7 +59,8 @@ def _read_sheets(data: bytes, source: str) -> dict[str, pl.DataFrame]:
 
     if data.startswith(b"PK"):
         _check_size(zipfile.ZipFile(io.BytesIO(data)), len(data), source)
-    book, sheets = fastexcel.read_excel(data), {}
+    book = fastexcel.read_excel(data)
+    sheets = {}
     for name in book.sheet_names:
         load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
         # As text, a number keeps only nine decimals.
@@ -77,7 +79,8 @@ def _check_size(archive: zipfile.ZipFile, packed: int, source: str) -> None:
     """A sheet is read as one full grid, so a stray cell far from the rest can take more memory than there is."""
     check_unpacked(sum(part.file_size for part in archive.infolist()), packed, source)
     for part in archive.infolist():
-        rows, letters = 0, set()
+        rows = 0
+        letters = set()
         for place in _PLACE.finditer(archive.read(part)):
             rows = max(rows, int(place[2]))
             letters.add(place[1].upper())

@@ -22,13 +22,15 @@ _JSON = re.compile(r'\s*+(\[?\s*+\{\s*"[^"]*"\s*:|[\[{]\s*$)')
 
 
 def read(content: Content) -> Table:
-    head, source = content.first_lines, content.source
+    head = content.first_lines
+    source = content.source
     if not head:
         raise InputError(f"{source}: the file is empty.")
     if '"' not in head[0] and len(head) > 1 and _JSON.match(head[1]):
         raise InputError(f"{source}, line 2: JSON starts here. Remove the text above it.")
     separator = _find_separator(head, content.columns)
-    width, grid = head[0].count(separator) + 1, None
+    width = head[0].count(separator) + 1
+    grid = None
     # Programs write a full grid of words in ASCII, which needs no splitting of ours and no trimming.
     if 1 < width < _MOST_PLAIN_COLUMNS and not content.data.translate(None, _PLAIN + f"{separator}\n".encode()):
         grid = regular_grid(content.data, separator, [pl.String] * width)
@@ -72,7 +74,9 @@ def _split(content: Content, separator: str) -> pl.DataFrame:
 
     In a TSV, quotes are quoting only if every cell that has one is properly quoted, and none joins whole rows.
     """
-    text, source, cells = content.text, content.source, pl.col("cells").list
+    text = content.text
+    source = content.source
+    cells = pl.col("cells").list
     split = pl.col("text").str.extract_all(r"\S+") if separator == " " else pl.col("text").str.split(separator)
     rows = text_lines(text).select("line", cells=split)
     if '"' in text and separator == "\t" and rows["cells"].list.len().n_unique() == 1:
@@ -110,7 +114,8 @@ def _quoted_rows(text: str, separator: str, source: str) -> pl.DataFrame:
     is_spaced = separator == " " or f"{separator} " in text.lstrip().partition("\n")[0]
     text = text.replace('\\"', '""') if separator == " " else text  # R escapes quotes so.
     reader = csv.reader(io.StringIO(text), delimiter=separator, strict=True, skipinitialspace=is_spaced)
-    rows, line = [], 1
+    rows = []
+    line = 1
     try:
         for row in reader:
             if reader.line_num > line and _joins_rows(row, separator):

@@ -22,7 +22,8 @@ _NO_DOCUMENT = usual_names("query_id", "query", "judge", "system") | {"annotatio
 
 
 def read(content: Content) -> Table:
-    given, source = content.document, content.source
+    given = content.document
+    source = content.source
     if not isinstance(given, dict):
         records, unit = content.records
         return nested_records(records, source, "JSON Lines" if unit == "line" else "JSON", unit, content.columns)
@@ -36,7 +37,8 @@ def read(content: Content) -> Table:
 
 def _as_records(given: dict[str, Any]) -> list[Any]:
     """The records in one object: as in each `orient` of pandas' `to_json`, under their ids, or the object itself."""
-    values, is_header = given.values(), find_header([list(given)])[1]
+    values = given.values()
+    is_header = find_header([list(given)])[1]
     if isinstance(given.get("data"), list) and isinstance(given.get("columns"), list):
         return [dict(zip(map(str, given["columns"]), row, strict=False)) for row in given["data"] if type(row) is list]
     if all(isinstance(own, dict) for own in values):
@@ -67,11 +69,14 @@ def nested_records(
     records: Iterable[tuple[int, Any]], source: str, format: str, unit: str, columns: Columns | None = None
 ) -> Table:
     """A row for each record, or for each one in its list of documents or grades, however deep that lies."""
-    outer, inner, rows = "", "", list(records)
+    outer = ""
+    inner = ""
+    rows = list(records)
     while path := _list_to_expand(
         [flatten(one) for _, one in rows[:100] if isinstance(one, dict)], inner, source, columns
     ):
-        outer, inner = inner, f"{path}."
+        outer = inner
+        inner = f"{path}."
         rows = [(line, row) for line, one in rows for row in _expand(one, path)]
     table = record_table(rows, source, format, unit)
     names = map(last_part, [inner[:-1], *(name for name in table.names if name.startswith(inner))])

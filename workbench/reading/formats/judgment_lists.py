@@ -28,11 +28,14 @@ def _is_prels(content: Content) -> bool:
 def read(content: Content) -> Table:
     if _is_prels(content):
         found = content.match_lines(_PRELS, "the fields of TREC prels (topic, document, grade, method, probability)")
-        name, more = "TREC prels", ["picked", "probability"]
+        name = "TREC prels"
+        more = ["picked", "probability"]
         rows = [(*row[:4], "drawn", row[4] or row[5]) for row in found]
     else:
         found = content.match_lines(_RANKLIB, "a row such as '2 qid:1 # DOCUMENT'")
-        name, more, queries = "RankLib judgments", ["query"], dict(row[-2:] for row in found)
+        name = "RankLib judgments"
+        more = ["query"]
+        queries = dict(row[-2:] for row in found)
         rows = [
             (line, topic, doc, grade, queries.get(topic) or (None if is_letor else rest))
             for line, grade, topic, is_letor, doc, rest, *_ in found

@@ -45,19 +45,22 @@ def _shape(content: Content) -> tuple[str, str] | None:
 
 def read(content: Content) -> Table:
     format, first = _shape(content) or (QRELS, "")
-    fields, data = FIELDS[format].split(), content.data
+    fields = FIELDS[format].split()
+    data = content.data
     # In most files, one space or one tab divides all fields.
     separator, other = "\t " if "\t" in first else " \t"
     is_regular = data.isascii() and other.encode() not in data and not (b"#" in data and re.search(b"(?m)^#", data))
     types = [pl.Float64 if name == "score" else pl.String for name in fields]
     grid = regular_grid(data, separator, types) if is_regular else None
     cells = _split(content, format, first) if grid is None else grid
-    lines, kind = cells.drop_in_place("line"), "labels" if format == QRELS else "runs"
+    lines = cells.drop_in_place("line")
+    kind = "labels" if format == QRELS else "runs"
     return Table(content.source, format, fields, cells, lines, plain=grid is not None, kind=kind, fixed=True)
 
 
 def _split(content: Content, format: str, first: str) -> pl.DataFrame:
-    rows, fields = text_lines(content.text).filter(~pl.col("text").str.contains(r"^\s*#")), FIELDS[format].split()
+    rows = text_lines(content.text).filter(~pl.col("text").str.contains(r"^\s*#"))
+    fields = FIELDS[format].split()
     parts = rows["text"].str.extract_all(r"\S+").list
     # trec_eval ignores words after a run's tag. A run without tags is fine if no line has one.
     is_short = parts.len() < min(6, max(5, len(first.split())))

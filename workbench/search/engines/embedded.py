@@ -77,7 +77,9 @@ class Tantivy:
     """BM25 over a version's fields. Documents with equal scores keep the corpus's order."""
 
     def __init__(self, documents: Mapping[str, Document], version: Version, id_field: str = "id") -> None:
-        self._documents, self._id_field, self._operator = list(documents.items()), id_field, version.operator
+        self._documents = list(documents.items())
+        self._id_field = id_field
+        self._operator = version.operator
         seen = {(name, isinstance(value, str)) for doc in documents.values() for name, value in leaves(doc)}
         self._names = sorted({name for name, _ in seen})
         named = {match_spelling(name, self._names): spec for name, spec in version.fields.items()}

@@ -17,7 +17,9 @@ from workbench.messages import InputError, note
 from workbench.search.engine import SearchError
 
 FIRST_BACKOFF = 0.5
-TRIES, _MOST_SILENCES, BUSY = 3, 5, (429, 502, 503, 504)
+TRIES = 3
+_MOST_SILENCES = 5
+BUSY = (429, 502, 503, 504)
 
 
 class RefusedError(SearchError):
@@ -51,7 +53,8 @@ class Service:
         headers = {"User-Agent": "judgment-workbench"}
         if key or token:
             headers["Authorization"] = f"ApiKey {key}" if key else f"Bearer {token}"
-        self.url, self._shown = url, url.partition("?")[0]
+        self.url = url
+        self._shown = url.partition("?")[0]
         auth = (user, password) if user else None
         self._client = httpx2.Client(timeout=timeout, headers=headers, auth=auth, mounts=without_proxy(url))
         self._secrets = [secret for secret in (password, key, token, *secrets) if secret]
@@ -70,10 +73,12 @@ class Service:
         """A good response. A `repeatable` request is tried again while the server is busy or drops it."""
         if repeatable and self._silences >= _MOST_SILENCES:
             raise SearchError(f"{self._shown} has stopped answering")
-        url, attempt = self.url.rstrip("/") + path if path else self.url, 0
+        url = self.url.rstrip("/") + path if path else self.url
+        attempt = 0
         while True:
             self._wait_for_turn()
-            pause, attempt = FIRST_BACKOFF * 2**attempt, attempt + 1
+            pause = FIRST_BACKOFF * 2**attempt
+            attempt = attempt + 1
             last = attempt == TRIES or not repeatable
             try:
                 response = self._client.request(method, url, **options)
@@ -170,12 +175,14 @@ def remove(service: Service, name: str, method: str, path: str, **options: Any) 
 
 def batches(records: Iterable[Iterable[Any]]) -> Iterator[list[str]]:
     """Records as JSON, in lists of a size that a server takes. A record's values stay together."""
-    batch, size = [], 0
+    batch = []
+    size = 0
     for record in records:
         lines = [json.dumps(value) for value in record]
         batch += lines
         if (size := size + sum(map(len, lines))) > _BATCH_BYTES:
             yield batch
-            batch, size = [], 0
+            batch = []
+            size = 0
     if batch:
         yield batch

@@ -49,7 +49,8 @@ def _solr(template: dict[str, Any], query: Query) -> Plain:
     words = template.get("q")
     if not isinstance(words, str) or templates.lucene(own_text(words), "") != own_text(words):
         _refuse(query, f"q={as_text(words)}", "solr")
-    filters, given = [], template.get("fq", [])
+    filters = []
+    given = template.get("fq", [])
     for text in given if isinstance(given, list) else [given]:
         name, _, value = str(text).partition(":")
         if not re.fullmatch(r'[\w.]+:(\w[\w.-]*|"[^"\\]*")', own_text(str(text))):
@@ -74,7 +75,8 @@ def _elasticsearch(template: dict[str, Any], query: Query) -> Plain:
         match = only(match if isinstance(match, dict) else {"query": match}, "query", "operator")
         boosts = {name: 1.0}
     else:
-        match, boosts = only(only(clause, "multi_match")["multi_match"], "query", "fields", "operator"), {}
+        match = only(only(clause, "multi_match")["multi_match"], "query", "fields", "operator")
+        boosts = {}
         for name in match["fields"] if isinstance(match.get("fields"), list) else [match.get("fields")]:
             if not (isinstance(name, str) and (parts := re.fullmatch(r"([^*^]+)(?:\^(\d+\.?\d*))?", name))):
                 _refuse(query, f"the fields {as_text(name)}", "opensearch")

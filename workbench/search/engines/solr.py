@@ -98,7 +98,8 @@ def open_version(suite: Suite, version: str, options: SearchOptions) -> Iterator
 
 def _create(service: Service, suite: Suite, name: str, config: Path | None, made: ExitStack) -> str:
     """Each thing is put down for deletion only once the server has said that we made it."""
-    documents, id_field = suite.documents, suite.ratings.id_field
+    documents = suite.documents
+    id_field = suite.ratings.id_field
 
     def post(path: str, parameters: dict[str, Any], **options: Any) -> None:
         service.send("POST", path, params=parameters, repeatable=False, timeout=SETUP_SECONDS, **options)

@@ -53,7 +53,8 @@ def fill(node: Any, query: Query, escape: Escape = as_it_is, path: tuple[str, ..
     text = node.removeprefix(_BARE)
 
     def put(found: re.Match[str]) -> str:
-        before, after = text[: found.start()], text[found.end() :]
+        before = text[: found.start()]
+        after = text[found.end() :]
         if found[0] in query.placeholders:
             return escape(as_text(query.placeholders[found[0]]), path, before, after)
         # Solr has references of its own to other parameters, as in {!dismax v=$words} or mul($weight,2).

@@ -61,7 +61,8 @@ class BoardView(CollectionView):
     def __init__(self, collection: Collection, measures: dict[str, AnyMeasure], judge: str) -> None:
         """With no measures, the labels are of answers, and the score is the grade."""
         self._measures, self._scored, self._matched = measures, cache(self._score), cache(self._match)
-        self._topics, self._judges = topic_labels(collection), collection.judges
+        self._topics = topic_labels(collection)
+        self._judges = collection.judges
         first = next(iter(measures), "Mean")
         super().__init__(
             collection, measure=first, judge=judge, judged_only=False, topics=[], system="", other="", topic=""
@@ -77,7 +78,8 @@ class BoardView(CollectionView):
 
     def _coverage_note(self, scores: pl.DataFrame) -> list[str]:
         """A judge who skipped much of the runs ranks them by how much of each it happened to label."""
-        judge, reference = self.chosen["judge"], self._collection.reference or self.chosen["judge"]
+        judge = self.chosen["judge"]
+        reference = self._collection.reference or self.chosen["judge"]
         if not self._measures:
             return []
         share = scores.select(pl.mean("judged_share")).item()
@@ -103,7 +105,8 @@ class BoardView(CollectionView):
     @property
     def selection(self) -> pl.DataFrame:
         """The open topic's rankings or answers; else the open systems' scores on each topic; else the leaderboard."""
-        scores, systems = self._scores()[0], self._systems()
+        scores = self._scores()[0]
+        systems = self._systems()
         if not systems:
             return leaderboard(scores)
         if self.chosen["topic"] not in scores["query_id"]:
@@ -117,7 +120,8 @@ class BoardView(CollectionView):
 
     @property
     def figure(self) -> go.Figure:
-        scores, systems = self._scores()[0], self._systems()
+        scores = self._scores()[0]
+        systems = self._systems()
         if not systems:
             return plot.leaderboard(leaderboard(scores))
         topics = _gaps_by_topic(scores, *systems)
@@ -127,7 +131,8 @@ class BoardView(CollectionView):
         return dot_rows([self._topics[topic] for topic in topics["query_id"]], values, title)
 
     def _systems(self) -> list[str]:
-        own, other = self.chosen["system"], self.chosen["other"]
+        own = self.chosen["system"]
+        other = self.chosen["other"]
         return list(dict.fromkeys(filter(None, [own, other]))) if own else []
 
     def _scores(self) -> tuple[pl.DataFrame, list[str]]:
@@ -155,7 +160,8 @@ class BoardView(CollectionView):
             board = leaderboard(scores)
             if self.chosen["system"] in board["system"]:
                 parts |= {"topics": self._by_topic(scores, board), "passages": self._rankings(scores)}
-        systems, topic_count = count(board.height, "system"), count(scores["query_id"].n_unique(), "topic")
+        systems = count(board.height, "system")
+        topic_count = count(scores["query_id"].n_unique(), "topic")
         summary = f"{systems} by {chosen['measure']} under {chosen['judge']}, over {topic_count}. Click a system."
         return parts | {
             "notes": HTML.sentences([summary, *self._coverage_note(scores), *notes, *more]),
@@ -163,7 +169,8 @@ class BoardView(CollectionView):
         }
 
     def _board(self, board: pl.DataFrame) -> str:
-        at, rows = _placer(pl.concat([board["value"], board["low"], board["high"]])), []
+        at = _placer(pl.concat([board["value"], board["low"], board["high"]]))
+        rows = []
         for rank, system, value, low, high in board.select("rank", "system", "value", "low", "high").rows():
             marks: list[tuple[str, float, float | None]] = [] if value is None else [("wb-dot", at(value), None)]
             span = "" if low is None else f"{low:.3f} to {high:.3f}"
@@ -176,7 +183,8 @@ class BoardView(CollectionView):
     def _by_topic(self, scores: pl.DataFrame, board: pl.DataFrame) -> str:
         system, *others = self._systems()
         topics = _gaps_by_topic(scores, system, *others)
-        at, rows = _placer(scores["value"]), []
+        at = _placer(scores["value"])
+        rows = []
         for topic, own, other, gap in topics.rows():
             marks = [(kind, at(v), None) for kind, v in (("wb-dot wb-other", other), ("wb-dot", own)) if v is not None]
             numbers = [cell_text(number, 3) for number in (own, other, gap)]
@@ -193,7 +201,9 @@ class BoardView(CollectionView):
         )
 
     def _rankings(self, scores: pl.DataFrame) -> str:
-        topic, systems, parts = self.chosen["topic"], self._systems(), []
+        topic = self.chosen["topic"]
+        systems = self._systems()
+        parts = []
         if topic not in scores["query_id"]:
             return ""
         for system in systems:
@@ -206,7 +216,8 @@ class BoardView(CollectionView):
                 listed = passage_list(self._collection, top, [self.chosen["judge"]], "rank", alone=len(systems) > 1)
             else:
                 labels = self._collection.labels.filter(system=system, query_id=topic)
-                title, answers = f"The answer of {system}", labels.select(item_key(labels)).unique(maintain_order=True)
+                title = f"The answer of {system}"
+                answers = labels.select(item_key(labels)).unique(maintain_order=True)
                 listed = passage_list(self._collection, answers, [self.chosen["judge"]])
             parts.append(HTML.heading(title) + listed)
         return HTML.sides(parts)
@@ -232,13 +243,15 @@ def _ties(scores: pl.DataFrame, system: str) -> str:
 
 def _compare_two_systems(scores: pl.DataFrame, system: str, other: str, gaps: pl.Series) -> str:
     """Which of two systems is ahead, on how many topics, and how surely."""
-    pairs, both = compare_systems(scores, resamples=0), [system, other]
+    pairs = compare_systems(scores, resamples=0)
+    both = [system, other]
     pair = pairs.filter(pl.col("system_a").is_in(both), pl.col("system_b").is_in(both), pl.col("topics") > 0)
     if pair.is_empty():
         return f"No topic has a score for both it and {other}."
     ahead, difference, p, p_holm = pair.select("system_a", "difference", "p", "p_holm").row(0)
     lead = f"{difference:.3f} {'above' if ahead == system else 'below'}" if round(difference, 3) else "level with"
-    higher, lower = int((gaps > 1e-9).sum()), int((gaps < -1e-9).sum())
+    higher = int((gaps > 1e-9).sum())
+    lower = int((gaps < -1e-9).sum())
     said = f"It is {lead} {other}: higher on {count(higher, 'topic')} and lower on {lower:,}."
     if p is None:
         return said

@@ -32,7 +32,8 @@ def browse(frame: pl.DataFrame, pick: str | Sequence[str] = (), *, digits: int =
 
 class FrameView(View):
     def __init__(self, frame: pl.DataFrame, columns: list[str], digits: int) -> None:
-        self._frame, self._digits = frame, digits
+        self._frame = frame
+        self._digits = digits
         self._pickers = {f"pick {name}": name for name in columns}
         self._searched = {name for name in columns if frame[name].n_unique() > _MOST_OPTIONS}
         super().__init__(page=0, **dict.fromkeys(self._pickers, ""))
@@ -47,7 +48,8 @@ class FrameView(View):
     def _picked(self, but: str = "") -> pl.DataFrame:
         frame = self._frame
         for picker, name in self._pickers.items():
-            text, wanted = pl.col(name).cast(str), self.chosen[picker]
+            text = pl.col(name).cast(str)
+            wanted = self.chosen[picker]
             if not wanted or picker == but:
                 continue
             if name in self._searched:

@@ -56,7 +56,8 @@ class ConfusionView(CollectionView):
 
         A judge who gave reasons adds `reasoning_a` or `reasoning_b`.
         """
-        items, labels = with_texts(self._collection, self._items()), self._collection.labels
+        items = with_texts(self._collection, self._items())
+        labels = self._collection.labels
         items = mark_chosen(items) if self.chosen["cell"] else items
         key = item_key(labels)
         for side, judge in (("a", self.chosen["rows"]), ("b", self.chosen["columns"])):
@@ -72,7 +73,9 @@ class ConfusionView(CollectionView):
 
     @property
     def figure(self) -> go.Figure:
-        a, b, scales = self.chosen["rows"], self.chosen["columns"], self._collection.scales
+        a = self.chosen["rows"]
+        b = self.chosen["columns"]
+        scales = self._collection.scales
         scale = scales.get(a) if scales.get(a) == scales.get(b) else None
         return plot.confusion(confusion(self._collection.labels, a, b), shares=self.chosen["shares"], scale=scale)
 
@@ -81,7 +84,8 @@ class ConfusionView(CollectionView):
         return round_many_grades(self._collection.labels.filter(judge=judge), "grade")
 
     def _items(self) -> pl.DataFrame:
-        labels, judges = self._collection.labels, (self.chosen["rows"], self.chosen["columns"])
+        labels = self._collection.labels
+        judges = (self.chosen["rows"], self.chosen["columns"])
         items = paired_grades(labels, *judges)
         for judge, grade in zip(judges, self.chosen["cell"].split(), strict=False):
             given = self._in_cells(judge)[0].filter(grade=float(grade))
@@ -103,14 +107,17 @@ class ConfusionView(CollectionView):
         if not annotator:
             raise InputError("Type your name first. Your grades go by it.")
         if len(self.children) == 1:  # A double click asks twice.
-            items, view = mark_chosen(self._items().drop("grade_a", "grade_b")), self._collection
+            items = mark_chosen(self._items().drop("grade_a", "grade_b"))
+            view = self._collection
             labels = self._whole.labels.filter(self.chosen["criterion"] == CRITERION)
             card = rejudge(self._whole, items, annotator=annotator, criteria=view.criteria, labels=labels)
             self.children = [self._screen, card]
             self.chosen["annotator"] = annotator
 
     def _draw(self) -> dict[str, str]:
-        a, b, judges = self.chosen["rows"], self.chosen["columns"], self._whole.judges
+        a = self.chosen["rows"]
+        b = self.chosen["columns"]
+        judges = self._whole.judges
         controls = (
             self._criterion_menu() + HTML.menu("Rows", "rows", judges, a) + HTML.menu("Columns", "columns", judges, b)
         )
@@ -131,12 +138,15 @@ class ConfusionView(CollectionView):
         return counts.filter(pl.col("grade_a").is_in(given), pl.col("grade_b").is_in(given)), titles
 
     def _matrix(self, counts: pl.DataFrame, titles: list[str], a: str, b: str) -> str:
-        scales, rows, most = self._collection.scales, [], max(counts["count"])
+        scales = self._collection.scales
+        rows = []
+        most = max(counts["count"])
         for (x,), row in counts.group_by("grade_a", maintain_order=True):
             cells = []
             for y, n, share in row.select("grade_b", "count", pl.col("share").fill_null(0)).rows():
                 text, darkness = (f"{share:.0%}", share) if self.chosen["shares"] else (f"{n:,}", (n / most) ** 0.5)
-                (colour, ink), value = shade(darkness), f"{x} {y}"
+                colour, ink = shade(darkness)
+                value = f"{x} {y}"
                 cells.append(
                     {"value": value, "text": text, "shade": colour, "ink": ink, "chosen": value == self.chosen["cell"]}
                 )
@@ -148,7 +158,8 @@ class ConfusionView(CollectionView):
         if not self.chosen["cell"]:
             reasons = f" There is reasoning from {listing(self._reasoners, 3)}." if self._reasoners else ""
             return HTML.sentences([f"Click a cell to read its {item_noun(self._collection)}s.{reasons}"])
-        items, scales = self._items(), self._collection.scales
+        items = self._items()
+        scales = self._collection.scales
         x, y = (grade_name(float(g), scales.get(j)) for g, j in zip(self.chosen["cell"].split(), (a, b), strict=True))
         title = f"{count(items.height, item_noun(self._collection))} graded {x} by {a} and {y} by {b}"
         if items.is_empty():

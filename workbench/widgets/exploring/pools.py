@@ -66,10 +66,14 @@ class PoolView(CollectionView):
         return pooled.join(labels, on=PAIR, how="left", maintain_order="left").fill_null(False)
 
     def _draw(self) -> dict[str, str]:
-        judge, depth, topic = self.chosen["judge"], self.chosen["depth"], self.chosen["topic"]
+        judge = self.chosen["judge"]
+        depth = self.chosen["depth"]
+        topic = self.chosen["topic"]
         pooled = self._marked_pool()
-        topics, missing = _count_by_topic(pooled), pooled.filter(judged=False)
-        most, rows = max(topics["judged"] + topics["unjudged"], default=1), []
+        topics = _count_by_topic(pooled)
+        missing = pooled.filter(judged=False)
+        most = max(topics["judged"] + topics["unjudged"], default=1)
+        rows = []
         for own, judged, gap in topics.rows():
             marks = [("wb-fill", 0, 100 * judged / most), ("wb-fill wb-other", 100 * judged / most, 100 * gap / most)]
             rows.append({"value": own, "label": self._topics[own], "marks": marks, "numbers": [judged, gap]})

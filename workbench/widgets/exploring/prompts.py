@@ -45,7 +45,8 @@ class PromptsView(View):
     clears: ClassVar = dict.fromkeys(("old", "new", "criterion", "outcome"), ("page",))
 
     def __init__(self, trials: pl.DataFrame, old: str, new: str) -> None:
-        self._trials, self._against = trials, trials["against"][0]
+        self._trials = trials
+        self._against = trials["against"][0]
         super().__init__(old=old, new=new, criterion=trials["criterion"][0], outcome="Fixed", page=0)
 
     def __repr__(self) -> str:

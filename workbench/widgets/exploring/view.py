@@ -29,7 +29,9 @@ class View(widgets.VBox):
     clears: ClassVar[dict[str, tuple[str, ...]]] = {}
 
     def __init__(self, **chosen: Any) -> None:
-        self.chosen, self._first, self._screen = dict(chosen), chosen, Screen()
+        self.chosen = dict(chosen)
+        self._first = chosen
+        self._screen = Screen()
         super().__init__([self._screen])
         self._screen.on_msg(self._receive)
         self._show("")
@@ -64,7 +66,8 @@ class CollectionView(View):
     """A view of one criterion of a collection at a time."""
 
     def __init__(self, collection: Collection, **chosen: Any) -> None:
-        self._whole, self._by_criterion = collection, split_by_criterion(collection)
+        self._whole = collection
+        self._by_criterion = split_by_criterion(collection)
         super().__init__(**{"criterion": next(iter(self._by_criterion))} | chosen)
 
     @property

@@ -62,8 +62,10 @@ def rejudge_live(
     """
     check_options(0, 0.95, seed)
     collection = load_for(collection, scale)
-    log, wanted = open_log(collection, annotator), parse_measure(measure, adaptive=True)
-    inputs, is_plain = Inputs(collection, log.annotator, judge, predictors, human), CRITERION == NO_CRITERION
+    log = open_log(collection, annotator)
+    wanted = parse_measure(measure, adaptive=True)
+    inputs = Inputs(collection, log.annotator, judge, predictors, human)
+    is_plain = CRITERION == NO_CRITERION
     others = collection.labels.filter(is_plain, pl.col("judge") != log.annotator)
     grades = offer_rubric(collection, {}, scale, [log], others)[NO_CRITERION].scale
     if strange := sorted(set(inputs.earlier["grade"]) - set(grades.values)):
@@ -127,7 +129,9 @@ class Inputs:
             note(f"Starting from {llms[0]}, one of {len(llms)} LLMs. Name another with judge= or --judge.")
         if judge in people:
             raise InputError(f"{judge} cannot be both the LLM and the person.")
-        self._collection, self._name, self.judge = collection, " and ".join(people), judge or llms[0]
+        self._collection = collection
+        self._name = " and ".join(people)
+        self.judge = judge or llms[0]
         ordered = [name for name in llms if name not in collection.scales or collection.scales[name].ordered]
         self.predictors = ordered if predictors is None else as_list(predictors)
         self.earlier = only_judges(collection.labels, [human] if human else []).select(*PAIR, "grade")

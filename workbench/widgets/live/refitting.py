@@ -23,7 +23,9 @@ class Refitter:
     _reserve: list[tuple[str, str]]
 
     def __init__(self, model: Model, readable: Bools, seed: int) -> None:
-        self._model, self._readable, self._seed = model, readable, seed
+        self._model = model
+        self._readable = readable
+        self._seed = seed
         self._lock = threading.Lock()
         self._stale = self._working = self._closed = False
         self._current = threading.Event()
@@ -47,7 +49,8 @@ class Refitter:
 
     def start(self, labels: Callable[[], pl.DataFrame], report: Callable[[], None]) -> None:
         """From now on, `labels` gives the human labels, and `report` is called whenever there is news."""
-        self._labels, self._report = labels, report
+        self._labels = labels
+        self._report = report
         report()
         self._wake()
 
@@ -87,7 +90,8 @@ class Refitter:
 
     def _fit(self, human: pl.DataFrame) -> None:
         fitted = self._model.fit(human, self._seed)
-        self._reserve, self.fitted = self._choose(fitted), fitted
+        self._reserve = self._choose(fitted)
+        self.fitted = fitted
         earlier = {spent: open_ for spent, open_ in self.curve.items() if spent < self.spent}
         self.curve = earlier | {self.spent: fitted.count_open()}
 
@@ -100,7 +104,8 @@ class Refitter:
     def _work(self) -> None:
         while True:
             with self._lock:
-                stale, self._stale = self._stale, False
+                stale = self._stale
+                self._stale = False
                 if self._closed or not (stale or self._past):
                     self._working = False
                     self._current.set()

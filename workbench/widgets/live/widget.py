@@ -83,7 +83,8 @@ class LiveWidget(ipywidgets.Box):
             return f"{self.path.stem}.tsv", as_sheet(self._card.labels(), "\t").encode()
         if kind == "imputed-labels":
             return "imputed.tsv.gz", gzip.compress(as_sheet(self.imputed(), "\t").encode(), 6)
-        board, model = self.leaderboard(), self._refitter.fitted.model
+        board = self.leaderboard()
+        model = self._refitter.fitted.model
         if kind == "table":
             return "leaderboard.csv", wb.table(board).csv().encode()
         if kind != "figure":
@@ -110,7 +111,8 @@ class LiveWidget(ipywidgets.Box):
 
 
 def _describe(refitter: Refitter) -> dict[str, Any]:
-    fitted, comparisons = refitter.fitted, refitter.fitted.model.comparisons
+    fitted = refitter.fitted
+    comparisons = refitter.fitted.model.comparisons
     counts = {"system": fitted.standings.systems, "wanted": fitted.wanted.sum(axis=1), "open": fitted.open.sum(axis=1)}
     return {
         "measure": fitted.standings.measure,

@@ -94,7 +94,8 @@ def rejudge(
         campaign = campaign if isinstance(campaign, Campaign) else open_campaign(collection, campaign)
         return _in_campaign(campaign, annotator, adjudicate=adjudicate, gap=gap, kappa=kappa)
 
-    log, every = open_log(collection, annotator), as_labels(collection.labels if labels is None else labels)
+    log = open_log(collection, annotator)
+    every = as_labels(collection.labels if labels is None else labels)
     others = every.filter(pl.col("judge") != log.annotator)
     rubric = offer_rubric(collection, criteria, scale, [log], every if others.is_empty() else others)
     keys, title = queues.list_items(collection, items, cell, unjudged, every, [log.annotator], seed)
@@ -106,12 +107,14 @@ def rejudge(
     queue, shown = queues.read_texts(keys, collection, rubric, show)
     if sample is not None:
         pool = queues.mark_drawn(queue.drop(PICKING, strict=False) if is_default else queue)
-        queue, title = queues.shuffle(pool, seed, sample), f"random sample of {title}"
+        queue = queues.shuffle(pool, seed, sample)
+        title = f"random sample of {title}"
     elif is_default and "picked" in queue:
         title = "random order" if "drawn" in queue["picked"] else "most disputed first"
         queue = queue.with_columns(pool_size=pl.lit(queue.height, pl.Int64))
     elif is_default:
-        queue, title = mix_in_random(queue, seed), "most disputed first, every third at random"
+        queue = mix_in_random(queue, seed)
+        title = "most disputed first, every third at random"
     has_own_texts = bool(collection.items.height or set(shown) & set(keys.columns))
     return RejudgeWidget(
         Gradebook(log, Queue(queue, shown, rubric, has_own_texts=has_own_texts)),
@@ -129,9 +132,11 @@ def _in_campaign(
     campaign: Campaign, annotator: str, *, adjudicate: bool, gap: float | None, kappa: bool
 ) -> RejudgeWidget:
     """An annotator never sees another's grade, so that their agreement is between independent judgments."""
-    design, log = campaign.design, campaign.open_log(annotator, adjudicate=adjudicate)
+    design = campaign.design
+    log = campaign.open_log(annotator, adjudicate=adjudicate)
     if adjudicate:
-        others, disputes = campaign.labels(), campaign.disputed(gap)
+        others = campaign.labels()
+        disputes = campaign.disputed(gap)
         items = mark_chosen(queues.join(design.items, disputes, "semi"))
         nothing = f"No item's grades differ{f' by {gap:g} or more' if gap else ''} so far: nothing to adjudicate."
     else:

@@ -50,9 +50,13 @@ class RejudgeWidget(anywidget.AnyWidget):
 
     def __init__(self, book: Gradebook, collection: Collection, others: pl.DataFrame, title: str, **setup: Any) -> None:
         """`setup` has `blind`, `adjudicate`, and whatever else the browser is to know."""
-        self.path, self._ledger, self._deck = book.log.path, book, book.queue
-        self._collection, self._others = collection, others
-        self._blind, self._adjudicate = setup["blind"], setup["adjudicate"]
+        self.path = book.log.path
+        self._ledger = book
+        self._deck = book.queue
+        self._collection = collection
+        self._others = others
+        self._blind = setup["blind"]
+        self._adjudicate = setup["adjudicate"]
         self._streams: dict[str, int] = {}
         self._failures: dict[str, str] = {}
         self._untold: dict[str, set[Key]] = {}
@@ -96,7 +100,8 @@ class RejudgeWidget(anywidget.AnyWidget):
 
         `changed` is told when the log changes. Both run while the browser waits, so they must return at once.
         """
-        self._more, self._changed = more, changed
+        self._more = more
+        self._changed = changed
         self._setup = self._setup | {"grows": True, "title": title}
 
     def labels(self) -> pl.DataFrame:
@@ -136,7 +141,8 @@ class RejudgeWidget(anywidget.AnyWidget):
             reply = {"type": "kappa", "rows": self._kappa()}
         else:
             reply = self._open(message["view"])
-        untold, self._untold[message["view"]] = self._untold.get(message["view"], set()), set()
+        untold = self._untold.get(message["view"], set())
+        self._untold[message["view"]] = set()
         # One grade may finish a card, and so bring out the other judges' grades on all its rows.
         places = {row for place in self._places(untold) for row in self._deck.card(place)}
         return reply | {"states": list(map(self._state, places)), "total": len(self._deck.keys)}
@@ -159,13 +165,16 @@ class RejudgeWidget(anywidget.AnyWidget):
         return {"type": "opened", "problem": problem, "done": done, "undoable": self._undoable()}
 
     def _write(self, message: Message) -> Message:
-        stream, number, clash = message["stream"], message["number"], None
+        stream = message["stream"]
+        number = message["number"]
+        clash = None
         if stream not in self._failures and number == self._streams.get(stream, 0) + 1:
             try:
                 self._refresh()
                 unseen = self._unseen_grade(message)
                 self._apply(message)
-                self._streams[stream], clash = number, unseen
+                self._streams[stream] = number
+                clash = unseen
                 self._refresh()
             except (OSError, InputError) as error:
                 self._failures[stream] = _reason(error)
@@ -221,7 +230,8 @@ class RejudgeWidget(anywidget.AnyWidget):
 
     def _card(self, place: int) -> Message:
         """A row of a card. A text that is the same as in the first row is not sent again, and True stands for it."""
-        start, item = self._deck.card(place)[0], self._deck.item(place)
+        start = self._deck.card(place)[0]
+        item = self._deck.item(place)
         sent = self._deck.item(start).items() if start < place else ()
         return self._state(place) | {
             "texts": [(name, item[name]) in sent or as_plain(item[name]) for name in self._deck.shown],
@@ -232,8 +242,10 @@ class RejudgeWidget(anywidget.AnyWidget):
 
     def _state(self, place: int) -> Message:
         """What may change about a label. While its card is blind, the browser is not even sent the other grades."""
-        key, state = self._deck.keys[place], self._standing(place)
-        is_done, others = self._is_done(state), None
+        key = self._deck.keys[place]
+        state = self._standing(place)
+        is_done = self._is_done(state)
+        others = None
         if not self._blind or all(self._is_done(self._standing(row)) for row in self._deck.card(place)):
             own = [state] if state.get("grade") is not None and not is_done else []
             others = [self._describe(key, label) for label in (self._verdicts.row(place)[0] or []) + own]
@@ -241,7 +253,8 @@ class RejudgeWidget(anywidget.AnyWidget):
         # An answer's id names the system that wrote it.
         if others is None:
             is_passage = {*self._deck.shown} == {*PASSAGE} and "system" not in self.items and not any(systems)
-            doc_id, systems = doc_id if is_passage else None, []
+            doc_id = doc_id if is_passage else None
+            systems = []
         return {
             "place": place,
             "ids": [part for part in (query_id, doc_id, turn and f"turn {turn}", *systems) if part],
@@ -252,7 +265,8 @@ class RejudgeWidget(anywidget.AnyWidget):
 
     def _describe(self, key: Key, label: Record) -> Message:
         """A judge's grade, with its name on that judge's scale and any reasoning."""
-        judge, scale = label["judge"], label.get("scale")
+        judge = label["judge"]
+        scale = label.get("scale")
         declared = self._collection.scales.get(judge), self._deck.criterion(key).scale
         words = describe_grade(label["grade"], scale and with_names(Scale.parse(scale), *declared))
         return words | {"judge": judge, "scale": scale, "said": label.get("reasoning") or label.get("note")}
