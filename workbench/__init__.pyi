@@ -69,7 +69,7 @@ from .widgets.exploring.browsing import browse as browse
 from .widgets.exploring.confusion import explore_confusion as explore_confusion
 from .widgets.exploring.pools import explore_pools as explore_pools
 from .widgets.exploring.prompts import explore_prompts as explore_prompts
-from .widgets.live.opening import rejudge_live as rejudge_live
-from .widgets.rejudging.opening import rejudge as rejudge
+from .widgets.live.session import rejudge_live as rejudge_live
+from .widgets.rejudging.session import rejudge as rejudge
 
 def __getattr__(name: str) -> typing.Any: ...  # What the benchmarks register.

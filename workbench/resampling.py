@@ -52,7 +52,7 @@ def data_and_draws(units: int, resamples: int, seed: int) -> Floats:
     return np.vstack([np.ones(units), draw_counts(units, resamples, seed)])
 
 
-def fold_units(unit: Ints, count: Ints) -> tuple[Ints, Ints]:
+def merge_units(unit: Ints, count: Ints) -> tuple[Ints, Ints]:
     """Put units into random groups where there are very many. Resampling those varies as much, and costs far less."""
     if count.max() > _MANY_UNITS:
         group = np.random.default_rng(0).integers(_MANY_UNITS, size=count.max())

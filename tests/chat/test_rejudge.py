@@ -72,7 +72,7 @@ def test_a_colleagues_grades_do_not_reorder_the_queue(project):
 
 
 def test_the_served_page_opens_a_benchmark(project):
-    from workbench.widgets.rejudging.opening import fill_page
+    from workbench.widgets.rejudging.session import fill_page
 
     widget = fill_page(str(project), "workbench:rejudge", "chat-pairs:sample", {"annotator": "me", "sample": 5}, None)
     assert widget.items.height == 5 and widget.path == project / "human_annotations/sample-chat-pairs/me.jsonl"

@@ -7,7 +7,7 @@ from typing import ParamSpec
 
 import polars as pl
 
-from workbench.analysis.draws import count_draws, pool_results, with_basis
+from workbench.analysis.rubins_rules import count_draws, pool_results, with_basis
 from workbench.frames import MissingJudge, judge_names
 from workbench.messages import InputError, note
 from workbench.reading.exchange import labels_frame

@@ -7,14 +7,14 @@ import typer
 import workbench as wb
 from workbench.bioasq.submissions import scores, totals
 from workbench.cli.llm_options import with_flags
-from workbench.cli.options import BOOTSTRAP, BY_QUERY, REQUIRED, flag, taking
+from workbench.cli.options import BOOTSTRAP, BY_QUERY, REQUIRED, flag, with_options
 from workbench.cli.output import FORMAT, FormatName, print_table
 
 command = typer.Typer(help="BioASQ task b: score submissions, or write a baseline's.", no_args_is_help=True)
 
 
 @command.command()
-@taking(
+@with_options(
     gold=flag(Path, REQUIRED, "GOLD", "The gold file."),
     submissions=flag(list[Path], REQUIRED, "SUBMISSION...", "Files or folders."),
     edition=flag(int, 9, "--edition -e N", "The challenge's number, which picks its rules."),

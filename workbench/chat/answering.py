@@ -174,7 +174,7 @@ class Answering:
 
     def run_on(self, client: Client, questions: Sequence[ChatQuestion]) -> Report[Choice]:
         """Answer those of these questions that lack an answer. Under a budget, whole dialogues come first."""
-        client.cover(map(self._opening, questions))
+        client.count_earlier_spend(map(self._opening, questions))
         report: Report[Choice] = Report([], str(client.account))
 
         def ask(requests: Sequence[Request]) -> list[Result[Choice]]:
@@ -243,7 +243,7 @@ class Answering:
                 return max(1, taken)
         return len(questions)
 
-    def _read(self) -> dict[str, fastchat.Line]:
+    def _read(self) -> dict[str, fastchat.RecordLine]:
         return fastchat.read_answer_lines(self.path) if self.path.exists() else {}
 
     def _save(self, new: dict[str, fastchat.Fields]) -> None:
@@ -252,7 +252,7 @@ class Answering:
             records = {query_id: line.record for query_id, line in self._read().items()} | new
             ordered = sorted(records.values(), key=lambda r: (isinstance(r["question_id"], str), r["question_id"]))
             fastchat.write_lines(self.path, ordered)
-        self._stored |= {query_id: fastchat.Line(record, str(self.path)) for query_id, record in new.items()}
+        self._stored |= {query_id: fastchat.RecordLine(record, str(self.path)) for query_id, record in new.items()}
 
     def _kept(self, question: ChatQuestion) -> list[tuple[str, ...]]:
         line = self._stored.get(question.query_id)

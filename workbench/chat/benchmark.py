@@ -175,7 +175,7 @@ def rejudge(
     5
     """
     from workbench.annotation.queues import as_items
-    from workbench.widgets.rejudging import opening
+    from workbench.widgets.rejudging import session
 
     if items is not None:
         items = as_items(items)
@@ -185,7 +185,7 @@ def rejudge(
         items = items.select(*item_key(items), *PICKING.keys() & items.columns)
         items = _shuffle_sides(items) if pairs else items
     collection = as_collection(benchmark, pairs=pairs)
-    return opening.rejudge(
+    return session.rejudge(
         collection, items, annotator=annotator, sample=sample, seed=seed, blind=blind, renew=renew, **options
     )
 

@@ -13,7 +13,7 @@ from workbench.chat.board import leaderboard_of_files
 from workbench.cli import grading_options as grading
 from workbench.cli import options
 from workbench.cli.llm_options import PLANNING, with_flags
-from workbench.cli.options import REQUIRED, flag, taking
+from workbench.cli.options import REQUIRED, flag, with_options
 from workbench.cli.output import FORMAT, FormatName, print_table
 from workbench.messages import InputError
 
@@ -89,7 +89,7 @@ def judge(systems: list[str] | None, more: list[str] | None, **options: Any) -> 
 
 
 @command.command()
-@taking(
+@with_options(
     judgments=flag(list[Path], REQUIRED, "JUDGMENTS...", "Judgments, or a benchmark's name or folder."),
     questions=flag(Path, None, "--questions --question-file FILE", "By default, the question.jsonl above them."),
     by=flag(list[str], None, "--by category|turn", "A leaderboard for each. Repeatable."),
@@ -111,7 +111,7 @@ def leaderboard(format: FormatName, **flags: Any) -> None:
 
 
 @command.command()
-@taking(
+@with_options(
     benchmark=_SHARED["benchmark"],
     pairs=flag(bool, False, "--pairs", "Choose between two answers, instead of rating one."),
     **grading.SERVING,

@@ -18,7 +18,7 @@ import polars as pl
 from workbench.chat import prompts as chat_prompts
 from workbench.chat.benchmark import ANSWERS, JUDGMENTS, REFERENCES, find_questions, with_dialogues
 from workbench.chat.formats import fastchat, judgments
-from workbench.chat.formats.fastchat import ChatQuestion, Fields, Line, answer_files, answer_frame, file_stem
+from workbench.chat.formats.fastchat import ChatQuestion, Fields, RecordLine, answer_files, answer_frame, file_stem
 from workbench.frames import as_list
 from workbench.items import hash_texts
 from workbench.judging.grading import Grading
@@ -124,7 +124,7 @@ def judge(
             return grading.estimate(client)
         for path in matches:
             check_output(path)
-        grading.cover(client)
+        grading.count_earlier_spend(client)
         report = grading.run(client)
         labels = grading.labels(report, model).to_dicts()
         rows = [row for path, own in matches.items() for row in _store(path, own, grading, labels)]
@@ -258,7 +258,7 @@ def _make_games(
     return games.with_columns(hashes, pl.col("^(question|answer).*_1$").name.replace("_1$", ""))
 
 
-def _read_stored(path: Path) -> dict[Any, tuple[Line, Fields]]:
+def _read_stored(path: Path) -> dict[Any, tuple[RecordLine, Fields]]:
     return judgments.keep_latest(fastchat.read_lines(path) if path.exists() else [])
 
 
@@ -310,7 +310,7 @@ def _store(path: Path, matches: dict[Any, Fields], grading: Grading, labels: lis
             if worst["status"] == "failed" and key in graded:
                 spared += 1
             elif worst["status"] in _STATUSES[:3] and not match.get("kept"):
-                stored |= judgments.keep_latest([Line(_make_record(match, grading, labels), str(path))])
+                stored |= judgments.keep_latest([RecordLine(_make_record(match, grading, labels), str(path))])
                 is_changed = True
             rows.append(match | stored.get(key, (None, {}))[1] | {"status": worst["status"], "error": worst["error"]})
         if is_changed:

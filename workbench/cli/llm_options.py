@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 import typer
 
-from workbench.cli.options import flag, taking
+from workbench.cli.options import flag, with_options
 from workbench.cli.output import FormatName, print_table
 from workbench.llm.prices import dollars
 from workbench.messages import InputError, collect_notes, count, note
@@ -50,7 +50,7 @@ def with_flags(**flags: tuple[Any, Any]) -> Callable[[Callable[..., pl.DataFrame
             elif lacking := set(rows["status"]) - {"answered", "cached"}:
                 raise typer.Exit(WAITING if "pending" in lacking else INCOMPLETE)
 
-        return taking(**flags | _CLIENT | flags)(command)
+        return with_options(**flags | _CLIENT | flags)(command)
 
     return decorate
 

@@ -81,7 +81,7 @@ def named_columns(flags: list[str] | None) -> dict[str, list[str]]:
     return found
 
 
-def taking(**flags: tuple[Any, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def with_options(**flags: tuple[Any, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Make a command of a function, which gets these flags under the names that they have here."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:

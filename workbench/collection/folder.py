@@ -18,7 +18,7 @@ from workbench.reading.asking import in_settings, options
 from workbench.reading.detect import open_table
 from workbench.reading.grade_columns import free_columns, named_like_grades
 from workbench.reading.label_table import holds_preferences, label_rows
-from workbench.reading.labels import Found, combine, name_judges
+from workbench.reading.labels import TableRows, combine, name_judges
 from workbench.reading.preferences import combine_preferences, preference_rows
 from workbench.reading.runs import LARGE_FILE, combine_runs, ranked_rows, score_columns
 from workbench.reading.table import Table
@@ -198,7 +198,7 @@ class Folder:
                     self._keep(first, kind)
         return shown in self._deferred
 
-    def _read(self, kind: str, rows_of: Callable[[Table], pl.DataFrame]) -> Found:
+    def _read(self, kind: str, rows_of: Callable[[Table], pl.DataFrame]) -> TableRows:
         found = []
         for table in self._tables[kind]:
             with self._reading(table.source):
@@ -208,7 +208,7 @@ class Folder:
     def _whole(self, table: Table) -> Table:
         return self._open(table.source) if table.source in self._deferred else table
 
-    def _combine(self, found: Found, stack: Callable[[Found], pl.DataFrame]) -> pl.DataFrame:
+    def _combine(self, found: TableRows, stack: Callable[[TableRows], pl.DataFrame]) -> pl.DataFrame:
         """Stack the files' rows, less those of any file that cannot be. Every reader's message opens with its file."""
         try:
             with held_notes(InputError):
@@ -256,7 +256,7 @@ class Folder:
         return pl.DataFrame(rows, FILES, orient="row")
 
 
-def _stack_items(found: Found) -> pl.DataFrame:
+def _stack_items(found: TableRows) -> pl.DataFrame:
     items = NO_ITEMS
     for table, rows in found:
         both = pl.concat([items, rows], how="diagonal_relaxed")
@@ -266,7 +266,7 @@ def _stack_items(found: Found) -> pl.DataFrame:
     return items
 
 
-def _questions(items: Found) -> Iterator[pl.DataFrame]:
+def _questions(items: TableRows) -> Iterator[pl.DataFrame]:
     """The questions of the items, where an id has just one."""
     for table, rows in items:
         for name in table.candidates("query")[:1]:

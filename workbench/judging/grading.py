@@ -71,9 +71,9 @@ class Grading:
         fixed = self.items.select("^guidelines$").head(1).to_dicts() or [{}]
         return self.prompt.messages({name: f"{{{name}}}" for name in self.prompt.slots} | fixed[0] | texts)
 
-    def cover(self, client: Client) -> None:
+    def count_earlier_spend(self, client: Client) -> None:
         """Hold the client's budget against what batches have cost for these items, finished or not."""
-        client.cover(map(self._request, range(self.items.height)))
+        client.count_earlier_spend(map(self._request, range(self.items.height)))
 
     def run(self, client: Client, title: str = "") -> Report[Any]:
         rows = self._open_rows()

@@ -131,7 +131,7 @@ def judge(
     )
     if isinstance(skip, pl.DataFrame) or (collection and (made.shown == PASSAGE if skip is None else skip)):
         # The items that an earlier call saved are skipped now, but were paid for from the same budget.
-        grading.cover(client)
+        grading.count_earlier_spend(client)
         labelled = skip if isinstance(skip, pl.DataFrame) or not collection else collection.labels
         grading = replace(grading, items=_unlabelled(items, labelled, rubric))
     if dry_run:

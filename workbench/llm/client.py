@@ -144,7 +144,7 @@ class Client:
         if ignored := list(filter(self.endpoint.may_ignore, self.parameters)):
             note(f"By its documentation, the provider may ignore {listing(ignored)} for {model}.")
 
-    def cover(self, requests: Iterable[Request]) -> None:
+    def count_earlier_spend(self, requests: Iterable[Request]) -> None:
         """Name the whole task, where `run` gets only a part of it, or only what is unfinished.
 
         The budget then counts what batches have cost for these requests, and for dialogues that they open.

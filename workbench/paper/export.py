@@ -15,20 +15,25 @@ from workbench.messages import InputError, choose, collect_notes, note
 from workbench.paper import chrome
 from workbench.paper.figures.composing import fit_any
 from workbench.paper.sizes import PIXELS_PER_INCH, inches, page_height
-from workbench.paper.tables.model import Table
+from workbench.paper.tables.model import PaperTable
 from workbench.paper.tables.results import table
 from workbench.saving import StrPath, write_bytes, write_text
 
 SMALLEST_FONT, _FONT = 7.0, 7.5
 
-_TABLE_FORMATS = {".tex": Table.latex, ".md": Table.markdown, ".html": Table.html, ".csv": Table.csv}
+_TABLE_FORMATS = {
+    ".tex": PaperTable.latex,
+    ".md": PaperTable.markdown,
+    ".html": PaperTable.html,
+    ".csv": PaperTable.csv,
+}
 _FIGURE_FORMATS = (".pdf", ".svg", ".png", ".html")
 # The inches that a caption of three lines takes.
 _CAPTION = 0.7
 
 
 def save(
-    figure: go.Figure | Table | pl.DataFrame,
+    figure: go.Figure | PaperTable | pl.DataFrame,
     path: StrPath,
     *,
     width: str | float = "column",
@@ -60,7 +65,7 @@ def save(
     suffix = Path(path).suffix.lower()
     if isinstance(figure, pl.DataFrame):
         figure = table(figure)
-    if isinstance(figure, Table):
+    if isinstance(figure, PaperTable):
         render = _TABLE_FORMATS[choose(suffix, _TABLE_FORMATS, "table format")]
         text = figure.latex(width) if suffix == ".tex" else render(figure)
         # The mark tells Excel that a CSV is UTF-8.

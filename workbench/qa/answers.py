@@ -133,8 +133,8 @@ def rejudge(answers: pl.DataFrame, *, annotator: str, **options: Any) -> Any:
     >>> wb.qa.rejudge(wb.qa.load("sample"), annotator="me", sample=5).items.height
     5
     """
-    from workbench.widgets.rejudging import opening
+    from workbench.widgets.rejudging import session
 
     # No queue is kept, since each call may bring other answers.
     options["renew"] = not options.get("campaign")
-    return opening.rejudge(as_collection(answers), annotator=annotator, **options)
+    return session.rejudge(as_collection(answers), annotator=annotator, **options)

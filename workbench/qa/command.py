@@ -6,13 +6,13 @@ import polars as pl
 import typer
 
 from workbench.analysis.leaderboards.board import leaderboard
-from workbench.cli.options import BOOTSTRAP, BY_QUERY, REQUIRED, flag, taking
+from workbench.cli.options import BOOTSTRAP, BY_QUERY, REQUIRED, flag, with_options
 from workbench.cli.output import FormatName, print_table
 from workbench.qa.scoring import SETTING, scores
 from workbench.qa.squad import LANGUAGES, read_answers
 
 
-@taking(
+@with_options(
     dataset=flag(Path, REQUIRED, "DATASET", "A file in SQuAD's format, or a folder of them."),
     predictions=flag(Path, REQUIRED, "PREDICTIONS", "A JSON of id to answer, or a folder."),
     language=flag(str, None, "[LANG]", f"The answers' language: {', '.join(LANGUAGES)}."),

@@ -18,8 +18,8 @@ from workbench.paper.figures.layout import (
     new_figure,
     require_columns,
 )
-from workbench.paper.figures.marks import cells
 from workbench.paper.figures.text import hover, with_interval
+from workbench.paper.figures.traces import matrix_trace
 from workbench.qa import scoring
 from workbench.qa.squad import LANGUAGES
 
@@ -50,7 +50,7 @@ def language_matrix(board: pl.DataFrame, *, system: str | None = None, measure: 
         [code for code in LANGUAGES if code in board[c]] for c in ("context_language", "question_language")
     )
     rows = board.select("context_language", "question_language", "value", "low", "high").rows()
-    trace = cells(
+    trace = matrix_trace(
         [questions.index(row[1]) for row in rows],
         [contexts.index(row[0]) for row in rows],
         [row[2] / 100 for row in rows],

@@ -20,7 +20,7 @@ from workbench.reading.table import Table
 from workbench.reading.texts import holds_texts, normalise_query
 
 ScaleSpec = Scale | str
-Found = list[tuple[Table, pl.DataFrame]]
+TableRows = list[tuple[Table, pl.DataFrame]]
 
 _WORKING: dict[str, Any] = {**LABELS, "line": pl.UInt32, "source": pl.Categorical}
 
@@ -103,7 +103,7 @@ def labels_in(
     return as_label_frame(combine(name_judges(found, judge), scales, duplicates, find_topics))
 
 
-def name_judges(found: Found, judge: str | None = None) -> Found:
+def name_judges(found: TableRows, judge: str | None = None) -> TableRows:
     """Give the rows that name no judge this one, else their file's name."""
     taken = {name for _, rows in found for name in rows["judge"].unique()}
     unnamed = [table for table, rows in found if rows["judge"].has_nulls()]
@@ -118,7 +118,7 @@ def name_judges(found: Found, judge: str | None = None) -> Found:
 
 
 def combine(
-    found: Found,
+    found: TableRows,
     scales: Scales,
     duplicates: Rule,
     find_topics: Callable[[], pl.DataFrame | None],
@@ -157,7 +157,7 @@ def _with_query_ids(rows: pl.DataFrame, topics: pl.DataFrame | None, queries: pl
     ids = dict(found.filter(pl.col("text").is_first_distinct()).filter(pl.col("query_id").is_first_distinct()).rows())
     if (unmatched := sorted(set(lacking["text"]) - set(ids))) and (pairs.height or texts.height):
         note(
-            f"Found no topic for {count(len(unmatched), 'query')} ({listing(map(repr, unmatched), 2)}) of labels with "
+            f"TableRows no topic for {count(len(unmatched), 'query')} ({listing(map(repr, unmatched), 2)}) of labels with "
             "no query ids, so its text is its id. Add a query_id column, or load them with a file of topics."
         )
     return rows.with_columns(query_id=pl.coalesce("query_id", text.replace(ids)))

@@ -11,7 +11,7 @@ from workbench.reading.detect import open_table
 from workbench.reading.files import other_encoding
 from workbench.reading.grades import Scales
 from workbench.reading.label_table import VOTES, label_rows
-from workbench.reading.labels import Found, name_judges
+from workbench.reading.labels import TableRows, name_judges
 from workbench.reading.runs import map_sources
 from workbench.reading.table import Table
 from workbench.reading.texts import normalise_query
@@ -49,7 +49,7 @@ def preference_rows(table: Table) -> pl.DataFrame:
     return label_rows(replace(table, columns={**table.columns, **columns}), Scales())
 
 
-def combine_preferences(found: Found, judge: str | None = None) -> pl.DataFrame:
+def combine_preferences(found: TableRows, judge: str | None = None) -> pl.DataFrame:
     parts = [
         rows.select(
             "judge",

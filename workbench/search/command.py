@@ -9,7 +9,7 @@ import typer
 
 import workbench as wb
 from workbench import search
-from workbench.cli.options import REQUIRED, flag, taking
+from workbench.cli.options import REQUIRED, flag, with_options
 from workbench.cli.output import FORMAT, FormatName, print_table
 from workbench.messages import InputError, count
 from workbench.search.results import Results, check_folder
@@ -18,7 +18,7 @@ from workbench.search.tree import LEVELS, drops, levels
 FELL, FAILED = 1, 2
 
 
-@taking(
+@with_options(
     ratings=flag(list[Path], REQUIRED, "RATINGS...", "RRE ratings files, or their folders."),
     engine=flag(Literal["tantivy", "solr", "opensearch", "elasticsearch"], "tantivy", "--engine", "What searches."),
     url=flag(str, None, "--url URL", "The server. By default SOLR_URL or OPENSEARCH_URL."),

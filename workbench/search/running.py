@@ -11,6 +11,7 @@ import polars as pl
 
 from workbench.frames import LABELS
 from workbench.messages import InputError, choose, count, listing, note
+from workbench.project import places_of
 from workbench.reading.files import data_files, name_files, other_encoding
 from workbench.saving import StrPath
 from workbench.search.engine import Engine, Found, Query, SearchError
@@ -149,7 +150,7 @@ def _suites(sources: Sequence[StrPath]) -> list[Suite]:
     """A suite's folder stands for its ratings, and any other for the files in it."""
     files: dict[Path, Path] = {}
     for source in sources:
-        path = Path(source).expanduser()
+        path = next(filter(Path.exists, places_of(source)[1:]), Path(source))
         path = next((path / name for name in ("ratings", "ratings.json") if (path / name).exists()), path)
         files |= {file.resolve(): file for file in data_files(path)}
     if not files:

@@ -15,7 +15,7 @@ from workbench.analysis.agreement.matrix import (
     without_copies,
 )
 from workbench.analysis.agreement.statistics import STATISTICS, Tally, gwet
-from workbench.analysis.agreement.tallies import Units, number_distinct, tally
+from workbench.analysis.agreement.tallies import Units, factorize, tally
 from workbench.analysis.criteria import by_criterion
 from workbench.items import CHOSEN_ONLY, Population, with_weights
 from workbench.messages import count
@@ -76,7 +76,7 @@ def reliability(
 def _compute_panel(
     matrix: LabelMatrix, labels: Ints, resamples: int, confidence: float, seed: int
 ) -> list[dict[str, Any]]:
-    items, item = number_distinct(matrix.item[labels])
+    items, item = factorize(matrix.item[labels])
     raters = np.bincount(item)
     votes = pl.DataFrame({"item": item, "code": matrix.code[labels]}).group_by("item", "code").len()
     votes = votes.cast({"len": int}).sort("item", "code")

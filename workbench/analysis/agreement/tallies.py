@@ -12,7 +12,7 @@ import numpy as np
 
 from workbench.analysis.agreement.matrix import LabelMatrix
 from workbench.analysis.agreement.statistics import Statistic, Tally, kappa_of_items
-from workbench.resampling import MIN_TOPICS, Floats, Ints, data_and_draws, effective_sample_size, fold_units
+from workbench.resampling import MIN_TOPICS, Floats, Ints, data_and_draws, effective_sample_size, merge_units
 
 # A block ends with the pair of judges that takes it past this many items.
 _ITEMS = 1 << 17
@@ -44,7 +44,7 @@ class Units:
         unit = opens.cumsum() - 1
         count = np.add.reduceat(opens, starts)
         effective = effective_sample_size(np.bincount(unit, weight).astype(float), unit[starts])
-        unit, count = fold_units(unit - np.repeat(unit[starts], sizes), count)
+        unit, count = merge_units(unit - np.repeat(unit[starts], sizes), count)
         return cls(unit, count, effective, topics)
 
     @property
@@ -67,7 +67,7 @@ def tally(
     """
     width = len(matrix.values)
     units = draws.shape[1]
-    cells, cell = number_distinct(codes[0] * width + codes[1])
+    cells, cell = factorize(codes[0] * width + codes[1])
     rows = 1 if row is None else int(row[-1]) + 1
     slot = cell if row is None else cell * rows + row
     slots = len(cells) * rows
@@ -77,7 +77,7 @@ def tally(
         from scipy.sparse import csr_array
 
         table = csr_array((weight, (slot, unit)), (slots, units))
-    used, sides = number_distinct(np.concatenate(np.divmod(cells, width)))
+    used, sides = factorize(np.concatenate(np.divmod(cells, width)))
     a, b = judges
     return Tally(
         values=matrix.values[used],
@@ -208,7 +208,7 @@ def _stack_pairings(matrix: LabelMatrix, found: list[tuple[Ints, ...]], groups: 
     return Pairings(matrix, judge_a, judge_b, group, starts, label_a, label_b)
 
 
-def number_distinct(numbers: Ints) -> tuple[Ints, Ints]:
+def factorize(numbers: Ints) -> tuple[Ints, Ints]:
     """`np.unique` with its inverse, without sorting where the numbers are small."""
     if numbers.max() > 4 * len(numbers):
         return np.unique(numbers, return_inverse=True)

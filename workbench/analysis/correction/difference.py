@@ -13,8 +13,8 @@ from workbench.analysis.correction.inputs import FEW_LABELS, Judges, gains
 from workbench.analysis.correction.model import Model
 from workbench.analysis.correction.plans import fingerprints, size_measures
 from workbench.analysis.correction.pool import LINEAR, Pool, parse_measure, persistence
-from workbench.analysis.draws import t_quantile
 from workbench.analysis.measures.names import Measure
+from workbench.analysis.rubins_rules import t_quantile
 from workbench.frames import PAIR
 from workbench.messages import InputError, count, listing, note
 from workbench.reading.exchange import Labels, Runs

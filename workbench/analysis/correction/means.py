@@ -24,7 +24,7 @@ Resample = Callable[..., tuple[list[Floats], int]]
 # A sample is taken for no random one if a random one would be as lopsided with less than this chance.
 _IMPLAUSIBLE = 1e-3
 _NOT_RANDOM = (
-    "the LLM graded these items far otherwise than the rest, so they are no random sample. Grade one that is, "
+    "the LLM's grades of these items differ far from the rest, so they are no random sample. Grade one that is, "
     'or pass population="graded" for these items alone'
 )
 # The usual power of a planned study.

@@ -19,7 +19,7 @@ import math
 import numpy as np
 import polars as pl
 
-from workbench.resampling import Floats, Ints, effective_sample_size, fold_units, ratio
+from workbench.resampling import Floats, Ints, effective_sample_size, merge_units, ratio
 
 _DRAWS = 4000
 # The weight in each corner on a scale of two grades, which is Jeffreys' prior. With more steps, such errors are rarer.
@@ -39,7 +39,7 @@ def resample_means(groups: list[pl.DataFrame], *, calibrate: bool, new_topics: b
     name = "query_id" if new_topics else "unit"
     rng = np.random.default_rng(0)
     drawn = pl.concat(groups).filter(pl.col("human").is_not_null() | new_topics)[name].unique().sort()
-    slot, (slots,) = fold_units(np.arange(len(drawn)), np.array([len(drawn)]))
+    slot, (slots,) = merge_units(np.arange(len(drawn)), np.array([len(drawn)]))
     weights = np.vstack([np.ones(slots), rng.standard_exponential((_DRAWS, slots))])
     means = []
     sizes = []

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from workbench.analysis.draws import with_basis
 from workbench.analysis.leaderboards.matrix import (
     TIE_DIGITS,
     ScoreMatrix,
@@ -16,6 +15,7 @@ from workbench.analysis.leaderboards.matrix import (
     split_into_matrices,
 )
 from workbench.analysis.leaderboards.significance import Test, paired_tests
+from workbench.analysis.rubins_rules import with_basis
 from workbench.resampling import check_options, ratio
 
 

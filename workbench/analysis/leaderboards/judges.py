@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from workbench.analysis.draws import pool_results, with_basis
 from workbench.analysis.leaderboards import likeness
 from workbench.analysis.leaderboards.matrix import (
     TIE_DIGITS,
@@ -19,6 +18,7 @@ from workbench.analysis.leaderboards.matrix import (
     with_provenance,
 )
 from workbench.analysis.leaderboards.significance import Test, paired_tests
+from workbench.analysis.rubins_rules import pool_results, with_basis
 from workbench.frames import as_list, distinct_values, judge_names, only_judges
 from workbench.messages import InputError, choose, listing, note
 from workbench.resampling import Bools, Floats, check_options, data_and_draws, stretched_interval

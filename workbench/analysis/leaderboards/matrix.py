@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from workbench.analysis.draws import count_draws, pool_intervals, with_basis
+from workbench.analysis.rubins_rules import count_draws, pool_intervals, with_basis
 from workbench.frames import SCORES, conform, natural_order
 from workbench.keys import split_groups
 from workbench.messages import InputError, choose

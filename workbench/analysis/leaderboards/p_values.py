@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from workbench.analysis.draws import pool_draws
 from workbench.analysis.leaderboards.matrix import TIE_DIGITS, ScoreMatrix
+from workbench.analysis.rubins_rules import pool_draws
 from workbench.resampling import Floats, Ints, ratio
 
 _CHUNK = 1 << 21

@@ -6,7 +6,6 @@ from typing import Literal, get_args
 import numpy as np
 import polars as pl
 
-from workbench.analysis.draws import t_quantile
 from workbench.analysis.leaderboards.matrix import (
     TIE_DIGITS,
     ScoreMatrix,
@@ -17,6 +16,7 @@ from workbench.analysis.leaderboards.matrix import (
     with_provenance,
 )
 from workbench.analysis.leaderboards.p_values import chunks, mean_differences, sign_flips, student, tukey, wilcoxon
+from workbench.analysis.rubins_rules import t_quantile
 from workbench.messages import InputError, choose, count, note
 from workbench.resampling import Floats, Ints, check_options, draw_counts, interval
 

@@ -37,7 +37,7 @@ def answer(client: Client, questions: Sequence[Asked], *, max_tokens: int = 1000
     """For each question, `ideal_answer` and `exact_answer` as a submission has them."""
     results: list[Result[dict[str, Any]]] = [STOPPED] * len(questions)
     stopped = None
-    client.cover(_request(asked, max_tokens) for asked in questions)
+    client.count_earlier_spend(_request(asked, max_tokens) for asked in questions)
     # A reply is usable or not by the question's type, so each type is a run of its own.
     for kind in _FORMS:
         own = [i for i, asked in enumerate(questions) if asked.kind == kind]

@@ -33,7 +33,7 @@ Texts = Annotated[list[str], Field(min_length=1), must_be("a list of texts")]
 
 
 @dataclass(frozen=True)
-class Line:
+class RecordLine:
     """One object of a file. Its fields keep their JSON types, since the original scripts match ids by type."""
 
     record: Fields
@@ -78,12 +78,12 @@ class _Answer(OnQuestion):
     choices: Annotated[list[_Choice], Field(min_length=1), must_be("a list of objects, each with turns")]
 
 
-def read_lines(path: StrPath) -> list[Line]:
+def read_lines(path: StrPath) -> list[RecordLine]:
     lines = []
     for value, number in json_values(read_text(path), str(path), typed=True):
         if not isinstance(value, dict):
             raise InputError(f"{path}, line {number}: expected one JSON object a line.")
-        lines.append(Line(respell_keys(value, _FIELDS), f"{path}, line {number}"))
+        lines.append(RecordLine(respell_keys(value, _FIELDS), f"{path}, line {number}"))
     return lines
 
 
@@ -123,12 +123,12 @@ def question_frame(questions: Sequence[ChatQuestion]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def choices(line: Line) -> list[tuple[str, ...]]:
+def choices(line: RecordLine) -> list[tuple[str, ...]]:
     """The turns of each dialogue in an answer."""
     return [tuple(choice.turns) for choice in line.read(_Answer).choices]
 
 
-def read_answer_lines(path: StrPath) -> dict[str, Line]:
+def read_answer_lines(path: StrPath) -> dict[str, RecordLine]:
     """Each question's answer. The original scripts append, and their last line for a question wins."""
     lines = read_lines(path)
     last = {line.read(_Answer).query_id: line for line in lines}

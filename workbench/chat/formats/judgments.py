@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import polars as pl
 from pydantic import ConfigDict, Field, RootModel, field_validator
 
-from workbench.chat.formats.fastchat import Line, OnQuestion, Texts, question_frame, read_lines, read_questions
+from workbench.chat.formats.fastchat import OnQuestion, RecordLine, Texts, question_frame, read_lines, read_questions
 from workbench.frames import Scale
 from workbench.messages import InputError, count, listing, note
 from workbench.reading.content import Content
@@ -135,9 +135,9 @@ def judgment_key(row: Row) -> tuple[Any, ...]:
     return (row["judge"], row["query_id"], row["turn"], *systems)
 
 
-def keep_latest(lines: Iterable[Line]) -> dict[tuple[Any, ...], tuple[Line, Row]]:
+def keep_latest(lines: Iterable[RecordLine]) -> dict[tuple[Any, ...], tuple[RecordLine, Row]]:
     """Each judgment once, as the original scripts append on a rerun: the latest that did not fail."""
-    kept: dict[tuple[Any, ...], tuple[Line, Row]] = {}
+    kept: dict[tuple[Any, ...], tuple[RecordLine, Row]] = {}
     repeats = []
     for line in lines:
         row = _read_row(line)
@@ -154,7 +154,7 @@ def keep_latest(lines: Iterable[Line]) -> dict[tuple[Any, ...], tuple[Line, Row]
     return kept
 
 
-def _read_row(line: Line) -> Row:
+def _read_row(line: RecordLine) -> Row:
     if "score" in line.record:
         rating = line.read(_Rating)
         grade = rating.score if 0 <= rating.score <= 10 else None

@@ -20,7 +20,7 @@ from workbench.cli.options import (
     flag,
     labels_from,
     named_columns,
-    taking,
+    with_options,
 )
 from workbench.cli.output import FORMAT, FormatName, print_table
 from workbench.messages import InputError, listing, note
@@ -34,7 +34,7 @@ _BRIEF = (
 )
 
 
-@taking(
+@with_options(
     paths=flag(list[Path], REQUIRED, "LABELS...", "Files or folders of labels."),
     against=flag(str, None, "--against JUDGE", "Only the pairs with this judge."),
     by=BY_QUERY,
@@ -61,7 +61,7 @@ def agree(by: str | None, binarize: float | None, format: FormatName, **flags: A
     print_table(result, format, _BRIEF.split())
 
 
-@taking(
+@with_options(
     qrels=QRELS,
     runs=flag(list[Path], None, "[RUN...]", "Files or folders of runs."),
     depth=flag(int, 10, "--depth N", "The depth to pool the runs to.", min=1),
@@ -79,7 +79,7 @@ def pool(depth: int, relevant_from: float | None, format: FormatName, **reading:
     print_table(result if result["judge"].n_unique() > 1 else result.drop("judge"), format)
 
 
-@taking(
+@with_options(
     qrels=QRELS,
     runs=flag(list[Path], REQUIRED, "RUN...", "Files or folders of runs."),
     measure=flag(list[str], None, "--measure -m NAME", "As in nDCG@10 (the default) or AP(rel=2). Repeatable."),
@@ -124,7 +124,7 @@ def eval(
         print_table(board.select(*key, "measure", "value", "low", "high", "^imputed_from$"), format)
 
 
-@taking(
+@with_options(
     collection=flag(str, REQUIRED, "COLLECTION", "A name under data/, or a folder."),
     output=flag(Path, REQUIRED, "--output -o DIR", "The folder to write to."),
     measure=flag(list[str], None, "--measure -m NAME", "nDCG@10 by default. Repeatable; figures show the first."),

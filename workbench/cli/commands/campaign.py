@@ -6,7 +6,7 @@ import typer
 
 import workbench as wb
 from workbench.cli import grading_options as grading
-from workbench.cli.options import REQUIRED, SEED, flag, taking
+from workbench.cli.options import REQUIRED, SEED, flag, with_options
 from workbench.cli.output import FORMAT, FormatName, print_table
 from workbench.items import Population
 from workbench.messages import InputError, count
@@ -29,7 +29,7 @@ _DRAW = {
 
 
 @command.command()
-@taking(
+@with_options(
     annotators=flag(str, REQUIRED, "--annotators A,B,C", "The names that the labels go by."),
     per_item=flag(int, None, "--per-item K", "People per item. By default all; with --overlap, 1.", min=1),
     overlap=flag(float, None, "--overlap SHARE", "The share of items, from 0 to 1, that everyone grades."),
@@ -48,7 +48,7 @@ def create(collection: str, name: str, **flags: Any) -> None:
 
 
 @command.command()
-@taking(
+@with_options(
     **_TABLE,
     disputed=flag(bool, False, "--disputed", "List the items whose grades differ."),
     gap=flag(float, None, "--gap N", "With --disputed: by at least this much."),
@@ -62,7 +62,7 @@ def items(collection: str, name: str, disputed: bool, gap: float | None, format:
 
 
 @command.command()
-@taking(
+@with_options(
     **_TABLE,
     agreement=flag(bool, False, "--agreement", "Show each pair's agreement instead."),
     population=flag(Population, "pool", "--population", "Whether that is for the pool, or for the graded items alone."),
@@ -76,7 +76,7 @@ def status(collection: str, name: str, agreement: bool, population: Population, 
 
 
 @command.command()
-@taking(**_DRAW)
+@with_options(**_DRAW)
 def add_items(collection: str, name: str, **flags: Any) -> None:
     """Add items, after those that are there."""
     campaign = wb.open_campaign(collection, name)
@@ -84,7 +84,7 @@ def add_items(collection: str, name: str, **flags: Any) -> None:
 
 
 @command.command()
-@taking(**_CAMPAIGN, annotators=flag(str, REQUIRED, "A,B", "The names that their labels go by."))
+@with_options(**_CAMPAIGN, annotators=flag(str, REQUIRED, "A,B", "The names that their labels go by."))
 def add_annotators(collection: str, name: str, annotators: str) -> None:
     """Add people, who get the items that everyone grades."""
     campaign = wb.open_campaign(collection, name)
@@ -92,7 +92,7 @@ def add_annotators(collection: str, name: str, annotators: str) -> None:
 
 
 @command.command()
-@taking(
+@with_options(
     **_CAMPAIGN,
     giver=flag(str, REQUIRED, "--from WHO", "Whose unfinished items."),
     to=flag(str, REQUIRED, "--to WHO", "Another annotator, or a new name."),
@@ -104,7 +104,7 @@ def hand_over(collection: str, name: str, giver: str, to: str) -> None:
 
 
 @command.command()
-@taking(
+@with_options(
     **_CAMPAIGN,
     output=flag(Path, REQUIRED, "--output -o DIR", "A new or empty folder, or an earlier release of this campaign."),
     adjudicator=flag(str, None, "--adjudicator WHO", "Whose grades settle disputes."),

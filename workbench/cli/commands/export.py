@@ -7,7 +7,7 @@ import typer
 
 from workbench import benchmarks
 from workbench.annotation.export import FormatName, export_text, with_file_beneath
-from workbench.cli.options import READING, REQUIRED, flag, labels_from, taking
+from workbench.cli.options import READING, REQUIRED, flag, labels_from, with_options
 from workbench.cli.output import protect_inputs
 from workbench.collection.loading import load
 from workbench.frames import judge_names
@@ -16,7 +16,7 @@ from workbench.reading.duplicates import Rule
 from workbench.saving import write_text
 
 
-@taking(
+@with_options(
     sources=flag(list[str], REQUIRED, "LABELS...", "Files or folders of labels, or one collection."),
     judge=flag(list[str], None, "--judge NAME", "Whose labels. Repeatable: with --over, the first named wins."),
     over=flag(str, None, "--over JUDGE", "Lay them over this judge's, or those in this file."),

@@ -8,7 +8,7 @@ import typer
 
 import workbench as wb
 from workbench.cli import options
-from workbench.cli.options import ADAPTIVE, AIM, READING, REQUIRED, RUN_COLUMN, SEED, flag, taking
+from workbench.cli.options import ADAPTIVE, AIM, READING, REQUIRED, RUN_COLUMN, SEED, flag, with_options
 from workbench.cli.output import FORMAT, FormatName, print_table, protect_inputs
 from workbench.messages import InputError, count, note
 from workbench.reading.asking import reading_with
@@ -38,7 +38,7 @@ _TABLE = {
 }
 
 
-@taking(
+@with_options(
     budget=flag(int, REQUIRED, "--budget N", "How many pairs a person will grade."),
     output=flag(Path, REQUIRED, "--output -o PLAN", "The TSV to write."),
     measure=flag(list[str], None, "--measure -m NAME", "DCG@10 (the default), P, RBP or nDCG; if adaptive, AP or RR."),
@@ -55,7 +55,7 @@ def select(output: Path, measure: list[str] | None, **flags: Any) -> None:
     typer.echo(f"Wrote {count(plan.height, 'pair')}. {advice if plan.height else 'None is left to grade.'}", err=True)
 
 
-@taking(
+@with_options(
     plan=flag(Path, None, "--plan PLAN", "From select. Only its pairs are used. Without it, no intervals."),
     new_topics=flag(bool, False, "--new-topics", "Widen the intervals to hold for new topics."),
     **_INPUTS | _TABLE | _ADAPTIVE,
@@ -65,7 +65,7 @@ def estimate(format: FormatName, **flags: Any) -> None:
     print_table(wb.estimate(**_read(None, **flags)), format)
 
 
-@taking(
+@with_options(
     output=flag(Path, None, "--output -o FILE", "Also write the imputed labels, as .tsv or .tsv.gz."),
     depth=flag(int, None, "--depth N", "Also impute the pairs that nobody labelled, down to this rank.", min=0),
     baseline=flag(str, None, "--baseline SYSTEM", "Give a row for each system against this one."),
@@ -126,7 +126,7 @@ def _read(
 
 
 def _read_collection(collection: "wb.Collection", human: Any, uses_model: bool, **flags: Any) -> dict[str, Any]:
-    from workbench.widgets.live.opening import Inputs
+    from workbench.widgets.live.session import Inputs
 
     person = flags["person"]
     if person and person not in collection.judges:

@@ -2,7 +2,7 @@ from typing import Any
 
 from workbench.analysis.correction.inputs import refuse_adaptive_options
 from workbench.cli import grading_options as grading
-from workbench.cli.options import ADAPTIVE, AIM, flag, taking
+from workbench.cli.options import ADAPTIVE, AIM, flag, with_options
 from workbench.messages import InputError, listing
 
 _LIVE = {
@@ -14,7 +14,7 @@ _LIVE = {
 _NOT_LIVE = ("items", "unjudged", "sample", "criteria", "show", "renew", "adjudicate", "campaign", "gap")
 
 
-@taking(
+@with_options(
     collection=grading.COLLECTION,
     **grading.SERVING | grading.QUEUE | grading.RUBRIC,
     blind=flag(bool, True, "--blind/--no-blind", "Hide an item's other grades until it is graded."),

@@ -14,9 +14,9 @@ from workbench.paper.figures.layout import (
     new_figure,
     require_columns,
 )
-from workbench.paper.figures.marks import cells, dots, grade_bars, grade_name, round_many_grades
 from workbench.paper.figures.text import hover, with_interval
 from workbench.paper.figures.theme import INK, MARKERS, PALETTE, RULE, SEQUENTIAL, judge_colour
+from workbench.paper.figures.traces import grade_bars, grade_name, interval_trace, matrix_trace, round_many_grades
 from workbench.paper.names import STATISTIC_NAMES
 
 _MOST_SERIES = 5
@@ -38,7 +38,7 @@ def confusion(table: pl.DataFrame, *, shares: bool = False, scale: Scale | str |
     rows = distinct_values(table, "grade_a")
     columns = distinct_values(table, "grade_b")
     figure = new_figure(
-        cells(
+        matrix_trace(
             [columns.index(grade) for grade in table["grade_b"]],
             [rows.index(grade) for grade in table["grade_a"]],
             table["share"].to_list() if shares else table["shade"].fill_nan(0).sqrt().to_list(),
@@ -89,7 +89,7 @@ def agreement_matrix(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Fig
         note(f"The matrix leaves out {listing(absent)}: {name} is undefined with every other judge.")
     found = both.rows()
     low = min([0.0, *(value for _, _, value in found)])
-    trace = cells(
+    trace = matrix_trace(
         [judges.index(b) for _, b, _ in found],
         [judges.index(a) for a, _, _ in found],
         [(value - low) / (1 - low) for _, _, value in found],
@@ -124,7 +124,7 @@ def agreement(table: pl.DataFrame, *, statistic: str = "kappa") -> go.Figure:
         value, low, high = (row.get(statistic + end) for end in ("", "_low", "_high"))
         tip = hover(row["name"], f"{name} {with_interval(value, low, high)}", count(row.get("n", 0), "item"))
         figure.add_trace(
-            dots(
+            interval_trace(
                 [value],
                 [low],
                 [high],

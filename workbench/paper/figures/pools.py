@@ -5,9 +5,9 @@ import polars as pl
 
 from workbench.frames import Scale, distinct_values
 from workbench.paper.figures.layout import keep_one, label_and_fit, legend_entry, new_figure, require_columns
-from workbench.paper.figures.marks import grade_bars
 from workbench.paper.figures.text import hover
 from workbench.paper.figures.theme import BLUE, DASHES, INK, MARKERS, ORANGE, PALETTE, RULE, grade_colours
+from workbench.paper.figures.traces import grade_bars
 
 
 def pool_depth(table: pl.DataFrame, *, judge: str | None = None, scale: Scale | str | None = None) -> go.Figure:

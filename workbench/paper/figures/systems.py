@@ -18,7 +18,6 @@ from workbench.paper.figures.layout import (
     new_figure,
     require_columns,
 )
-from workbench.paper.figures.marks import Numbers, cells, dots
 from workbench.paper.figures.text import hover, with_interval
 from workbench.paper.figures.theme import (
     BLUE,
@@ -32,6 +31,7 @@ from workbench.paper.figures.theme import (
     SEQUENTIAL,
     judge_colour,
 )
+from workbench.paper.figures.traces import Numbers, interval_trace, matrix_trace
 from workbench.paper.names import on_shared_pairs
 
 
@@ -111,7 +111,7 @@ def _judge_dots(rows: pl.DataFrame, measure: str, systems: list[str], judges: li
     place = judges.index(judge := rows["judge"][0])
     offset = ((place + 0.5) / len(judges) - 0.5) * 0.7
     shown = rows.select("system", "value", "low", "high").rows()
-    return dots(
+    return interval_trace(
         rows["value"].to_list(),
         rows["low"].to_list(),
         rows["high"].to_list(),
@@ -242,7 +242,7 @@ def significance(pairs: pl.DataFrame, *, measure: str | None = None, judge: str 
                 hover(f"{a} over {b}", f"by {with_interval(gap)}", f"Holm’s p {with_interval(p)}")
                 for a, b, gap, p in rows
             ]
-            trace = cells([systems.index(r[1]) for r in rows], [systems.index(r[0]) for r in rows], [], tips, [])
+            trace = matrix_trace([systems.index(r[1]) for r in rows], [systems.index(r[0]) for r in rows], [], tips, [])
             figure.add_trace(trace.update(marker_color=colour, showlegend=True, meta=None, **legend_entry(name)))
     title = f"{on_shared_pairs(measure or 'Score', pairs)}{f' under {judge}' if judge else ''}, with Holm’s correction"
     return label_and_fit(
@@ -319,7 +319,9 @@ def dot_rows(rows: Sequence[str], values: Mapping[str, Numbers], measure: str) -
         colour = PALETTE[place % len(PALETTE)]
         marker = MARKERS[place % len(MARKERS)]
         traces.append(
-            dots(own, no_interval, no_interval, places, tips, colour, marker_symbol=marker, **legend_entry(name))
+            interval_trace(
+                own, no_interval, no_interval, places, tips, colour, marker_symbol=marker, **legend_entry(name)
+            )
         )
     figure = label_and_fit(new_figure(*traces, showlegend=True), x=measure, rows=rows)
     return figure.update_yaxes(showgrid=True, gridcolor=ROW_GUIDE)

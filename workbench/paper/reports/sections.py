@@ -25,7 +25,7 @@ from workbench.collection.loading import Collection, passages_for
 from workbench.frames import only_judges, relevant_from
 from workbench.messages import listing, percent
 from workbench.paper.names import on_shared_pairs
-from workbench.paper.tables.model import Table
+from workbench.paper.tables.model import PaperTable
 from workbench.paper.tables.results import table
 
 _MANY_ROWS = 20
@@ -34,7 +34,7 @@ _MANY_ROWS = 20
 @dataclass(frozen=True)
 class Exhibit:
     name: str
-    content: go.Figure | Table
+    content: go.Figure | PaperTable
     data: pl.DataFrame
     wide: bool = False
     caption: str = ""

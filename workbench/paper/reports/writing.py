@@ -24,7 +24,7 @@ from workbench.paper.reports.prose import caption_of, checksums, methods_files, 
 from workbench.paper.reports.sections import Analysis, Exhibit
 from workbench.paper.sizes import Venue
 from workbench.paper.tables.latex import natural_width
-from workbench.paper.tables.model import Table
+from workbench.paper.tables.model import PaperTable
 from workbench.reading.spreadsheet import sheet_text
 from workbench.resampling import check_options
 from workbench.saving import StrPath, check_output, save_together, write_bytes, write_text
@@ -162,7 +162,7 @@ class _Writer:
             for one in section:
                 if isinstance(one, Exhibit):
                     one = replace(one, name=prefix + one.name, caption=caption_of(one, analysis))
-                    if not isinstance(one.content, Table):
+                    if not isinstance(one.content, PaperTable):
                         self._drawn[one.name] = self._pool.submit(copy_context().run, self._draw, one)
                 found.append(one)
         except InputError as error:
@@ -182,7 +182,7 @@ class _Writer:
             return exhibit
         content = exhibit.content
         picture = ""
-        if isinstance(content, Table):
+        if isinstance(content, PaperTable):
             content = replace(content, caption=exhibit.caption)
             stem = self.output / "tables" / exhibit.name
             shown = content.html()

@@ -14,7 +14,7 @@ from workbench.reading.spreadsheet import sheet_text
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Table:
+class PaperTable:
     """A table for a paper, as `wb.table` makes it. `wb.save` writes it in the format of the file's extension."""
 
     header: tuple[str, ...]

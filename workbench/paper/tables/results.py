@@ -21,7 +21,7 @@ from workbench.frames import as_list, distinct_values, refuse_imputed
 from workbench.messages import InputError, choose, count, listing
 from workbench.paper.names import STATISTIC_NAMES, TEST_NAMES, display_names, on_shared_pairs
 from workbench.paper.tables.fitting import Cell
-from workbench.paper.tables.model import Table
+from workbench.paper.tables.model import PaperTable
 from workbench.resampling import check_options
 
 Systems = Sequence[str] | Mapping[str, Sequence[str]]
@@ -50,7 +50,7 @@ def table(
     best: str | Sequence[str] | None = None,
     baseline: str | None = None,
     caption: str = "",
-) -> Table:
+) -> PaperTable:
     """A result frame as a table for a paper.
 
     A leaderboard gets a row per system and a column per judge and measure. If it was made with `test=`, † marks the
@@ -93,13 +93,13 @@ def table(
         own = frame.select(value=name, **ends, group="criterion" if "criterion" in frame else pl.lit(0))
         columns.append(_cells(own, digits, places=int(name in bold and frame.schema[name].is_numeric())))
     numeric = tuple(frame.schema[name].is_numeric() for name in names)
-    made = Table(tuple(map(column_heading, names)), numeric, tuple(zip(*columns, strict=True)), frame, caption)
+    made = PaperTable(tuple(map(column_heading, names)), numeric, tuple(zip(*columns, strict=True)), frame, caption)
     return _with_basis(made, given)
 
 
 def _leaderboard_table(
     board: pl.DataFrame, groups: list[str], digits: int, bold: Sequence[str] | None, baseline: str | None, caption: str
-) -> Table:
+) -> PaperTable:
     if board.select(pl.struct("system", *groups).is_duplicated().any()).item():
         raise InputError(f"The frame has several values for one {listing(['system', *groups])}.")
     if baseline is not None:
@@ -119,7 +119,7 @@ def _leaderboard_table(
     legend = "† Not significantly below the best."
     if baseline:
         legend = f"↑ ↓ Significantly above or below {baseline}, after correction for all pairs of systems."
-    return Table(
+    return PaperTable(
         ("System", *columns),
         (False,) + (True,) * len(cells),
         tuple(zip(map(Cell, map(str, order)), *cells, strict=True)),
@@ -160,7 +160,7 @@ def results_table(
     caption: str = "Results.",
     resamples: int = 1000,
     seed: int = 0,
-) -> Table:
+) -> PaperTable:
     """Systems in rows and measures in columns, with the best in bold and the second underlined.
 
     Several judges, or several collections given as `{name: scores}`, each get a heading over their measures. Only the
@@ -218,7 +218,7 @@ def results_table(
     stub = [[Cell(ids[system]) for system in order]] if letters else []
     stub.append([Cell(shown[system]) for system in order])
     tests = _test_legend(baseline and shown[baseline], test, correction, alpha) if letters or baseline else ""
-    made = Table(
+    made = PaperTable(
         (*["", "System"][-len(stub) :], *headings),
         (False,) * len(stub) + (True,) * len(cells),
         tuple(zip(*stub, *cells, strict=True)),
@@ -242,7 +242,7 @@ def _results_legend(boards: Mapping[str, pl.DataFrame], rows: int, intervals: bo
     return tuple(legend)
 
 
-def _with_basis(made: Table, *sources: pl.DataFrame) -> Table:
+def _with_basis(made: PaperTable, *sources: pl.DataFrame) -> PaperTable:
     """If any figures rest on imputed labels, the table says how those were made, in words fit for a paper."""
     columns = (one["imputed_from"] for one in sources if "imputed_from" in one)
     if not (basis := "; and from ".join(sorted({text for one in columns for text in one.drop_nulls().unique()}))):
@@ -367,12 +367,12 @@ def _check_digits(digits: int) -> None:
         raise InputError(f"digits must be from 0 to 15, not {digits}.")
 
 
-def plain_table(frame: pl.DataFrame, digits: int = 4) -> Table:
+def plain_table(frame: pl.DataFrame, digits: int = 4) -> PaperTable:
     """Every column under its own name, as a command prints it."""
     shown = frame.drop("imputed_from", strict=False)
     columns = [[Cell(cell_text(value, digits)) for value in column.to_list()] for column in shown]
     numeric = tuple(dtype.is_numeric() for dtype in shown.dtypes)
-    return _with_basis(Table(tuple(shown.columns), numeric, tuple(zip(*columns, strict=True)), frame), frame)
+    return _with_basis(PaperTable(tuple(shown.columns), numeric, tuple(zip(*columns, strict=True)), frame), frame)
 
 
 def column_heading(name: str) -> str:

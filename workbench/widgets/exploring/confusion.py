@@ -13,7 +13,7 @@ from workbench.collection.loading import Collection, with_texts
 from workbench.frames import distinct_values, item_key, judge_names
 from workbench.items import mark_chosen
 from workbench.messages import InputError, choose, count, listing
-from workbench.paper.figures.marks import grade_name, round_many_grades
+from workbench.paper.figures.traces import grade_name, round_many_grades
 from workbench.widgets.exploring.passages import Page, item_noun, passage_list, shade
 from workbench.widgets.exploring.view import HTML, CollectionView, sentence
 
@@ -102,7 +102,7 @@ class ConfusionView(CollectionView):
 
     def _rejudge(self, annotator: str) -> None:
         """Put the grading widget in place of the passages, whose list shows every grade."""
-        from workbench.widgets.rejudging.opening import rejudge
+        from workbench.widgets.rejudging.session import rejudge
 
         if not annotator:
             raise InputError("Type your name first. Your grades go by it.")

@@ -21,7 +21,7 @@ from voila.tornado.handler import TornadoVoilaHandler
 from workbench.reading.asking import options as reading_options
 
 _PAGE = Path(__file__).parent / "page"
-_CELL = "from workbench.widgets.rejudging.opening import fill_page\nfill_page{!r}"
+_CELL = "from workbench.widgets.rejudging.session import fill_page\nfill_page{!r}"
 # A page ends its kernel as it leaves. This is for a browser that crashed, or left before the page could say so.
 _ABANDONED_SECONDS = 120
 

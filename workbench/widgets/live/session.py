@@ -22,7 +22,7 @@ from workbench.resampling import check_options
 from workbench.saving import StrPath
 from workbench.widgets.live.refitting import Refitter
 from workbench.widgets.live.widget import LiveWidget
-from workbench.widgets.rejudging.opening import rejudge
+from workbench.widgets.rejudging.session import rejudge
 
 _FIRST_ITEMS = 8
 

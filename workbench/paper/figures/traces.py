@@ -15,7 +15,7 @@ Numbers = Sequence[float | None]
 _MOST_GRADES = 12
 
 
-def cells(
+def matrix_trace(
     column: Sequence[int], row: Sequence[int], shade: Sequence[float], hovers: Sequence[str], texts: Sequence[str]
 ) -> go.Bar:
     """A matrix whose `shade` runs from 0 to 1. Its cells are bars, because a heatmap would print as a bitmap."""
@@ -39,7 +39,7 @@ def cells(
     )
 
 
-def dots(
+def interval_trace(
     value: Numbers, low: Numbers, high: Numbers, row: Sequence[float], hovers: Sequence[str], colour: str, **more: Any
 ) -> go.Scatter:
     """Values with their intervals, each on a row."""
