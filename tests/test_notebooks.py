@@ -352,3 +352,33 @@ def test_a_judge_on_another_scale_is_compared_on_binary_grades(datasets, run):
     printed, _ = run("02-agreement", datasets / "trec-dl-2019", judge="gpt-4o.binary")
     right = wb.agreement(variable("data").labels, against=variable("reference")).filter(judge_b="gpt-4o.binary")
     assert "the scales differ" in printed and variable("kappa") == pytest.approx(right["kappa_binary"].item())
+
+
+@pytest.mark.parametrize("header", ["id,version,input,output,contexts", "id,version,question,response,source"])
+def test_rag_answers_from_an_ordinary_table_say_each_next_step(header, project, run):
+    (folder := project / "data/bot").mkdir()
+    rows = [
+        f"{i},{version},Which tree is number {i}?,Tree number {i} is an elm.,Elms are trees."
+        for i in range(12)
+        for version in "AB"
+    ]
+    (folder / "answers.csv").write_text("\n".join([header, *rows]))
+    with pytest.raises(wb.InputError, match="Set `model`"):
+        run("13-rag", "bot")
+    wb.judge("bot", criteria=wb.rag.rubric(), model="simulated", base_url=wb.simulated_llm(), save=True)
+    with pytest.raises(wb.InputError, match="Grade some above"):
+        run("13-rag", "bot")
+    hand = Hand(wb.rejudge("bot", criteria=wb.rag.rubric(), annotator="me", sample=150))
+    for place in range(30):
+        hand.grade(place, place % 2)
+    printed, _ = run("13-rag", "bot")
+    assert "the 30 grades of me" in printed and "No answer cites" in printed
+
+
+def test_rag_answers_need_answers(run):
+    with pytest.raises(wb.InputError, match="^sample has no table of answers"):
+        run("13-rag", "sample")
+
+
+def test_a_suite_is_found_by_its_path_in_the_project(run):
+    assert wb.search.run("data/sample/search/ratings.json").versions[0] == "v1-plain"
