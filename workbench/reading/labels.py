@@ -157,7 +157,7 @@ def _with_query_ids(rows: pl.DataFrame, topics: pl.DataFrame | None, queries: pl
     ids = dict(found.filter(pl.col("text").is_first_distinct()).filter(pl.col("query_id").is_first_distinct()).rows())
     if (unmatched := sorted(set(lacking["text"]) - set(ids))) and (pairs.height or texts.height):
         note(
-            f"TableRows no topic for {count(len(unmatched), 'query')} ({listing(map(repr, unmatched), 2)}) of labels with "
+            f"Found no topic for {count(len(unmatched), 'query')} ({listing(map(repr, unmatched), 2)}) of labels with "
             "no query ids, so its text is its id. Add a query_id column, or load them with a file of topics."
         )
     return rows.with_columns(query_id=pl.coalesce("query_id", text.replace(ids)))
