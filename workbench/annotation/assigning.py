@@ -34,21 +34,26 @@ def add_items(
     pool = mark_drawn(pool) if sample or source == EVERYTHING else pool
     if (candidates := join(strata, design.items, "anti")).is_empty():
         raise InputError("All these items are in the campaign already.")
-    new = shuffle(candidates, design.seed, sample)
-    how = f"a simple random sample of {new.height:,} of {count(candidates.height, 'item')}"
+    drawn = shuffle(candidates, design.seed, sample)
+    how = f"a simple random sample of {drawn.height:,} of {count(candidates.height, 'item')}"
     if stratify is not None:
         # Where the sample does not divide evenly, every stratum has the same chance of one more.
-        turns = pl.Series(np.random.default_rng(design.seed).permutation(strata.height))
-        order = [pl.int_range(pl.len()).over("stratum"), pl.lit(turns).gather(pl.col("stratum").rank("dense") - 1)]
-        new = shuffle(candidates, design.seed).sort(order).head(new.height)
+        stratum_order = pl.Series(np.random.default_rng(design.seed).permutation(strata.height))
+        order = [
+            pl.int_range(pl.len()).over("stratum"),
+            pl.lit(stratum_order).gather(pl.col("stratum").rank("dense") - 1),
+        ]
+        drawn = shuffle(candidates, design.seed).sort(order).head(drawn.height)
         # An item's chance is that of being in the pool, which may be a plan, times that of being drawn from it.
-        chance = pl.coalesce("^probability$", 1) * pl.col("chance")
-        pool = join(pool, new.select(*item_key(new), chance=pl.len().over("stratum") / pl.col("size")))
-        pool = pool.with_columns(probability=pl.when(pl.col("picked") != "chosen").then(chance)).drop("chance")
-        each = "each topic" if stratify == BY_TOPIC else f"each grade of {stratify}"
-        how = f"{how.replace('simple random', 'stratified')}, with an equal share for {each} as far as its items go"
-    step = f"Took {how if sample else 'all ' + count(new.height, 'item')}. Source: {source}."
-    answers = list_answers(new).with_columns(everyone=False)
+        inclusion_probability = pl.coalesce("^probability$", 1) * pl.col("chance")
+        pool = join(pool, drawn.select(*item_key(drawn), chance=pl.len().over("stratum") / pl.col("size")))
+        pool = pool.with_columns(probability=pl.when(pl.col("picked") != "chosen").then(inclusion_probability)).drop(
+            "chance"
+        )
+        group = "each topic" if stratify == BY_TOPIC else f"each grade of {stratify}"
+        how = f"{how.replace('simple random', 'stratified')}, with an equal share for {group} as far as its items go"
+    history_entry = f"Took {how if sample else 'all ' + count(drawn.height, 'item')}. Source: {source}."
+    answers = list_answers(drawn).with_columns(everyone=False)
     if checks is not None:
         pool = pl.concat(
             [join(pool, answers, "semi"), join(mark_chosen(checks), answers, "anti")], how="diagonal_relaxed"
@@ -56,13 +61,13 @@ def add_items(
         answers = pl.concat(
             [list_answers(checks).with_columns(everyone=True), join(answers, checks, "anti")], how="diagonal"
         )
-        step += f" Mixed in {count(checks.height, 'item')} of known grade, for everyone."
+        history_entry += f" Mixed in {count(checks.height, 'item')} of known grade, for everyone."
     items = pl.concat([design.items, join(_assign_annotators(answers, design), pool)], how="diagonal_relaxed")
-    return design.model_copy(update={"items": items, "history": [*design.history, step]})
+    return design.model_copy(update={"items": items, "history": [*design.history, history_entry]})
 
 
 def _stratify(answers: pl.DataFrame, labels: pl.DataFrame, stratify: str | None) -> pl.DataFrame:
-    """Each answer or passage with its `stratum`, and that one's `size`. All of an answer's grades make it."""
+    """Each answer or passage with its `stratum` and the stratum's `size`. An answer's grades together define it."""
     if choose(stratify or BY_TOPIC, [BY_TOPIC, *judge_names(labels)], "way to stratify") == BY_TOPIC:
         strata = answers.with_columns(stratum="query_id")
     else:
@@ -80,24 +85,24 @@ def _assign_annotators(answers: pl.DataFrame, design: Design) -> pl.DataFrame:
     people = [name for name in design.annotators if name not in design.retired]
     rng = np.random.default_rng([design.seed, len(design.history)])
     answers = answers.sort(item_key(answers))[rng.permutation(answers.height)]
-    usual = ~pl.col("everyone")
-    common = usual.cum_sum() <= (usual.sum() * design.overlap).round()
-    answers = answers.with_columns(everyone=~usual | common | (design.per_item >= len(people)))
+    is_regular = ~pl.col("everyone")
+    in_overlap = is_regular.cum_sum() <= (is_regular.sum() * design.overlap).round()
+    answers = answers.with_columns(everyone=~is_regular | in_overlap | (design.per_item >= len(people)))
     # Each topic's items come together, and a dialogue's turns in their order.
     order = [pl.min("index").over("query_id"), *(["turn"] if "turn" in answers else [])]
     answers = answers[rng.permutation(answers.height)].with_row_index().sort(order, maintain_order=True).drop("index")
-    # Whoever has least goes first, and among equals whoever has shared least with those chosen.
+    # Pick the annotator with the fewest items, and break ties by the fewest items shared with the team so far.
     loads = Counter(design.items["annotators"].explode())
-    shared: Counter[tuple[str, str]] = Counter()
+    pair_counts: Counter[tuple[str, str]] = Counter()
     teams = []
     for everyone in answers["everyone"]:
         team: list[str] = []
-        free = [people[i] for i in rng.permutation(len(people))]
-        while free and (everyone or len(team) < design.per_item):
-            team.append(min(free, key=lambda name: (loads[name], sum(shared[name, other] for other in team))))
-            free.remove(team[-1])
+        available = [people[i] for i in rng.permutation(len(people))]
+        while available and (everyone or len(team) < design.per_item):
+            team.append(min(available, key=lambda name: (loads[name], sum(pair_counts[name, other] for other in team))))
+            available.remove(team[-1])
         loads.update(team)
-        shared.update(permutations(team, 2))
+        pair_counts.update(permutations(team, 2))
         teams.append(sorted(team, key=people.index))
     return answers.with_columns(annotators=pl.Series(teams, dtype=NAMES), formerly=pl.lit([], NAMES))
 
@@ -106,8 +111,10 @@ def add_annotators(design: Design, names: list[str]) -> Design:
     """The newcomers get the items that everyone grades. Nobody else's queue changes."""
     joined = pl.concat_list("annotators", pl.lit(names, NAMES))
     items = design.items.with_columns(annotators=pl.when("everyone").then(joined).otherwise("annotators"))
-    step = f"Added {listing(names, 50)}, with the {count(int(items['everyone'].sum()), 'item')} that everyone grades."
-    changes = {"annotators": [*design.annotators, *names], "items": items, "history": [*design.history, step]}
+    history_entry = (
+        f"Added {listing(names, 50)}, with the {count(int(items['everyone'].sum()), 'item')} that everyone grades."
+    )
+    changes = {"annotators": [*design.annotators, *names], "items": items, "history": [*design.history, history_entry]}
     return design.model_copy(update=changes)
 
 
@@ -117,12 +124,12 @@ def hand_over(design: Design, unfinished: pl.DataFrame, giver: str, taker: str) 
     former = pl.col("formerly")
     items = join(design.items, list_answers(unfinished).with_columns(unfinished=True), "left")
     moves = pl.col("unfinished") & ~people.list.contains(taker)
-    moved, left = items.select(moved=moves.sum(), left=pl.sum("unfinished") - moves.sum()).row(0)
+    moved, remaining = items.select(moved=moves.sum(), left=pl.sum("unfinished") - moves.sum()).row(0)
     if not moved:
-        why = f"{taker} has them all already. Choose someone else, or a new name" if left else "there are none"
+        why = f"{taker} has them all already. Choose someone else, or a new name" if remaining else "there are none"
         raise InputError(f"{giver}'s unfinished items cannot go to {taker}: {why}.")
-    if left:
-        note(f"{giver} keeps {count(left, 'unfinished item')} that {taker} has too. Hand those to someone else.")
+    if remaining:
+        note(f"{giver} keeps {count(remaining, 'unfinished item')} that {taker} has too. Hand those to someone else.")
     items = items.with_columns(
         annotators=pl.when(moves).then(people.list.eval(pl.element().replace(giver, taker))).otherwise(people),
         formerly=pl.when(moves)

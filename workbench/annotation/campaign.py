@@ -80,10 +80,10 @@ class Campaign:
     def __repr__(self) -> str:
         design = self.design
         topics = design.items["query_id"].n_unique()
-        loads = self.items().height * len(design.rubric)
+        assigned_grades = self.items().height * len(design.rubric)
         return (
             f"Campaign {self.name} of {self.collection.name}: {count(design.items.height, 'item')} on "
-            f"{count(topics, 'topic')}, {count(loads, 'grade')} to be given by {listing(design.annotators)}."
+            f"{count(topics, 'topic')}, {count(assigned_grades, 'grade')} to be given by {listing(design.annotators)}."
         )
 
     def items(self) -> pl.DataFrame:
@@ -95,7 +95,7 @@ class Campaign:
         return items if needs_weights(items) else items.drop(PICKING, strict=False)
 
     def _assignments(self, *people: str | pl.Expr) -> pl.DataFrame:
-        """A row for each `judge` in these lists of names and each of their items. Judges come one after another."""
+        """A row for each item and each `judge` in these lists of names, grouped by judge."""
         design = self.design
         rows = design.items.select(
             pl.concat_list(people).alias("judge"), *design.key, cs.by_name("system", *PICKING, require_all=False)
@@ -132,14 +132,14 @@ class Campaign:
 
     def _read_logs(self, *people: str | pl.Expr, only_blind: bool = False) -> pl.DataFrame:
         design = self.design
-        wanted = with_criteria(self._assignments(*people), self.design.rubric)
+        assigned = with_criteria(self._assignments(*people), self.design.rubric)
 
-        def counts(line: Record) -> bool:
+        def is_counted(line: Record) -> bool:
             return design.owns(line) and not (only_blind and (line.get("blind") is False or line["grade"] is None))
 
-        logs = (open_log(self.collection, name).labels(counts) for name in judge_names(wanted))
+        logs = (open_log(self.collection, name).labels(is_counted) for name in judge_names(assigned))
         logged = pl.concat([FIELDS.to_frame(), *logs], how="diagonal_relaxed").drop("line", "time", "system", *PICKING)
-        labels = join(wanted.with_columns(full_key(wanted)), logged).drop({*KEY} - {*wanted.columns})
+        labels = join(assigned.with_columns(full_key(assigned)), logged).drop({*KEY} - {*assigned.columns})
         require_scales(labels, design.rubric)
         return drop_empty(drop_outdated(labels, self.with_texts(design.items)), ["relevant_from", "text_hash"])
 
@@ -172,11 +172,11 @@ class Campaign:
             known = read_log(path).rename({"grade": "known"}).select(*label_key(labels), "known")
         assigned = self._assignments("annotators")
         table = pl.DataFrame({"judge": design.annotators})
-        work = join(labels, known, "left").with_columns(accuracy=pl.col("grade") == pl.col("known"))
+        checked = join(labels, known, "left").with_columns(accuracy=pl.col("grade") == pl.col("known"))
         for part in (
             assigned.group_by("judge").len("assigned"),
             join(assigned, self._missing(labels), "anti").group_by("judge").len("done"),
-            work.group_by("judge").agg(pl.median("seconds"), pl.count("known"), pl.mean("accuracy")),
+            checked.group_by("judge").agg(pl.median("seconds"), pl.count("known"), pl.mean("accuracy")),
         ):
             table = join(table, part, "left")
         table = table.with_columns(pl.col("assigned", "done", "known").fill_null(0).cast(int))
@@ -187,10 +187,10 @@ class Campaign:
 
         Each criterion has its rows, and `note` says why a kappa is null. Only independent grades count.
         """
-        found = [_AGREEMENT.to_frame()]
+        tables = [_AGREEMENT.to_frame()]
         with suppress(MissingJudge):
-            found.append(agreement(self.independent_labels(), population=population))
-        table = pl.concat(found, how="diagonal").select(*_AGREEMENT).drop("population" if population == "pool" else [])
+            tables.append(agreement(self.independent_labels(), population=population))
+        table = pl.concat(tables, how="diagonal").select(*_AGREEMENT).drop("population" if population == "pool" else [])
         return drop_empty(table.with_columns(pl.when(pl.col("kappa").is_null()).then("note")), ["criterion", "note"])
 
     def progress(self) -> pl.DataFrame:
@@ -201,8 +201,8 @@ class Campaign:
         key = label_key(labels)
         is_unordered = pl.col("scale").str.contains("/").any()
         gap = pl.when(is_unordered).then((grade.n_unique() > 1).cast(float)).otherwise(grade.max() - grade.min())
-        given = labels.group_by(key).agg(gap=gap.round(10), annotators="judge", grades="grade", notes="note")
-        items = join(with_criteria(design.items.select(design.key), design.rubric), given, "left")
+        collected = labels.group_by(key).agg(gap=gap.round(10), annotators="judge", grades="grade", notes="note")
+        items = join(with_criteria(design.items.select(design.key), design.rubric), collected, "left")
         return join(items, self._missing(labels).group_by(key).agg(waiting="judge"), "left")
 
     def disputed(self, gap: float | None = None) -> pl.DataFrame:
@@ -233,9 +233,9 @@ class Campaign:
             labels = as_labels(self.collection.labels)
             queue, source = queues.list_items(self.collection, items, None, unjudged, labels, design.annotators, 0)
             pool, _ = _freeze_texts(queue, self.collection, design.rubric, design.show)
-            longer = assigning.add_items(design, pool, source, labels, sample, stratify)
-            write_design(self.path, longer)
-        return longer.items.height - design.items.height
+            extended = assigning.add_items(design, pool, source, labels, sample, stratify)
+            write_design(self.path, extended)
+        return extended.items.height - design.items.height
 
     def add_annotators(self, annotators: str | Sequence[str]) -> int:
         """Add people, who get the items that everyone grades. Returns how many items those are."""
@@ -276,33 +276,35 @@ class Campaign:
         labels = queues.as_items(labels)
         if not isinstance(source, str) or not source.strip():
             raise InputError('source says who or what gave the grades, as in "typed into a spreadsheet".')
-        open_to = with_criteria(self._assignments("annotators", "formerly"), design.rubric)
-        if label_key(labels) != (names := label_key(open_to)):
+        allowed = with_criteria(self._assignments("annotators", "formerly"), design.rubric)
+        if label_key(labels) != (names := label_key(allowed)):
             raise InputError(f"The campaign's labels go by {listing(names)}, and these do not.")
-        if (strays := join(labels, open_to.drop("judge") if adjudicate else open_to, "anti")).height:
-            judge, *item = strays.select("judge", *names).row(0)
+        if (unassigned := join(labels, allowed.drop("judge") if adjudicate else allowed, "anti")).height:
+            judge, *item = unassigned.select("judge", *names).row(0)
             raise InputError(f"{', '.join(map(str, item))} is not among {judge}'s items. No grade was entered.")
         require_scales(labels, design.rubric)
         items = self.with_texts(mark_chosen(design.items) if adjudicate else design.items)
         queue = Queue(items, design.show, design.rubric, has_own_texts=self.has_own_texts)
-        books = {
+        gradebooks = {
             name: Gradebook(self.open_log(name, adjudicate=adjudicate), queue, design) for name in judge_names(labels)
         }
         entered = 0
         for label in labels.iter_rows(named=True):
-            book = books[label["judge"]]
+            gradebook = gradebooks[label["judge"]]
             key = record_key(label)
-            new = {"grade": label["grade"], "adjudicated": adjudicate}
-            new |= {name: printable(str(label[name])) for name in ("note", "text_hash") if label.get(name)}
-            if new.items() <= book.state(key).items():
+            changes = {"grade": label["grade"], "adjudicated": adjudicate}
+            changes |= {name: printable(str(label[name])) for name in ("note", "text_hash") if label.get(name)}
+            if changes.items() <= gradebook.state(key).items():
                 continue
             seconds = label.get("seconds")
             seconds = seconds if isinstance(seconds, int | float) and math.isfinite(seconds) else None
-            is_seen = label.get("blind") is False or book.may_have_seen_others(key)
+            saw_others = label.get("blind") is False or gradebook.may_have_seen_others(key)
             try:
-                book.grade(key, **new, seconds=seconds, source=printable(source), blind=False if is_seen else None)
+                gradebook.grade(
+                    key, **changes, seconds=seconds, source=printable(source), blind=False if saw_others else None
+                )
             except OSError as error:
-                raise InputError(f"{book.log.path}: cannot be written ({error.strerror}).") from None
+                raise InputError(f"{gradebook.log.path}: cannot be written ({error.strerror}).") from None
             entered += 1
         return entered
 
@@ -370,7 +372,7 @@ def create_campaign(
     labels = as_labels(collection.labels)
     rubric = offer_rubric(collection, criteria, scale, logs, labels.filter(~pl.col("judge").is_in(names)))
     queue, source = queues.list_items(collection, items, cell, unjudged, labels, names, seed)
-    pool, shown = _freeze_texts(queue, collection, rubric, show)
+    pool, text_names = _freeze_texts(queue, collection, rubric, show)
     settings = describe_rubric(rubric) | {
         "guidelines": offer_guidelines(collection, rubric, guidelines),
         "created": now(),
@@ -379,41 +381,41 @@ def create_campaign(
         "per_item": int((len(names) if overlap is None else 1) if per_item is None else per_item),
         "overlap": overlap or 0,
         "seed": int(seed),
-        "show": shown,
+        "show": text_names,
         "items": pl.concat([pool.clear(), ASSIGNMENT.to_frame()], how="diagonal"),
     }
     design = validate(Design, settings, f"The campaign {name}")
     if design.per_item > len(names):
         raise InputError(f"{per_item} people cannot grade each item, with only {count(len(names), 'annotator')}.")
-    right = None if known is None else _read_known(known, collection, design)
-    mixed_in = None
+    known_labels = None if known is None else _read_known(known, collection, design)
+    check_items = None
     if checks is not None:
-        if right is None:
+        if known_labels is None:
             raise InputError("Checks are items of known grade. Say whose grades those are, with known= or --known.")
-        # Another seed than the sample's, or the checks would be its first items.
-        mixed_in = queues.shuffle(_freeze_texts(right, collection, rubric, shown)[0], seed + 1, checks)
-    design = assigning.add_items(design, pool, source, labels, sample, stratify, mixed_in)
+        # Use a different seed from the sample's, or the checks would be the sample's first items.
+        check_items = queues.shuffle(_freeze_texts(known_labels, collection, rubric, text_names)[0], seed + 1, checks)
+    design = assigning.add_items(design, pool, source, labels, sample, stratify, check_items)
     with lock_for_update(path):
-        twin = next((other for other in _list_names(path.parent) if other.lower() == name.lower()), None)
-        if twin == name and exist_ok:
-            frozen, asked = (
-                (one.rubric, one.guidelines, one.items.select(*one.key, "annotators").rows())
-                for one in (campaign.design, design)
+        same_name = next((other for other in _list_names(path.parent) if other.lower() == name.lower()), None)
+        if same_name == name and exist_ok:
+            frozen, requested = (
+                (version.rubric, version.guidelines, version.items.select(*version.key, "annotators").rows())
+                for version in (campaign.design, design)
             )
-            if frozen != asked:
+            if frozen != requested:
                 note(f"{name} is frozen, and differs from what this call would make. It is opened as it is.")
             return campaign
-        if twin or any(log.labels(lambda line: line.get("campaign") == name).height for log in logs):
+        if same_name or any(log.labels(lambda line: line.get("campaign") == name).height for log in logs):
             raise InputError(
-                f"{collection.name} has a campaign {twin or name} already, or its grades. Use another name."
+                f"{collection.name} has a campaign {same_name or name} already, or its grades. Use another name."
             )
         _known_path(path).unlink(missing_ok=True)
-        if right is not None:
-            if (right := join(right, design.items, "semi")).is_empty():
+        if known_labels is not None:
+            if (known_labels := join(known_labels, design.items, "semi")).is_empty():
                 note("None of the items has a known grade. Mix some in with checks= or --checks.")
             else:
                 write_text(_known_path(path).with_name(".gitignore"), "*\n", own=True)
-                lines = right.select("judge", *label_key(right), "grade").iter_rows(named=True)
+                lines = known_labels.select("judge", *label_key(known_labels), "grade").iter_rows(named=True)
                 write_text(_known_path(path), "".join(map(log_line, lines)))
         write_design(path, design)
     return campaign
@@ -444,22 +446,22 @@ def _list_names(folder: Path) -> list[str]:
 
 
 def _known_path(path: Path) -> Path:
-    """The known grades have the form of a log."""
+    """The file of known grades, which has the format of an annotation log."""
     return path.parent / ".known" / path.name.replace(SUFFIX, ".jsonl")
 
 
 def _open_new_logs(
     collection: Collection, names: str | Sequence[str], present: Sequence[str] = ()
 ) -> list[AnnotationLog]:
-    """The logs of new annotators, whose names must be able to stand side by side on any disk."""
+    """The logs of new annotators. Their names must differ by more than case, which some file systems ignore."""
     names = [name.strip() for name in names.split(",")] if isinstance(names, str) else names
     if not names:
         raise InputError("Name the annotators, as in ann,bo,cy.")
     logs = [open_log(collection, name) for name in names]
     taken = {name.lower(): name for name in present}
     for log in logs:
-        if twin := taken.get(log.annotator.lower()):
-            raise InputError(f"{twin} is already among the annotators. Each needs a name of their own.")
+        if same_name := taken.get(log.annotator.lower()):
+            raise InputError(f"{same_name} is already among the annotators. Each needs a name of their own.")
         taken[log.annotator.lower()] = log.annotator
     return logs
 
@@ -467,16 +469,16 @@ def _open_new_logs(
 def _freeze_texts(
     queue: Any, collection: Collection, rubric: Rubric, show: Sequence[str] | None
 ) -> tuple[pl.DataFrame, list[str]]:
-    """The items that can be graded, with only those texts that the collection does not have; and what is shown."""
-    items, shown = queues.read_texts(queue, collection, rubric, show)
-    if taken := [name for name in shown if name in ASSIGNMENT]:
-        raise InputError(f"A campaign has a column {listing(taken)} of its own. Rename the one to show.")
+    """The items that can be graded, with only the texts that the collection lacks; and the columns to show."""
+    items, text_names = queues.read_texts(queue, collection, rubric, show)
+    if reserved := [name for name in text_names if name in ASSIGNMENT]:
+        raise InputError(f"A campaign has a column {listing(reserved)} of its own. Rename the one to show.")
     key = item_key(items)
-    usual = look_up(collection, items.select(item_key(items)))
-    items = items.select(name for name in items.columns if name in (*key, "system", *PICKING, *shown))
-    for name in {*shown} & {*usual.columns} - {*key}:
-        items = items.with_columns(pl.when(pl.col(name).ne_missing(usual[name])).then(name).alias(name))
-    return drop_empty(items, shown), shown
+    from_collection = look_up(collection, items.select(item_key(items)))
+    items = items.select(name for name in items.columns if name in (*key, "system", *PICKING, *text_names))
+    for name in {*text_names} & {*from_collection.columns} - {*key}:
+        items = items.with_columns(pl.when(pl.col(name).ne_missing(from_collection[name])).then(name).alias(name))
+    return drop_empty(items, text_names), text_names
 
 
 def _read_known(known: pl.DataFrame | StrPath, collection: Collection, design: Design) -> pl.DataFrame:

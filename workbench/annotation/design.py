@@ -42,7 +42,18 @@ NAMES: Any = pl.List(pl.String)
 # `formerly` are those who handed an item on. Only files of version 1 have `known` grades.
 ASSIGNMENT = pl.Schema({"annotators": NAMES, "formerly": NAMES, "everyone": pl.Boolean, "known": pl.Float64})
 _ITEM = {**KEY, "system": pl.String(), **ASSIGNMENT, **PICKING}
-_WRITTEN = {"guidelines", "created", "reuse", "annotators", "retired", "per_item", "overlap", "seed", "show", "history"}
+_SAVED_SETTINGS = {
+    "guidelines",
+    "created",
+    "reuse",
+    "annotators",
+    "retired",
+    "per_item",
+    "overlap",
+    "seed",
+    "show",
+    "history",
+}
 
 _Count = Annotated[Whole, Field(ge=0), must_be("a whole number, 0 or more")]
 _Share = Annotated[float, Field(ge=0, le=1), must_be("a share from 0 to 1")]
@@ -117,7 +128,7 @@ def describe_rubric(rubric: Rubric) -> dict[str, Any]:
 
 
 def write_design(path: Path, design: Design) -> None:
-    settings = design.model_dump(include=_WRITTEN)
+    settings = design.model_dump(include=_SAVED_SETTINGS)
     text = toml_text({"workbench_campaign": VERSION} | describe_rubric(design.rubric) | settings)
     if "annotators" in design.items.columns:
         items = []
@@ -151,8 +162,8 @@ def _parse(path: Path, content: bytes) -> Design:
         | {"name": path.name.removesuffix(SUFFIX), "items": items},
         str(path),
     )
-    if twice := {name for name in design.annotators if design.annotators.count(name) > 1}:
-        raise InputError(f"{path}: {listing(twice)} is listed twice among the annotators.")
+    if repeated := {name for name in design.annotators if design.annotators.count(name) > 1}:
+        raise InputError(f"{path}: {listing(repeated)} is listed twice among the annotators.")
     if "annotators" not in items.columns:
         return design
     people = pl.concat_list("annotators", "formerly")
@@ -163,8 +174,8 @@ def _parse(path: Path, content: bytes) -> Design:
             people.list.set_difference(design.annotators).list.len() > 0
         ),
     }
-    for fault, found in faults.items():
-        if (rows := items.select(found).to_series().arg_true()).len():
+    for fault, is_faulty in faults.items():
+        if (rows := items.select(is_faulty).to_series().arg_true()).len():
             raise InputError(f"{path}, item {rows[0] + 1}: {fault}.")
     if version == 1:
         return design.model_copy(update={"retired": sorted(set(items["formerly"].explode().drop_nulls()))})
@@ -196,7 +207,8 @@ def toml_text(settings: Mapping[str, Any]) -> str:
     """
     lines = _toml_fields({**settings, "criteria": None})
     return "".join(
-        f"{line}\n" for line in lines + [f"criteria.{one}" for one in _toml_fields(settings.get("criteria", {}))]
+        f"{line}\n"
+        for line in lines + [f"criteria.{criterion}" for criterion in _toml_fields(settings.get("criteria", {}))]
     )
 
 

@@ -30,9 +30,9 @@ def export_text(
             _only(chosen, "Qrels hold one judge's labels. Pick one with --judge")
         labels = only_judges(labels, chosen)
     else:
-        top = judges or [_only(chosen, "Say with --judge whose labels go on top")]
-        _require_whole_scale(labels, top, over)
-        labels = overlay(labels, top, over=over)
+        upper_judges = judges or [_only(chosen, "Say with --judge whose labels go on top")]
+        _require_whole_scale(labels, upper_judges, over)
+        labels = overlay(labels, upper_judges, over=over)
     text = _as_qrels(labels, over) if format == "qrels" else as_sheet(labels, "," if format == "csv" else "\t")
     return text, labels.height
 
@@ -44,14 +44,14 @@ def with_file_beneath(
 
     The file's collection may give their scale.
     """
-    under = read_labels(path, scale=scale, duplicates=duplicates)
-    judge = _only(judge_names(under), f"{path} holds several judges. Give it as LABELS, and name one")
-    if "scale" not in under and (found := settings_of_file(path)):
-        under = read_labels(path, scale=found[1].scales.scale_of(judge), duplicates=duplicates)
+    base_labels = read_labels(path, scale=scale, duplicates=duplicates)
+    judge = _only(judge_names(base_labels), f"{path} holds several judges. Give it as LABELS, and name one")
+    if "scale" not in base_labels and (location := settings_of_file(path)):
+        base_labels = read_labels(path, scale=location[1].scales.scale_of(judge), duplicates=duplicates)
     others = labels.filter(pl.col("judge") != judge)
     if labels.height and others.is_empty():
         raise InputError(f"{path}: its judge and the one to lay over it are both called {judge}. Rename one.")
-    return pl.concat([others, under], how="diagonal_relaxed"), judge
+    return pl.concat([others, base_labels], how="diagonal_relaxed"), judge
 
 
 def _format_for(output: Path | None, labels: pl.DataFrame) -> FormatName:

@@ -95,8 +95,11 @@ class Gradebook:
             return any(line["time"] > campaign.created and not campaign.owns(line) for line in outside)
         card = (self.queue.keys[place] for place in self.queue.card(self.queue.places[key]))
         return all(
-            any(line["grade"] is not None and self._is_current(one, line) for line in self.log.histories.get(one, ()))
-            for one in card
+            any(
+                line["grade"] is not None and self._is_current(card_key, line)
+                for line in self.log.histories.get(card_key, ())
+            )
+            for card_key in card
         )
 
     def grade(self, key: Key, grade: float, **details: object) -> None:
@@ -116,7 +119,7 @@ class Gradebook:
         self._append(key, "note", self.state(key) | {"note": printable(text).strip() or None})
 
     def _append(self, key: Key, action: str, state: Record) -> None:
-        # The later line wins, so a clock that is behind must not put this one before those that it follows.
+        # The latest line wins, so never stamp this one earlier than the lines before it, even if the clock is behind.
         time = max([now(), *(line["time"] for line in self.log.histories.get(key, ()))])
         criterion = self.queue.criterion(key)
         line = {"note": self.state(key).get("note"), **state, **dict(zip(KEY, key, strict=True))}

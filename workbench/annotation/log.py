@@ -118,9 +118,9 @@ def open_log(collection: Collection, annotator: str) -> AnnotationLog:
 def plain_name(given: str, whose: str) -> str:
     """A name that is a plain file name on every system."""
     name = unicodedata.normalize("NFC", given) if isinstance(given, str) else ""
-    plain = all(unicodedata.category(letter)[0] in "LMN" or letter in " ._-'@+" for letter in name)
-    ends_well = name[:1].isalnum() and not name.endswith((" ", "."))
-    if not (plain and ends_well and len(name.encode()) <= 200) or _DEVICE.fullmatch(name):
+    has_safe_characters = all(unicodedata.category(letter)[0] in "LMN" or letter in " ._-'@+" for letter in name)
+    has_safe_ends = name[:1].isalnum() and not name.endswith((" ", "."))
+    if not (has_safe_characters and has_safe_ends and len(name.encode()) <= 200) or _DEVICE.fullmatch(name):
         raise InputError(
             f"{given!r} cannot be {whose}'s name, because the name becomes a file name. "
             "Start with a letter or a digit, and go on with those, spaces and . _ -"
@@ -139,7 +139,7 @@ def log_path(folder: Path, annotator: str) -> Path:
 def append(path: Path, record: Mapping[str, Any]) -> None:
     """Add a line, and return only once it is on the disk. On an `OSError` the file is as it was."""
     line = annotation_log.log_line(record).encode()
-    new = [entry for entry in (path, *path.parents) if not entry.exists()]
+    created_paths = [entry for entry in (path, *path.parents) if not entry.exists()]
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileIO(path, "a+") as file, _locked(file):
         if size := file.seek(0, os.SEEK_END):
@@ -154,12 +154,12 @@ def append(path: Path, record: Mapping[str, Any]) -> None:
             with suppress(OSError):
                 file.truncate(size)
             raise
-    for entry in new:
+    for entry in created_paths:
         _flush_folder(entry.parent)
 
 
 def _read_after(path: Path, offset: int) -> bytes:
-    """The bytes from `offset` on, never caught in the middle of an `append`. No file has none."""
+    """The bytes from `offset` on, read under the lock so that no `append` is half done. Empty if there is no file."""
     try:
         with FileIO(path) as file, _locked(file):
             file.seek(offset)
@@ -170,7 +170,7 @@ def _read_after(path: Path, offset: int) -> bytes:
 
 @contextmanager
 def _locked(file: FileIO) -> Iterator[None]:
-    """Take turns with other widgets on this file, in this process or another. Some network drives have no locks."""
+    """Lock the file against other widgets, in this process or another. Some network drives have no locks."""
     with suppress(OSError):
         lock_descriptor(file.fileno(), poll_interval=0.002)
     try:
@@ -181,7 +181,7 @@ def _locked(file: FileIO) -> Iterator[None]:
 
 
 def _flush_folder(folder: Path) -> None:
-    """Make a new file's name last through a power cut, on systems that let a folder be opened."""
+    """Sync a folder, so that a new file's name survives a power cut. Not every system can open a folder."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:

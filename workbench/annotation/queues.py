@@ -46,38 +46,43 @@ def list_items(
     if len(given) > 1:
         raise InputError(f"{listing(given)} each make a queue. Give only one of them.")
     _check_whole(seed, "seed", 0)
-    others = labels.filter(~pl.col("judge").is_in(annotators))
+    other_labels = labels.filter(~pl.col("judge").is_in(annotators))
     if isinstance(items, str | os.PathLike):
         return read_queue(items), Path(items).name
     if items is not None:
-        return _mark_if_picked_by_grade(as_items(items), others), "given items"
+        return _mark_if_picked_by_grade(as_items(items), other_labels), "given items"
     if cell is not None:
         return mark_chosen(_in_cell(labels, cell)), "one confusion cell"
     if depth is None:
-        return _most_disputed_first(collection, others, seed), EVERYTHING
+        return _most_disputed_first(collection, other_labels, seed), EVERYTHING
     if collection.runs.is_empty():
         raise InputError(f"{collection.name} has no runs to take unjudged documents from.")
-    pairs = unjudged(collection.runs, others, depth=_check_whole(depth, "unjudged", 1))
+    pairs = unjudged(collection.runs, other_labels, depth=_check_whole(depth, "unjudged", 1))
     return mark_chosen(pairs.select(PAIR)), f"unjudged at depth {depth}"
 
 
-def _mark_if_picked_by_grade(items: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
-    """Items are chosen if a judge gave them all one grade, as not one random sample in a thousand would have."""
-    others = others.with_columns(share=pl.len().over("judge", CRITERION, "grade") / pl.len().over("judge", CRITERION))
-    theirs = join(others, items.select(item_key(items)), "semi").group_by("judge", CRITERION)
-    found = theirs.agg(is_picked=(pl.n_unique("grade") == 1) & (pl.col("share").product() < 1e-3))
-    return mark_chosen(items) if "picked" not in items and found["is_picked"].any() else items
+def _mark_if_picked_by_grade(items: pl.DataFrame, other_labels: pl.DataFrame) -> pl.DataFrame:
+    """Mark the items as chosen if a judge gave them all one grade, and a random sample would do so with p < 0.001."""
+    other_labels = other_labels.with_columns(
+        share=pl.len().over("judge", CRITERION, "grade") / pl.len().over("judge", CRITERION)
+    )
+    by_judge = join(other_labels, items.select(item_key(items)), "semi").group_by("judge", CRITERION)
+    verdicts = by_judge.agg(is_picked=(pl.n_unique("grade") == 1) & (pl.col("share").product() < 1e-3))
+    return mark_chosen(items) if "picked" not in items and verdicts["is_picked"].any() else items
 
 
-def _most_disputed_first(collection: Collection, others: pl.DataFrame, seed: int) -> pl.DataFrame:
+def _most_disputed_first(collection: Collection, other_labels: pl.DataFrame, seed: int) -> pl.DataFrame:
     """The keys of all items. If they carry their own texts and none is disputed, they are in random order."""
-    own = collection.items
-    judges = set(judge_names(others))
-    # The first few grades of a colleague do not make the queue of all who come later.
-    is_new = judges <= {path.stem for path in collection.annotations.glob("*.jsonl")}
-    sources = [own] if is_new or "system_a" not in own else []
-    if "doc_id" not in own:
-        sources += [others, *([pool(collection.runs, depth=_FIRST_DEPTH)] if is_new and collection.runs.height else [])]
+    collection_items = collection.items
+    judges = set(judge_names(other_labels))
+    # If all labels so far come from annotators' logs, do not limit the queue to the items that they graded.
+    only_annotators = judges <= {path.stem for path in collection.annotations.glob("*.jsonl")}
+    sources = [collection_items] if only_annotators or "system_a" not in collection_items else []
+    if "doc_id" not in collection_items:
+        sources += [
+            other_labels,
+            *([pool(collection.runs, depth=_FIRST_DEPTH)] if only_annotators and collection.runs.height else []),
+        ]
     keys = pl.concat(map(full_key, sources)).drop("criterion").unique(maintain_order=True)
     if keys.is_empty():
         raise InputError(
@@ -87,10 +92,10 @@ def _most_disputed_first(collection: Collection, others: pl.DataFrame, seed: int
     keys = keys.drop_nulls(next(name for name in ("doc_id", "system_a", "query_id") if keys[name].count()))
     disputes = keys.clear()
     if len(judges) > 1:
-        # Criteria take turns, as a wider scale would else come first.
-        ranked = disputed(others).filter(pl.col("disagreement") > 0)
+        # Interleave the criteria. Otherwise the one with the widest scale would come first.
+        ranked = disputed(other_labels).filter(pl.col("disagreement") > 0)
         disputes = full_key(ranked.sort(pl.int_range(pl.len()).over(CRITERION), maintain_order=True)).drop("criterion")
-    if own.height and disputes.is_empty():
+    if collection_items.height and disputes.is_empty():
         return shuffle(drop_empty(keys), seed).with_columns(picked=pl.lit("drawn"))
     return drop_empty(in_order_of(pl.concat([disputes, keys]), keys))
 
@@ -111,20 +116,20 @@ def keep_queue(fresh: pl.DataFrame, log: AnnotationLog, kind: str, *, renew: boo
     """
     stem = log.path.parent / "queues" / f"{log.annotator}.{hashlib.sha256(kind.encode()).hexdigest()[:8]}"
     path = Path(f"{stem}{SUFFIX}")
-    old = Path(f"{stem}.toml")
-    if not renew and (path.is_file() or old.is_file()):
-        first = read_design(path).items if path.is_file() else read_old_queue(old)
-        if not (new := join(full_key(fresh), full_key(first), "anti").height):
-            return first
-        if join(first, full_key(log.labels()), "anti").height:
+    version_1_path = Path(f"{stem}.toml")
+    if not renew and (path.is_file() or version_1_path.is_file()):
+        saved = read_design(path).items if path.is_file() else read_old_queue(version_1_path)
+        if not (new_count := join(full_key(fresh), full_key(saved), "anti").height):
+            return saved
+        if join(saved, full_key(log.labels()), "anti").height:
             note(
-                f"This is the queue as {log.annotator} first opened it, without {count(new, 'item')} that came "
+                f"This is the queue as {log.annotator} first opened it, without {count(new_count, 'item')} that came "
                 "since. To make it anew, give renew=True or --renew. Every grade is kept."
             )
-            return first
-        fresh = pl.concat([first, fresh]) if first.columns == fresh.columns else fresh
+            return saved
+        fresh = pl.concat([saved, fresh]) if saved.columns == fresh.columns else fresh
     if fresh.height:
-        # Where nothing can be written, the widget says so.
+        # If the folder cannot be written, the widget reports that.
         with suppress(InputError):
             write_design(path, Design(scale=None, annotators=[log.annotator], history=[kind], items=fresh))
     return fresh
@@ -144,7 +149,7 @@ def as_items(frame: Any) -> pl.DataFrame:
         items = items.with_columns(picked=pl.lit("drawn")) if is_plan else items.drop(PICKING, strict=False)
     items = conform(items, pl.Schema(KEY | PICKING), "items", [*KEY, *PICKING][1:])
     refuse_nulls(items, ["query_id"], "items")
-    with_weights(items.with_columns(judge=0))  # This refuses picking that makes no sense.
+    with_weights(items.with_columns(judge=0))  # Called only to raise on invalid picking columns.
     return items
 
 
@@ -155,26 +160,26 @@ def read_texts(
 
     An answer's parts follow each other.
     """
-    items, shown = add_texts(as_items(frame), collection, rubric, show)
-    readable = drop_empty(items.filter(~lacks_text(shown, items)), ["query", "system"])
-    lacking = listing(name for name in shown if items[name].has_nulls()) or "any"
+    items, text_names = add_texts(as_items(frame), collection, rubric, show)
+    readable = drop_empty(items.filter(~lacks_text(text_names, items)), ["query", "system"])
+    missing_texts = listing(name for name in text_names if items[name].has_nulls()) or "any"
     if readable.is_empty():
-        raise InputError(f"{collection.name} has no {lacking} text for these items, so there is nothing to read.")
+        raise InputError(f"{collection.name} has no {missing_texts} text for these items, so there is nothing to read.")
     if missing := items.height - readable.height:
-        note(f"Left out of the queue, for want of {lacking} text: {count(missing, 'item')}.")
-    once = drop_repeats(readable, shown)
-    return in_order_of(once, once).drop({"guidelines", "criterion"} - {*shown}, strict=False), shown
+        note(f"Left out of the queue, for want of {missing_texts} text: {count(missing, 'item')}.")
+    distinct = drop_repeats(readable, text_names)
+    return in_order_of(distinct, distinct).drop({"guidelines", "criterion"} - {*text_names}, strict=False), text_names
 
 
 def mark_drawn(items: pl.DataFrame) -> pl.DataFrame:
     """Items that are about to be sampled, as the pool that the sample stands for.
 
-    Those that say how they were picked keep that, so a sample of chosen items stays chosen. A whole queue that mixes
-    chosen and drawn items is the pool.
+    Items that already say how they were picked keep that, so a sample of chosen items stays chosen. The exception is a
+    whole queue that mixes chosen and drawn items, which counts as the pool.
     """
-    marks = pl.concat([items, PICKING.to_frame()], how="diagonal")
-    is_mixed_pool = "drawn" in marks["picked"] and items.height in marks["pool_size"]
-    if marks["picked"].count() and not is_mixed_pool:
+    picking = pl.concat([items, PICKING.to_frame()], how="diagonal")
+    is_mixed_pool = "drawn" in picking["picked"] and items.height in picking["pool_size"]
+    if picking["picked"].count() and not is_mixed_pool:
         return items
     return items.drop(PICKING, strict=False).with_columns(
         picked=pl.lit("drawn"), pool_size=pl.lit(len(items), pl.Int64)
@@ -209,7 +214,7 @@ def drop_empty(frame: pl.DataFrame, names: Sequence[str] = tuple(KEY)) -> pl.Dat
     return frame.drop(column.name for column in frame if column.name in names and not column.count())
 
 
-def _check_whole(number: int, name: str, least: int) -> int:
-    if isinstance(number, bool) or not isinstance(number, int | np.integer) or number < least:
-        raise InputError(f"{name} must be a whole number, {least} or more, not {number!r}.")
+def _check_whole(number: int, name: str, minimum: int) -> int:
+    if isinstance(number, bool) or not isinstance(number, int | np.integer) or number < minimum:
+        raise InputError(f"{name} must be a whole number, {minimum} or more, not {number!r}.")
     return number

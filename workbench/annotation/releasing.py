@@ -38,11 +38,11 @@ def release(campaign: "Campaign", output: Path, adjudicator: str | None, labelle
     collection = campaign.collection
     labels = campaign.labels()
     rulings = labels.clear() if adjudicator is None else campaign.rulings(adjudicator)
-    if (everyones := pl.concat([labels, rulings], how="diagonal")).is_empty():
+    if (all_labels := pl.concat([labels, rulings], how="diagonal")).is_empty():
         raise InputError(f"Nobody has graded an item of {campaign.name} yet, so there is nothing to release.")
     key = label_key(labels)
-    items = _settle(join(campaign.progress(), rulings.select(*key, ruling="grade"), "left"))
-    final = join(items.drop_nulls("grade").select(*key, "grade"), everyones.unique(key, keep="last").drop("grade"))
+    items = _decide_final_grades(join(campaign.progress(), rulings.select(*key, ruling="grade"), "left"))
+    final = join(items.drop_nulls("grade").select(*key, "grade"), all_labels.unique(key, keep="last").drop("grade"))
     final = final.drop("note", "blind").with_columns(judge=pl.lit(FINAL))
     still_open = items.filter(pl.col("grade").is_null()).select(*key, "state", "annotators", "grades", "waiting")
 
@@ -50,13 +50,15 @@ def release(campaign: "Campaign", output: Path, adjudicator: str | None, labelle
     if key == PAIR:
         with suppress(InputError):
             files[QRELS] = qrels_text(final)
-    # TREC's format holds no more than a passage's grade. Beside a table that says more, it is only for other tools.
+    # Qrels hold only a passage's grade. If the labels need more, a table is written, and the qrels are for other tools.
     if not files or needs_weights(final):
         files |= [_labels_file(FINAL, final)]
-    # `wb.load` is to read the last of these alone, unless it is empty.
+    # `wb.load` must read only the last of the final files, or none if there are no final grades.
     ignored = [OPEN, CHECKSUMS, *list(files)[: -1 if final.height else None]]
-    for (judge,), own in everyones.group_by("judge", maintain_order=True):
-        files |= [_labels_file(f"labels/{judge}", own if judge in design.annotators else mark_chosen(own))]
+    for (judge,), judge_labels in all_labels.group_by("judge", maintain_order=True):
+        files |= [
+            _labels_file(f"labels/{judge}", judge_labels if judge in design.annotators else mark_chosen(judge_labels))
+        ]
     files[OPEN] = sheet_text(still_open, "\t")
     description = f"The campaign {campaign.name} of {collection.name}. README.md is its data card."
     settings = {
@@ -66,20 +68,24 @@ def release(campaign: "Campaign", output: Path, adjudicator: str | None, labelle
         "relevant_from": collection.relevant_from if collection.scale == design.scale else None,
         "guidelines": design.guidelines,
         "reference": FINAL if final.height else None,
-        "people": [*judge_names(final), *judge_names(everyones)],
+        "people": [*judge_names(final), *judge_names(all_labels)],
         "ignore": ignored,
     }
     files[SETTINGS] = toml_text(settings)
-    sums = {file: _checksum(text) for file, text in files.items()}
-    files[CHECKSUMS] = "".join(f"{digest}  {file}\n" for file, digest in sums.items())
-    card = _data_card(campaign, items, everyones, labelled_by, sums)
+    checksums = {file: _checksum(text) for file, text in files.items()}
+    files[CHECKSUMS] = "".join(f"{digest}  {file}\n" for file, digest in checksums.items())
+    card = _data_card(campaign, items, all_labels, labelled_by, checksums)
     for source in (collection.path, collection.annotations):
         if output.resolve().is_relative_to(source.resolve()):
             raise InputError(
                 f"{output} is inside {source}, where it would be read as more labels. Name another folder."
             )
-    added = _check_earlier(output, description, files, final) if output.is_file() or any(output.glob("[!.]*")) else ""
-    files[CARD] = card + _CARD_END.format(_checksum(card)) + added
+    user_additions = (
+        _check_earlier_release(output, description, files, final)
+        if output.is_file() or any(output.glob("[!.]*"))
+        else ""
+    )
+    files[CARD] = card + _CARD_END.format(_checksum(card)) + user_additions
     with save_together(last=output / CARD):
         for file, text in files.items():
             write_text(output / file, text, own=True)
@@ -89,7 +95,7 @@ def release(campaign: "Campaign", output: Path, adjudicator: str | None, labelle
         note(f"Not in the qrels, and listed in {OPEN}: {count(still_open.height, 'item')} ({states}).{advice}")
 
 
-def _settle(items: pl.DataFrame) -> pl.DataFrame:
+def _decide_final_grades(items: pl.DataFrame) -> pl.DataFrame:
     """Every item with its `state`, and its final `grade` if it has one."""
     states = {
         "adjudicated": pl.col("ruling").is_not_null(),
@@ -114,7 +120,7 @@ def _checksum(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _check_earlier(output: Path, description: str, files: dict[str, str], final: pl.DataFrame) -> str:
+def _check_earlier_release(output: Path, description: str, files: dict[str, str], final: pl.DataFrame) -> str:
     """Refuse a folder in which this release would drop anyone's work. Returns what was added to the card."""
     old = {name: read_text(output / name) for name in (SETTINGS, CHECKSUMS, CARD) if (output / name).is_file()}
     if description not in old.get(SETTINGS, "") or CHECKSUMS not in old:

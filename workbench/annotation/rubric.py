@@ -23,17 +23,23 @@ def load_for(collection: Collection | StrPath, given: Scale | str | None) -> Col
     with collect_notes() as notes:
         loaded = load(collection)
     names = {name.casefold() for name in scale.names}
-    in_words = [judge for judge, own in loaded.scales.items() if not own.ordered and own != scale]
-    named = [judge for judge in in_words if {name.casefold() for name in loaded.scales[judge].names} <= names]
-    if named or "left out" in loaded.files["kind"]:
+    word_judges = [
+        judge for judge, judge_scale in loaded.scales.items() if not judge_scale.ordered and judge_scale != scale
+    ]
+    judges_on_scale = [
+        judge for judge in word_judges if {name.casefold() for name in loaded.scales[judge].names} <= names
+    ]
+    if judges_on_scale or "left out" in loaded.files["kind"]:
         with collect_notes() as notes_on_scale:
-            again = load(collection, scale=scale)
+            reloaded = load(collection, scale=scale)
         # Some files of words cannot be read at all without their scale.
-        named += [judge for judge in again.judges if judge not in loaded.judges]
-        if named:
-            theirs = pl.col("judge").is_in(named)
-            labels = pl.concat([loaded.labels.filter(~theirs), again.labels.filter(theirs)], how="diagonal_relaxed")
-            loaded = replace_fields(loaded, labels=labels, scales=loaded.scales | dict.fromkeys(named, scale))
+        judges_on_scale += [judge for judge in reloaded.judges if judge not in loaded.judges]
+        if judges_on_scale:
+            is_on_scale = pl.col("judge").is_in(judges_on_scale)
+            labels = pl.concat(
+                [loaded.labels.filter(~is_on_scale), reloaded.labels.filter(is_on_scale)], how="diagonal_relaxed"
+            )
+            loaded = replace_fields(loaded, labels=labels, scales=loaded.scales | dict.fromkeys(judges_on_scale, scale))
             notes = [text for text in notes if text in notes_on_scale]
     for text in notes:
         note(text)
@@ -50,13 +56,17 @@ def offer_rubric(
     """The criteria that are given or declared, else one grade. If all `labels` have criteria, it is those."""
     rubric = choose_rubric(collection, criteria, scale)
     if NO_CRITERION in rubric:
-        found = {name: own for (name,), own in labels.group_by(CRITERION, maintain_order=True)} if labels.height else {}
-        if scale or not found or NO_CRITERION in found:
-            found = {NO_CRITERION: found.get(NO_CRITERION, labels.clear())}
+        by_criterion = (
+            {name: criterion_labels for (name,), criterion_labels in labels.group_by(CRITERION, maintain_order=True)}
+            if labels.height
+            else {}
+        )
+        if scale or not by_criterion or NO_CRITERION in by_criterion:
+            by_criterion = {NO_CRITERION: by_criterion.get(NO_CRITERION, labels.clear())}
         rubric = {}
-        for name, own in found.items():
+        for name, criterion_labels in by_criterion.items():
             used = next(filter(None, (log.used_scale(name) for log in logs)), None)
-            offered = Scale.parse(scale or used or _default_scale(collection, own))
+            offered = Scale.parse(scale or used or _default_scale(collection, criterion_labels))
             rubric[name] = Criterion(with_names(offered, collection.scale, *collection.scales.values()))
     for log in logs:
         log.require_scales(rubric)
@@ -70,8 +80,8 @@ def _default_scale(collection: Collection, labels: pl.DataFrame) -> Scale | str:
     if collection.scale and (not declared or str(collection.scale) in declared):
         return collection.scale
     judge = collection.reference if collection.reference in scales else next(iter(scales), "")
-    if own := scales.get(judge):
-        return own
+    if judge_scale := scales.get(judge):
+        return judge_scale
     grades = labels.filter(judge=judge)["grade"].unique().sort().to_list()
     if len(grades) > 11 or any(grade % 1 for grade in grades):
         raise InputError(f'{collection.name} declares no scale. Give one, as in scale="0-3" or --scale 0-3.')
@@ -82,15 +92,24 @@ def _default_scale(collection: Collection, labels: pl.DataFrame) -> Scale | str:
 
 def with_names(scale: Scale, *declared: Scale | None) -> Scale:
     """The scale with names for its grades, if it or an equal one that is `declared` has any."""
-    return next((own for own in (scale, *declared) if own and own.names and str(own) == str(scale)), scale)
+    return next(
+        (
+            candidate
+            for candidate in (scale, *declared)
+            if candidate and candidate.names and str(candidate) == str(scale)
+        ),
+        scale,
+    )
 
 
 def offer_guidelines(collection: Collection, rubric: Rubric, given: str | None) -> str:
     """The collection's guidelines speak of the collection's grades, so they go with no other scale."""
-    own = collection.scale
-    plain = rubric.get(NO_CRITERION)
-    fits = not (own and plain) or (str(own) == str(plain.scale) and own.names in ((), plain.scale.names))
-    return printable((collection.guidelines if fits else "") if given is None else given).strip()
+    declared = collection.scale
+    single_criterion = rubric.get(NO_CRITERION)
+    is_same_scale = not (declared and single_criterion) or (
+        str(declared) == str(single_criterion.scale) and declared.names in ((), single_criterion.scale.names)
+    )
+    return printable((collection.guidelines if is_same_scale else "") if given is None else given).strip()
 
 
 def with_criteria(items: pl.DataFrame, rubric: Rubric) -> pl.DataFrame:
@@ -102,7 +121,10 @@ def with_criteria(items: pl.DataFrame, rubric: Rubric) -> pl.DataFrame:
 
 def require_scales(labels: pl.DataFrame, rubric: Rubric) -> None:
     """Refuse labels that are not on a campaign's criteria and scales."""
-    for (judge, name), own in labels.group_by("judge", CRITERION):
+    for (judge, name), judge_labels in labels.group_by("judge", CRITERION):
         scale = rubric[choose(name, rubric, "criterion")].scale
-        if str(judge_scales(own)[judge] or scale) != str(scale) or not own["grade"].is_in(scale.values).all():
+        if (
+            str(judge_scales(judge_labels)[judge] or scale) != str(scale)
+            or not judge_labels["grade"].is_in(scale.values).all()
+        ):
             raise InputError(f"The grades of {judge} are not on the campaign's scale, {scale}.")

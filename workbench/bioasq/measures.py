@@ -18,19 +18,22 @@ def share(top: float, bottom: float) -> float:
     return top / bottom if bottom else 0.0
 
 
-def _divisor(gold: int, edition: int) -> int:
+def _ap_divisor(gold: int, edition: int) -> int:
     return gold if edition == 2 else 10 if edition < 8 else min(10, gold)
 
 
 def items(gold: Sequence[Hashable], given: Sequence[Hashable], edition: int) -> dict[str, float]:
     hits = [item in gold for item in given]
-    found = sum(hits)
-    missed = sum(item not in given for item in gold)
+    true_positives = sum(hits)
+    false_negatives = sum(item not in given for item in gold)
     precisions = (
         so_far / rank for rank, (hit, so_far) in enumerate(zip(hits, accumulate(hits), strict=True), 1) if hit
     )
-    average = share(sum(precisions), _divisor(len(gold), edition))
-    return with_f1(share(found, len(given)), share(found, found + missed)) | {"map": average, "gmap": average}
+    average_precision = share(sum(precisions), _ap_divisor(len(gold), edition))
+    return with_f1(share(true_positives, len(given)), share(true_positives, true_positives + false_negatives)) | {
+        "map": average_precision,
+        "gmap": average_precision,
+    }
 
 
 def snippets(gold: Sequence[Snippet], given: Sequence[Snippet], edition: int) -> dict[str, float]:
@@ -46,7 +49,7 @@ def snippets(gold: Sequence[Snippet], given: Sequence[Snippet], edition: int) ->
         size = size + _size(snippet)
         official += share(overlap, size) if overlaps else 0.0
         corrected += share(overlap, size) if any(overlaps) else 0.0
-    divisor = _divisor(len(gold), edition)
+    divisor = _ap_divisor(len(gold), edition)
     official = share(official, divisor)
     corrected = share(corrected, divisor)
     # With no gold to divide by, the evaluator adds 0 to GMAP's sum of logarithms, as if the answer were perfect.
@@ -58,12 +61,12 @@ def _size(snippet: Snippet) -> int:
     return snippet.end - snippet.begin + 1
 
 
-def _place(snippet: Snippet) -> tuple[str, str]:
+def _sections(snippet: Snippet) -> tuple[str, str]:
     return snippet.begin_section, snippet.end_section
 
 
 def _overlap(given: Snippet, gold: Snippet) -> int:
-    same = _place(given) == _place(gold) or (given.begin_section, gold.begin_section) == ("0", "abstract")
+    same = _sections(given) == _sections(gold) or (given.begin_section, gold.begin_section) == ("0", "abstract")
     return max(min(given.end, gold.end) - max(given.begin, gold.begin) + 1, 0) if same else 0
 
 
@@ -71,14 +74,14 @@ def _merge_snippets(snippets: Sequence[Snippet]) -> list[Snippet]:
     """Snippets that overlap in one section become one, at the place of the first."""
     merged: list[Snippet] = []
     for new in snippets:
-        joins = [
+        overlapping = [
             i
             for i, old in enumerate(merged)
-            if (old.document, _place(old)) == (new.document, _place(new)) and _overlap(new, old)
+            if (old.document, _sections(old)) == (new.document, _sections(new)) and _overlap(new, old)
         ]
-        parts = [new, *(merged.pop(i) for i in reversed(joins))]
-        whole = new.model_copy(update={"begin": min(p.begin for p in parts), "end": max(p.end for p in parts)})
-        merged.insert(joins[0] if joins else len(merged), whole)
+        parts = [new, *(merged.pop(i) for i in reversed(overlapping))]
+        union = new.model_copy(update={"begin": min(p.begin for p in parts), "end": max(p.end for p in parts)})
+        merged.insert(overlapping[0] if overlapping else len(merged), union)
     return merged
 
 
@@ -93,43 +96,52 @@ def verdict(answer: Answer) -> str | None:
 
 def plain_verdict(answer: Answer) -> str | None:
     """Yes or no, if that is the answer's first word."""
-    found = re.match(r"\W*(yes|no)\b", answer[0][0].lower()) if answer and answer[0] else None
-    return found[1] if found else None
+    match = re.match(r"\W*(yes|no)\b", answer[0][0].lower()) if answer and answer[0] else None
+    return match[1] if match else None
 
 
 def yesno(gold: Answer, given: Answer, edition: int) -> dict[str, float]:
     """Whether the answer is right, under each measure. The leaderboard makes the F1s of that."""
-    right = float(verdict(given) is not None and verdict(given) == verdict(gold))
-    plainly = float(plain_verdict(given) is not None and plain_verdict(given) == verdict(gold))
-    return dict.fromkeys(("accuracy", "macro_f1", "f1_yes", "f1_no"), right) | {"accuracy_corrected": plainly}
+    correct = float(verdict(given) is not None and verdict(given) == verdict(gold))
+    strictly_correct = float(plain_verdict(given) is not None and plain_verdict(given) == verdict(gold))
+    return dict.fromkeys(("accuracy", "macro_f1", "f1_yes", "f1_no"), correct) | {
+        "accuracy_corrected": strictly_correct
+    }
 
 
 def _entries(gold: Answer, given: Answer, edition: int) -> tuple[list[set[str]], list[set[str]]]:
     """From edition 5 on, only a submitted entry's first synonym counts."""
-    most = None if edition < 5 else 1
-    return [{s.lower() for s in entry} for entry in gold], [{s.lower() for s in entry[:most]} for entry in given]
+    max_synonyms = None if edition < 5 else 1
+    return [{s.lower() for s in entry} for entry in gold], [
+        {s.lower() for s in entry[:max_synonyms]} for entry in given
+    ]
 
 
 def factoid(gold: Answer, given: Answer, edition: int) -> dict[str, float]:
-    rights, tries = _entries(gold, given, edition)
-    rank = next((rank for rank, entry in enumerate(tries, 1) if any(entry & right for right in rights)), 0)
+    gold_entries, submitted = _entries(gold, given, edition)
+    rank = next(
+        (rank for rank, entry in enumerate(submitted, 1) if any(entry & gold_entry for gold_entry in gold_entries)), 0
+    )
     # In edition 2, only the first gold answer is strictly right.
-    strict = rank == 1 and (edition > 2 or bool(tries[0] & rights[0]))
+    strict = rank == 1 and (edition > 2 or bool(submitted[0] & gold_entries[0]))
     return {"strict_accuracy": float(strict), "lenient_accuracy": float(rank > 0), "mrr": share(1, rank)}
 
 
 def list_measures(gold: Answer, given: Answer, edition: int) -> dict[str, float]:
     """Each gold entry can be found once. The soft scores give part credit for shared words."""
-    rights, tries = _entries(gold, given, edition)
-    soft = sum(max((_similarity(g, a) for g in right for entry in tries for a in entry), default=0) for right in rights)
-    unfound = list(rights)
-    for entry in tries:
-        if match := next((right for right in unfound if right & entry), None):
-            unfound.remove(match)
-    found = len(rights) - len(unfound)
-    missed = sum(not any(right & entry for entry in tries) for right in unfound)
-    strict = with_f1(share(found, len(tries)), share(found, found + missed))
-    return strict | with_f1(share(soft, len(tries)), share(soft, len(rights)), "soft_")
+    gold_entries, submitted = _entries(gold, given, edition)
+    soft = sum(
+        max((_similarity(g, a) for g in gold_entry for entry in submitted for a in entry), default=0)
+        for gold_entry in gold_entries
+    )
+    unmatched = list(gold_entries)
+    for entry in submitted:
+        if match := next((gold_entry for gold_entry in unmatched if gold_entry & entry), None):
+            unmatched.remove(match)
+    true_positives = len(gold_entries) - len(unmatched)
+    false_negatives = sum(not any(gold_entry & entry for entry in submitted) for gold_entry in unmatched)
+    strict = with_f1(share(true_positives, len(submitted)), share(true_positives, true_positives + false_negatives))
+    return strict | with_f1(share(soft, len(submitted)), share(soft, len(gold_entries)), "soft_")
 
 
 def _similarity(gold: str, given: str) -> float:

@@ -15,8 +15,8 @@ TYPES = ("yesno", "factoid", "list", "summary")
 
 
 def _offset(given: Any) -> int | None:
-    found = re.fullmatch(r"(-?\d{1,9})(\.0*)?", str(given).strip())
-    return int(found[1]) if found else None
+    match = re.fullmatch(r"(-?\d{1,9})(\.0*)?", str(given).strip())
+    return int(match[1]) if match else None
 
 
 Offset = Annotated[int, BeforeValidator(_offset), must_be("a whole number")]
@@ -87,16 +87,16 @@ def read_questions(path: StrPath) -> list[BioasqQuestion]:
 
 
 def parse_questions(document: Any, source: str) -> list[BioasqQuestion]:
-    found: dict[str, BioasqQuestion] = {}
+    questions: dict[str, BioasqQuestion] = {}
     for number, record in enumerate(validate(_QuestionFile, document, source, "a BioASQ file").questions, 1):
         record = respell_keys(record, BioasqQuestion.model_fields)
         name = record["id"] if isinstance(record.get("id"), str) else f"{number} of the file"
         question = validate(BioasqQuestion, record, f"{source}, question {name}")
-        if found.setdefault(name, question) != question:
+        if questions.setdefault(name, question) != question:
             note(f"{source}, question {name}: it is there twice, and as in the official evaluator the first counts.")
-    if not found:
+    if not questions:
         raise InputError(f"{source}: questions is empty.")
-    return list(found.values())
+    return list(questions.values())
 
 
 def _listed(value: Any) -> list[Any]:

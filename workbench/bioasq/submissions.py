@@ -58,12 +58,12 @@ def answers(gold: StrPath, *submissions: StrPath, encoding: str | None = None) -
     ['gold', 'prediction']
     """
     with other_encoding(encoding):
-        asked = [q for q in read_questions(gold) if q.exact_answer]
+        gold_questions = [q for q in read_questions(gold) if q.exact_answer]
         submitted = _read(submissions)
     rows = []
     for system, questions in submitted.items():
-        given = {question.id: _format_answer(question) for question in questions}
-        rows += [(system, q.id, q.type, q.body, _format_answer(q), given.get(q.id)) for q in asked]
+        predictions = {question.id: _format_answer(question) for question in questions}
+        rows += [(system, q.id, q.type, q.body, _format_answer(q), predictions.get(q.id)) for q in gold_questions]
     texts = ("system", "query_id", "kind", "question")
     lists = ("gold", "prediction")
     schema = pl.Schema({**dict.fromkeys(texts, pl.String()), **dict.fromkeys(lists, pl.List(pl.String))})
@@ -115,9 +115,9 @@ def score_questions(
             )
     for system, questions in submissions.items():
         answers = {question.id: question for question in questions}
-        if own := list(_rows(system, gold, answers, edition)):
+        if system_rows := list(_rows(system, gold, answers, edition)):
             _note_gaps(system, gold, answers)
-            rows += own
+            rows += system_rows
         else:
             note(f"Left out {system}: it answers none of the gold file's questions, in any kind that the gold has.")
     if not rows:
@@ -126,16 +126,18 @@ def score_questions(
     return pl.DataFrame(rows, _COLUMNS, orient="row").with_columns(aggregation=aggregation)
 
 
-def _part(question: BioasqQuestion, kind: str) -> Sequence[object]:
+def _answer_of_kind(question: BioasqQuestion, kind: str) -> Sequence[object]:
     return getattr(question, kind) if kind in _RANKED else question.exact_answer
 
 
-def _counts(question: BioasqQuestion, kind: str, edition: int) -> bool:
-    """Edition 9 passes over an empty gold; there, concepts go with the documents and triples with the snippets."""
+def _is_scored(question: BioasqQuestion, kind: str, edition: int) -> bool:
+    """Edition 9 skips an empty gold. There, concepts count only with gold documents, and triples with snippets."""
     if kind in _EXACT:
         return question.type == kind and (edition < 9 or bool(question.exact_answer))
-    carrier = question.documents if kind in ("documents", "concepts") else question.snippets
-    return (edition < 9 or bool(carrier)) and (kind in ("documents", "snippets") or bool(_part(question, kind)))
+    required_gold = question.documents if kind in ("documents", "concepts") else question.snippets
+    return (edition < 9 or bool(required_gold)) and (
+        kind in ("documents", "snippets") or bool(_answer_of_kind(question, kind))
+    )
 
 
 def _rows(
@@ -143,18 +145,20 @@ def _rows(
 ) -> Iterator[tuple[object, ...]]:
     has_exact = any(question.exact_answer for question in answers.values())
     for kind in (*_RANKED, *_EXACT):
-        asked = [question for question in gold if _counts(question, kind, edition)]
-        given = [answers[question.id] for question in asked if question.id in answers]
-        attempted = given and (has_exact if kind in _EXACT else any(_part(answer, kind) for answer in given))
-        if not attempted or not any(_part(question, kind) for question in asked):
+        scored_questions = [question for question in gold if _is_scored(question, kind, edition)]
+        submitted = [answers[question.id] for question in scored_questions if question.id in answers]
+        attempted = submitted and (
+            has_exact if kind in _EXACT else any(_answer_of_kind(answer, kind) for answer in submitted)
+        )
+        if not attempted or not any(_answer_of_kind(question, kind) for question in scored_questions):
             continue
-        if empty := [answer.id for answer in given if not _part(answer, kind)]:
+        if empty := [answer.id for answer in submitted if not _answer_of_kind(answer, kind)]:
             fate = "left out" if kind == "concepts" else "scored 0"
             note(f"{system}: {count(len(empty), 'question')} with no {kind} answer, {fate}: {listing(empty, 2)}.")
         if kind == "yesno":
-            _note_unclear("The gold file", asked)
-            _note_unclear(system, given)
-        for question in asked:
+            _note_unclear("The gold file", scored_questions)
+            _note_unclear(system, submitted)
+        for question in scored_questions:
             answer = answers.get(question.id)
             skipped = answer is None or (kind == "concepts" and not answer.concepts)
             category = formulas.verdict(question.exact_answer) if kind == "yesno" else None
@@ -171,10 +175,10 @@ def _score(kind: str, gold: BioasqQuestion, given: BioasqQuestion, edition: int)
     if kind != "triples":
         return values
     # The evaluator goes over the questions twice. Its first pass deletes the wrong triples, and its second scores them.
-    first_pass = _counts(gold, "documents", edition)
-    left = [triple for triple in given.triples if triple in gold.triples or not first_pass]
+    first_pass = _is_scored(gold, "documents", edition)
+    remaining = [triple for triple in given.triples if triple in gold.triples or not first_pass]
     corrected = {f"{measure}_corrected": value for measure, value in values.items() if measure != "recall"}
-    return formulas.items(gold.triples, left, edition) | corrected
+    return formulas.items(gold.triples, remaining, edition) | corrected
 
 
 def _note_unclear(source: str, questions: Sequence[BioasqQuestion]) -> None:
@@ -183,8 +187,8 @@ def _note_unclear(source: str, questions: Sequence[BioasqQuestion]) -> None:
         for q in questions
         if q.exact_answer and formulas.verdict(q.exact_answer) != formulas.plain_verdict(q.exact_answer)
     )
-    if read := [f"{q.id} as {formulas.verdict(q.exact_answer)}" for q in unclear]:
-        note(f"{source}: {count(len(read), 'answer')} with yes or no amid other text, read {listing(read, 3)}.")
+    if readings := [f"{q.id} as {formulas.verdict(q.exact_answer)}" for q in unclear]:
+        note(f"{source}: {count(len(readings), 'answer')} with yes or no amid other text, read {listing(readings, 3)}.")
 
 
 def _note_gaps(system: str, gold: Sequence[BioasqQuestion], answers: Mapping[str, BioasqQuestion]) -> None:
@@ -194,6 +198,8 @@ def _note_gaps(system: str, gold: Sequence[BioasqQuestion], answers: Mapping[str
     if unknown := [key for key in answers if key not in known]:
         note(f"{system}: {count(len(unknown), 'question')} not in the gold file, ignored: {listing(unknown, 2)}.")
     urls = {document_id(url): url for question in gold for url in question.documents}
-    spelt = (url for answer in answers.values() for url in answer.documents if urls.get(document_id(url), url) != url)
-    if url := next(spelt, None):
+    mismatched = (
+        url for answer in answers.values() for url in answer.documents if urls.get(document_id(url), url) != url
+    )
+    if url := next(mismatched, None):
         note(f"{system}: writes {url} where the gold has {urls[document_id(url)]}. Officially, those do not match.")

@@ -23,7 +23,7 @@ from workbench.reading.files import other_encoding
 from workbench.saving import StrPath, check_output, lock_for_update
 
 Ask = Callable[[Sequence[Request]], Sequence[Result[Choice]]]
-# MT-bench's temperatures, and pfmt's marks of a turn that the model made up.
+# MT-bench's temperatures by category, and the markers by which pfmt-bench (Preferred Networks) detects a made-up turn.
 _TEMPERATURES = {"extraction": 0.0, "math": 0.0, "coding": 0.0, "reasoning": 0.0, "stem": 0.1, "humanities": 0.1}
 _NEXT_TURN = re.compile(r"\n\n### (?:ユーザー|アシスタント)")
 
@@ -115,8 +115,8 @@ def without_injection(answer: str, *, strict: bool) -> str:
     >>> without_injection("はい。\\n\\n### ユーザー:\\n次は?", strict=False)
     'はい。'
     """
-    own, *rest = _NEXT_TURN.split(answer, maxsplit=1)
-    return "" if rest and strict else own
+    before_marker, *rest = _NEXT_TURN.split(answer, maxsplit=1)
+    return "" if rest and strict else before_marker
 
 
 @dataclass
@@ -137,7 +137,9 @@ class Answering:
 
     def refuse_other_models(self, questions: Sequence[ChatQuestion]) -> None:
         """Their answers would pass for this model's, and be saved again under its name."""
-        models = {self._stored[one.query_id].record.get("model_id") for one in questions if self._kept(one)}
+        models = {
+            self._stored[question.query_id].record.get("model_id") for question in questions if self._kept(question)
+        }
         if others := models - {None, self.model}:
             raise InputError(
                 f"{self.path} holds answers of {listing(others)}. Name another file, or if that is this model, "
@@ -150,22 +152,24 @@ class Answering:
     def run(self, questions: Sequence[ChatQuestion], ask: Ask) -> list[Result[Choice]]:
         """Answer these questions, and save the dialogues that end. Returns a result for each question."""
         dialogues = {q.query_id: self._kept(q) for q in questions}
-        for own in dialogues.values():
-            own += [()] * (self.choices - len(own))
+        for choices in dialogues.values():
+            choices += [()] * (self.choices - len(choices))
         results: dict[str, Result[Choice]] = {q.query_id: Result("cached") for q in questions}
         for turn in range(max((len(q.turns) for q in questions), default=0)):
-            # Dialogues that are alike so far share a request, for as many completions as there are of them.
-            asked = [
-                (question, past, n)
+            # Dialogues that are identical so far share one request, with a completion for each.
+            pending = [
+                (question, history, n)
                 for question in questions
                 if turn < len(question.turns) and not results[question.query_id].error
-                for past, n in Counter(dialogues[question.query_id]).items()
-                if len(past) == turn
+                for history, n in Counter(dialogues[question.query_id]).items()
+                if len(history) == turn
             ]
-            for (question, past, _), result in zip(asked, ask([self._request(*one) for one in asked]), strict=True):
-                own = dialogues[question.query_id]
+            for (question, history, _), result in zip(
+                pending, ask([self._request(*arguments) for arguments in pending]), strict=True
+            ):
+                choices = dialogues[question.query_id]
                 for choice in result.values:
-                    own[own.index(past)] = (*past, self._cleaned(choice))
+                    choices[choices.index(history)] = (*history, self._cleaned(choice))
                 results[question.query_id] = _join_turns(results[question.query_id], result)
         if done := [question for question in questions if not results[question.query_id].error]:
             self._save({q.query_id: fastchat.answer_record(q, self.model, dialogues[q.query_id]) for q in done})
@@ -185,12 +189,12 @@ class Answering:
             return report.results
 
         results: list[Result[Choice]] = []
-        rest = self.todo(questions)
-        while rest:
-            short = any(result.status == "unasked" for result in results)
-            size = len(rest) if short or client.batch else self._affordable(client.account, rest)
-            results += self.run(rest[:size], ask)
-            rest = rest[size:]
+        remaining = self.todo(questions)
+        while remaining:
+            out_of_budget = any(result.status == "unasked" for result in results)
+            size = len(remaining) if out_of_budget or client.batch else self._affordable(client.account, remaining)
+            results += self.run(remaining[:size], ask)
+            remaining = remaining[size:]
         return replace(report, results=results)
 
     def run_here(self, local: LocalModel, questions: Sequence[ChatQuestion]) -> Report[Choice]:
@@ -236,11 +240,11 @@ class Answering:
 
     def _affordable(self, account: Account, questions: Sequence[ChatQuestion]) -> int:
         """How many of the first questions the budget covers to their last turn, and at least one."""
-        most = account.held
-        for taken, question in enumerate(questions):
-            most += sum(account.ceiling(request, request.n) for request in self._foreseen(question))
-            if not account.allows(most):
-                return max(1, taken)
+        max_cost = account.held
+        for affordable, question in enumerate(questions):
+            max_cost += sum(account.ceiling(request, request.n) for request in self._foreseen(question))
+            if not account.allows(max_cost):
+                return max(1, affordable)
         return len(questions)
 
     def _read(self) -> dict[str, fastchat.RecordLine]:
@@ -262,15 +266,15 @@ class Answering:
     def _opening(self, question: ChatQuestion) -> Request:
         return Request(self._messages(question, ()), self.max_tokens, temperature(question))
 
-    def _request(self, question: ChatQuestion, past: tuple[str, ...], n: int) -> Request:
+    def _request(self, question: ChatQuestion, history: tuple[str, ...], n: int) -> Request:
         opening = self._opening(question)
-        return replace(opening, messages=self._messages(question, past), n=n, opening=opening)
+        return replace(opening, messages=self._messages(question, history), n=n, opening=opening)
 
-    def _messages(self, question: ChatQuestion, past: tuple[str, ...]) -> list[Message]:
+    def _messages(self, question: ChatQuestion, history: tuple[str, ...]) -> list[Message]:
         messages: list[Message] = [{"role": "system", "content": self.system_prompt}] if self.system_prompt else []
-        for asked, answer in zip(question.turns, past, strict=False):
-            messages += [{"role": "user", "content": asked}, {"role": "assistant", "content": answer}]
-        messages.append({"role": "user", "content": question.turns[len(past)]})
+        for user_turn, answer in zip(question.turns, history, strict=False):
+            messages += [{"role": "user", "content": user_turn}, {"role": "assistant", "content": answer}]
+        messages.append({"role": "user", "content": question.turns[len(history)]})
         return messages
 
     def _cleaned(self, choice: Choice) -> str:
@@ -280,7 +284,7 @@ class Answering:
 
 
 def _join_turns(before: Result[Choice], result: Result[Choice]) -> Result[Choice]:
-    """A dialogue is as far as its worst request."""
+    """Merge a turn's result into its dialogue's. An error outranks `answered`, which outranks `cached`."""
     return before if before.error or (result.values and before.status == "answered") else result
 
 

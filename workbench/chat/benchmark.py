@@ -60,10 +60,10 @@ class Benchmark:
         >>> load("sample").require(ratings=1, answers=1)
         """
         needs = (ratings, self.ratings, "rating", "judge"), (answers, self.answers, "answer", "answer")
-        for least, found, noun, verb in needs:
-            if found.height < least:
-                has = f"{self.name} has {found.height or 'none'}; `workbench chat {verb}` makes them"
-                raise InputError(f"This needs at least {count(least, noun)}, and {has}.")
+        for minimum, frame, noun, verb in needs:
+            if frame.height < minimum:
+                has = f"{self.name} has {frame.height or 'none'}; `workbench chat {verb}` makes them"
+                raise InputError(f"This needs at least {count(minimum, noun)}, and {has}.")
 
     def __repr__(self) -> str:
         parts = [
@@ -95,9 +95,9 @@ def load(benchmark: StrPath = "sample", *, encoding: str | None = None) -> Bench
         votes = _with_logs(votes, f"{name}-pairs", judgments.VOTE_SCALE)
         ratings, votes = (
             judgments.with_categories(
-                drop_rewritten(one, questions, answers, references), folder / QUESTIONS, questions
+                drop_rewritten(labels, questions, answers, references), folder / QUESTIONS, questions
             )
-            for one in (ratings, votes)
+            for labels in (ratings, votes)
         )
         lengths = answers.select("query_id", "turn", doc_id="system", length=pl.col("answer").str.len_chars().cast(int))
         ratings = ratings.join(lengths, on=["query_id", "turn", "doc_id"], how="left", maintain_order="left")
@@ -107,8 +107,8 @@ def load(benchmark: StrPath = "sample", *, encoding: str | None = None) -> Bench
 
 def read_texts(questions: Path) -> list[pl.DataFrame]:
     """The questions in this file, and the answers and the references beside it."""
-    said = (answer_frame(answer_files(questions.with_name(name))) for name in (ANSWERS, REFERENCES))
-    return [question_frame(read_questions(questions)), *said]
+    answer_frames = (answer_frame(answer_files(questions.with_name(name))) for name in (ANSWERS, REFERENCES))
+    return [question_frame(read_questions(questions)), *answer_frames]
 
 
 def items(benchmark: Benchmark | StrPath, *, pairs: bool = False) -> pl.DataFrame:
@@ -198,32 +198,35 @@ def _pair_up(bench: Benchmark) -> pl.DataFrame:
 
 
 def _shuffle_sides(votes: pl.DataFrame) -> pl.DataFrame:
-    """Sides by a coin that depends on the question and the pair alone, so they are the same at each opening."""
-    turned = [
+    """Order each pair's sides by a hash of the question and the pair, so that they are the same every time."""
+    is_swapped = [
         min(a, b, key=lambda system: hashlib.sha256(repr((query_id, *sorted((a, b)), system)).encode()).digest()) != a
         for query_id, a, b in votes.select("query_id", "system_a", "system_b").iter_rows()
     ]
-    # A hash goes by the sides that its judge saw. Those of a loaded benchmark have been checked.
-    return judgments.swap_sides(votes.drop("text_hash", strict=False), pl.lit(pl.Series(turned, dtype=pl.Boolean)))
+    # A text hash depends on the sides that the judge saw, so drop it. Loading has already checked it.
+    return judgments.swap_sides(votes.drop("text_hash", strict=False), pl.lit(pl.Series(is_swapped, dtype=pl.Boolean)))
 
 
 def with_dialogues(
     keys: pl.DataFrame, questions: pl.DataFrame, answers: pl.DataFrame, references: pl.DataFrame
 ) -> pl.DataFrame:
     """The rows of `keys` whose systems have answered up to their turn, with the texts that `items` describes."""
-    asked = {(query_id, turn): text for query_id, _, turn, text in questions.iter_rows()}
-    said = {row[:3]: row[3] for row in answers.iter_rows() if row[3] != ERROR}
-    right = {row[1:3]: row[3] for row in references.iter_rows()}
+    question_texts = {(query_id, turn): text for query_id, _, turn, text in questions.iter_rows()}
+    answer_texts = {row[:3]: row[3] for row in answers.iter_rows() if row[3] != ERROR}
+    reference_answers = {row[1:3]: row[3] for row in references.iter_rows()}
     sides = {"system_a": "_a", "system_b": "_b"} if "system_a" in keys else {"doc_id": ""}
     rows = []
     for item in keys.iter_rows(named=True):
         query_id = item["query_id"]
         texts = {}
         for turn in range(1, item["turn"] + 1):
-            texts[f"question_{turn}"] = asked.get((query_id, turn))
-            texts |= {f"answer{end}_{turn}": said.get((item[side], query_id, turn)) for side, end in sides.items()}
+            texts[f"question_{turn}"] = question_texts.get((query_id, turn))
+            texts |= {
+                f"answer{suffix}_{turn}": answer_texts.get((item[side], query_id, turn))
+                for side, suffix in sides.items()
+            }
         if None not in texts.values():
-            rows.append(item | texts | {"reference": right.get((query_id, item["turn"]))})
+            rows.append(item | texts | {"reference": reference_answers.get((query_id, item["turn"]))})
     return pl.DataFrame(rows, dict.fromkeys(max(rows, key=len, default=keys.columns), str) | keys.schema)
 
 
@@ -243,7 +246,7 @@ def find_questions(
 
 def labels_at(name: StrPath) -> tuple[list[pl.DataFrame], list[Path]]:
     """The ratings and the votes of the benchmark at a name or path, and its folder. Nothing if there is none."""
-    if not any(_holders(place) for place in places_of(name)):
+    if not any(_find_benchmark_folders(place) for place in places_of(name)):
         return [], []
     bench = load(name)
     return [bench.ratings, bench.votes], [bench.path]
@@ -253,30 +256,30 @@ def find_folder(benchmark: StrPath | None) -> Path:
     """The one folder with a question.jsonl at or under a name or a path. With none given, the project's only one."""
     data = project_root() / DATA
     if benchmark is None:
-        found = _holders(data)
-        found = [folder for folder in found if not folder.is_relative_to(data / "sample")]
-        if len(found) != 1:
-            names = listing(folder.relative_to(data).as_posix() for folder in found)
+        folders = _find_benchmark_folders(data)
+        folders = [folder for folder in folders if not folder.is_relative_to(data / "sample")]
+        if len(folders) != 1:
+            names = listing(folder.relative_to(data).as_posix() for folder in folders)
             raise InputError(
                 f"Name the benchmark with --bench-name. Beside the sample, this project has {names or 'none'}."
             )
-        return found[0]
+        return folders[0]
     for place in places_of(benchmark):
-        if len(found := _holders(place)) > 1:
-            names = listing(folder.relative_to(place).as_posix() for folder in found)
+        if len(folders := _find_benchmark_folders(place)) > 1:
+            names = listing(folder.relative_to(place).as_posix() for folder in folders)
             raise InputError(f"{place} holds several benchmarks: {names}. Name the folder of one.")
-        if found:
-            return found[0].resolve()
+        if folders:
+            return folders[0].resolve()
     raise InputError(
         f"There is no chat benchmark {str(benchmark)!r}: a folder with a {QUESTIONS}, by its path or its name under "
         f"{DATA}/. `workbench fetch pfmt` downloads one."
     )
 
 
-def _holders(folder: Path) -> list[Path]:
+def _find_benchmark_folders(folder: Path) -> list[Path]:
     for depth in ("", "*/", "*/*/"):
-        if found := sorted(path.parent for path in folder.glob(depth + QUESTIONS)):
-            return found
+        if folders := sorted(path.parent for path in folder.glob(depth + QUESTIONS)):
+            return folders
     return []
 
 
@@ -289,7 +292,7 @@ def drop_rewritten(labels: pl.DataFrame, *texts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_logs(labels: pl.DataFrame, name: str, scale: Scale) -> pl.DataFrame:
-    """A log has one scale, so the votes' logs have a folder of their own. Grades on criteria are not among these."""
+    """After a stop, wait briefly for replies that are already paid for. After an interrupt, wait for them all."""
     parts = [labels]
     key = item_key(labels)
     models = judge_names(labels)

@@ -30,21 +30,21 @@ def position_bias(
     votes = as_labels(votes)
     if not {"game_1", "game_2"} <= set(votes.columns) or (votes := votes.drop_nulls(["game_1", "game_2"])).is_empty():
         raise InputError("Position bias needs pairwise judgments that were made in both orders.")
-    one = pl.col("game_1")
-    two = pl.col("game_2")
+    game_1 = pl.col("game_1")
+    game_2 = pl.col("game_2")
     rows = []
-    kinds = {
-        "consistent": one == two,
-        "always_first": (one == A) & (two == B),
-        "always_second": (one == B) & (two == A),
-        "one_tie": (one == TIE) != (two == TIE),
+    outcomes = {
+        "consistent": game_1 == game_2,
+        "always_first": (game_1 == A) & (game_2 == B),
+        "always_second": (game_1 == B) & (game_2 == A),
+        "one_tie": (game_1 == TIE) != (game_2 == TIE),
     }
-    for (judge,), own in votes.group_by("judge", maintain_order=True):
-        amounts = [(one == A).cast(float) + (two == B), (one != TIE).cast(float) + (two != TIE)]
+    for (judge,), judge_votes in votes.group_by("judge", maintain_order=True):
+        amounts = [(game_1 == A).cast(float) + (game_2 == B), (game_1 != TIE).cast(float) + (game_2 != TIE)]
         rows.append(
-            {"judge": judge, "n": own.height}
-            | own.select(**kinds).sum().row(0, named=True)
-            | _estimate("first_rate", own, amounts, ratio, resamples, confidence, seed)
+            {"judge": judge, "n": judge_votes.height}
+            | judge_votes.select(**outcomes).sum().row(0, named=True)
+            | _estimate("first_rate", judge_votes, amounts, ratio, resamples, confidence, seed)
         )
     return pl.DataFrame(rows).fill_nan(None)
 
@@ -62,13 +62,13 @@ def length_bias(
     """
     check_options(resamples, confidence, seed)
     rows = []
-    for (judge, system), own in judged_lengths(ratings).group_by("judge", "doc_id", maintain_order=True):
-        ranks = own.select("query_id", x=pl.col("length").rank(), y=pl.col("grade").rank())
+    for (judge, system), system_ratings in judged_lengths(ratings).group_by("judge", "doc_id", maintain_order=True):
+        ranks = system_ratings.select("query_id", x=pl.col("length").rank(), y=pl.col("grade").rank())
         x = pl.col("x")
         y = pl.col("y")
         amounts = [x * 0 + 1, x, y, x * x, y * y, x * y]
         rows.append(
-            {"judge": judge, "system": system, "n": own.height}
+            {"judge": judge, "system": system, "n": system_ratings.height}
             | _estimate("spearman", ranks, amounts, _correlation, resamples, confidence, seed)
         )
     return pl.DataFrame(rows).fill_nan(None)

@@ -32,9 +32,9 @@ def scores(labels: pl.DataFrame, *, aggregation: str | None = None, population: 
     [('elm', 0.0), ('fir', 1.0)]
     """
     rows = scoring.scores(labels, population=population)
-    usual = "macro" if "category" in rows and "opponent" not in rows else "mean"
+    default = "macro" if "category" in rows and "opponent" not in rows else "mean"
     # FastChat's mean is over judgments, however many a question has.
-    name = {"macro": "macro", "mean": "micro"}[choose(aggregation or usual, ("macro", "mean"), "aggregation")]
+    name = {"macro": "macro", "mean": "micro"}[choose(aggregation or default, ("macro", "mean"), "aggregation")]
     return rows.with_columns(aggregation=pl.lit(name))
 
 
@@ -117,11 +117,11 @@ def leaderboard_of_files(
     if votes.height and not (paired or mode):
         note("These are the single judgments. --mode pairwise-all shows the pairwise ones.")
     if questions is None:
-        above = [[folder / QUESTIONS for folder in path.resolve().parents[:3]] for path in judgments]
-        found = {next(filter(Path.is_file, places), None) for places in above}
-        if len(found) > 1:
+        candidates = [[folder / QUESTIONS for folder in path.resolve().parents[:3]] for path in judgments]
+        question_files = {next(filter(Path.is_file, places), None) for places in candidates}
+        if len(question_files) > 1:
             raise InputError("These judgments lie in different benchmarks. If they are of one, give --questions.")
-        questions = found.pop()
+        questions = question_files.pop()
     if questions is not None:
         labels = drop_rewritten(with_categories(labels, questions), *read_texts(questions))
     elif "category" in groups or aggregation == "macro":

@@ -58,12 +58,14 @@ def radar(board: pl.DataFrame, *, judge: str | None = None) -> go.Figure:
     names = [plain(name) for name in shorten([str(category) for category in categories], 9)]
     lines = {"gridcolor": FAINT, "linecolor": RULE}
     radial = {"range": [0, top], "tickvals": [top * i / 5 for i in range(1, 6)], "tickfont_color": MUTED}
-    between = 90 - 180 / len(categories)
+    axis_angle = 90 - 180 / len(categories)
     return figure.update_layout(
         polar={
             "bgcolor": "white",
             "angularaxis": lines | {"tickvals": angles, "ticktext": names, "rotation": 90, "direction": "clockwise"},
-            "radialaxis": lines | radial | {"angle": between, "tickangle": between, "showline": False, "ticks": ""},
+            "radialaxis": lines
+            | radial
+            | {"angle": axis_angle, "tickangle": axis_angle, "showline": False, "ticks": ""},
         },
         legend={"y": -0.1, "yanchor": "top", "x": 0.5, "xanchor": "center"},
         margin={"l": 70, "r": 70, "t": 30, "b": 30},

@@ -20,18 +20,20 @@ class LocalModel:
         except ImportError:
             raise InputError("--model-path needs transformers: pip install 'judgment-workbench[local]'.") from None
         on_gpu = torch.cuda.is_available() or torch.backends.mps.is_available()
-        placing = {"device_map": "auto", "dtype": "auto"} if on_gpu else {"dtype": torch.float32}
+        device_options = {"device_map": "auto", "dtype": "auto"} if on_gpu else {"dtype": torch.float32}
         try:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(path, revision=revision, padding_side="left")
             if not self.tokenizer.chat_template:
                 raise InputError(f"{path} has no chat template. Use an instruction-tuned model, or give it one.")
-            self.model = transformers.AutoModelForCausalLM.from_pretrained(path, revision=revision, **placing)
+            self.model = transformers.AutoModelForCausalLM.from_pretrained(path, revision=revision, **device_options)
         except InputError:
             raise
         except (OSError, ValueError) as error:
             raise InputError(f"{path} cannot be loaded as a chat model: {' '.join(str(error).split())[:300]}") from None
-        ends = self.model.generation_config.eos_token_id
-        self.ends = sorted({*(ends if isinstance(ends, list) else [ends]), self.tokenizer.eos_token_id} - {None})
+        eos_ids = self.model.generation_config.eos_token_id
+        self.ends = sorted(
+            {*(eos_ids if isinstance(eos_ids, list) else [eos_ids]), self.tokenizer.eos_token_id} - {None}
+        )
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
         self.context = getattr(self.model.config.get_text_config(), "max_position_embeddings", None) or 1 << 30
         self.batch_size = batch_size
@@ -42,15 +44,15 @@ class LocalModel:
         prompts = [self._tokens(request) for request in requests]
         groups: dict[tuple[float, int], list[int]] = defaultdict(list)
         for i, request in enumerate(requests):
-            if (room := min(request.max_tokens, self.context - len(prompts[i]))) > 0:
-                groups[request.temperature or 0.0, room] += [i] * request.n
+            if (max_new_tokens := min(request.max_tokens, self.context - len(prompts[i]))) > 0:
+                groups[request.temperature or 0.0, max_new_tokens] += [i] * request.n
         choices: dict[int, list[Choice]] = defaultdict(list)
-        for (temperature, room), members in groups.items():
+        for (temperature, max_new_tokens), members in groups.items():
             members.sort(key=lambda i: len(prompts[i]))
             for start in range(0, len(members), self.batch_size):
                 batch = members[start : start + self.batch_size]
                 for i, choice in zip(
-                    batch, self._generate([prompts[i] for i in batch], temperature, room), strict=True
+                    batch, self._generate([prompts[i] for i in batch], temperature, max_new_tokens), strict=True
                 ):
                     choices[i].append(choice)
         too_long: Result[Choice] = Result("failed", error=f"the dialogue fills the context of {self.context:,} tokens")
@@ -65,7 +67,7 @@ class LocalModel:
             raise InputError(f"The model's chat template refuses the dialogue: {error}") from None
         return self.tokenizer(text, add_special_tokens=False)["input_ids"]
 
-    def _generate(self, prompts: list[list[int]], temperature: float, most: int) -> list[Choice]:
+    def _generate(self, prompts: list[list[int]], temperature: float, max_new_tokens: int) -> list[Choice]:
         import torch
 
         inputs = self.tokenizer.pad({"input_ids": prompts}, return_tensors="pt").to(self.model.device)
@@ -76,7 +78,7 @@ class LocalModel:
             output = self.model.generate(
                 **inputs,
                 **sampling,
-                max_new_tokens=most,
+                max_new_tokens=max_new_tokens,
                 eos_token_id=self.ends,
                 pad_token_id=self.tokenizer.pad_token_id,
             )

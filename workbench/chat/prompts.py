@@ -11,7 +11,7 @@ from workbench.messages import InputError, listing
 from workbench.reading.validation import Record
 from workbench.saving import StrPath
 
-_WORDS = {
+_PHRASES = {
     "en": {
         "single": (
             "You grade one answer that a chat model gave. Ask whether it is true, whether it does all that the user "
@@ -56,7 +56,7 @@ _WORDS = {
         ),
     },
 }
-LANGUAGES = tuple(_WORDS)
+LANGUAGES = tuple(_PHRASES)
 
 # The prompts ask for 1 to 10, but judges also give 0 and halves, which the original scripts accept.
 RATING = Scale(tuple(half / 2 for half in range(21)))
@@ -70,7 +70,7 @@ def prompt_name(paired: bool, reference: bool, later: bool) -> str:
     return f"{stem}-{version}-multi-turn" if later else f"{stem}-{version}"
 
 
-class _Written(Record):
+class _StoredPrompt(Record):
     name: str
     system_prompt: str = ""
     prompt_template: str
@@ -81,35 +81,37 @@ def read_prompts(path: StrPath) -> dict[str, Prompt]:
     prompts = {}
     known = built_in("en")
     for line in read_lines(path):
-        written = line.read(_Written)
-        if usual := known.get(written.name):
-            fault = f"{line.place}: {written.name} can use {listing(usual.slots, 12)}, and needs an answer"
+        stored = line.read(_StoredPrompt)
+        if default := known.get(stored.name):
+            fault = f"{line.place}: {stored.name} can use {listing(default.slots, 12)}, and needs an answer"
             try:
-                shown = written.prompt_template.format_map({name: f"\0{name}" for name in usual.slots})
+                rendered = stored.prompt_template.format_map({name: f"\0{name}" for name in default.slots})
             except (AttributeError, LookupError, ValueError) as error:
                 raise InputError(f"{fault}, but has {error}. Write a brace that is text as {{{{ or }}}}.") from None
-            if "\0answer" not in shown:
+            if "\0answer" not in rendered:
                 raise InputError(f"{fault}.")
-            system = [{"role": "system", "content": escape_braces(written.system_prompt)}]
-            prompts[written.name] = replace(
-                usual, opening=system if written.system_prompt else [], last=written.prompt_template
+            system = [{"role": "system", "content": escape_braces(stored.system_prompt)}]
+            prompts[stored.name] = replace(
+                default, opening=system if stored.system_prompt else [], last=stored.prompt_template
             )
     return prompts
 
 
 def built_in(language: str) -> dict[str, Prompt]:
     """All eight prompts, under FastChat's names."""
-    return {prompt_name(*kind): _make_prompt(_WORDS[language], *kind) for kind in product((False, True), repeat=3)}
+    return {prompt_name(*kind): _make_prompt(_PHRASES[language], *kind) for kind in product((False, True), repeat=3)}
 
 
 def _make_prompt(words: dict[str, str], paired: bool, reference: bool, later: bool) -> Prompt:
     kind = "pair" if paired else "single"
     tags: dict[str, str] = {}
     parts = [kind, *["later"] * later, *["checked"] * reference, "quoted", f"{kind}_end"]
-    for turn, end in enumerate(["_1", "_2"] if later else [""], 1):
-        tags |= {name + end: name + end for name in ["question", *(["answer_a", "answer_b"] if paired else ["answer"])]}
+    for turn, suffix in enumerate(["_1", "_2"] if later else [""], 1):
+        tags |= {
+            name + suffix: name + suffix for name in ["question", *(["answer_a", "answer_b"] if paired else ["answer"])]
+        }
         if reference:
-            tags[f"reference{end}"] = f"ref_answer_{turn}"
+            tags[f"reference{suffix}"] = f"ref_answer_{turn}"
     return Prompt(
         [{"role": "system", "content": "\n".join(words[part] for part in parts)}],
         "\n\n".join(f"<{tag}>\n{{{slot}}}\n</{tag}>" for tag, slot in tags.items()),

@@ -44,7 +44,7 @@ _LeaveOut = Annotated[
     list[str] | None,
     typer.Option(metavar="COLUMN=VALUE", help="Leave out the rows of labels that have this value. Repeatable."),
 ]
-_READ_NOTHING = ("lab", "init", "fetch")
+_WITHOUT_INPUT_FILES = ("lab", "init", "fetch")
 COMMANDS = {name: (summary, f"workbench.cli.commands.{function}") for name, (summary, function) in _CORE.items()}
 COMMANDS |= benchmarks.registered("COMMANDS")
 
@@ -69,7 +69,7 @@ def _with_reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
         parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
     reading.__name__ = command.__name__
     reading.__doc__ = command.__doc__
-    reading.__annotations__ = {one.name: one.annotation for one in parameters}
+    reading.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     reading.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     return reading
 
@@ -90,7 +90,9 @@ def build_app(chosen: str | None) -> typer.Typer:
                 subcommand.callback = _with_reading_options(subcommand.callback) if subcommand.callback else None
             app.add_typer(command, name=name)
         else:
-            app.command(name, short_help=summary)(command if name in _READ_NOTHING else _with_reading_options(command))
+            app.command(name, short_help=summary)(
+                command if name in _WITHOUT_INPUT_FILES else _with_reading_options(command)
+            )
     return app
 
 
@@ -98,7 +100,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. Notes go to stderr, and bad input exits 2 with its message."""
     # Imports make many objects and no garbage, and idle BLAS threads spin on the cores that polars needs.
     gc.set_threshold(300_000)
-    atexit.register(gc.freeze)  # The search for garbage at exit takes longer than many a command.
+    atexit.register(gc.freeze)  # Garbage collection at exit takes longer than many commands do.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

@@ -47,8 +47,8 @@ def with_flags(**flags: tuple[Any, Any]) -> Callable[[Callable[..., pl.DataFrame
             rows = function(price=price and price.split(","), parameters=parse_parameters(parameters), **options)
             if options.get("dry_run"):
                 _print_plan(rows, format)
-            elif lacking := set(rows["status"]) - {"answered", "cached"}:
-                raise typer.Exit(WAITING if "pending" in lacking else INCOMPLETE)
+            elif unfinished := set(rows["status"]) - {"answered", "cached"}:
+                raise typer.Exit(WAITING if "pending" in unfinished else INCOMPLETE)
 
         return with_options(**flags | _CLIENT | flags)(command)
 

@@ -72,13 +72,13 @@ def named_columns(flags: list[str] | None) -> dict[str, list[str]]:
     >>> named_columns(["grade=ann", "grade=bo"])
     {'grade': ['ann', 'bo']}
     """
-    found: dict[str, list[str]] = {}
+    columns: dict[str, list[str]] = {}
     for flag in flags or []:
         name, equals, value = flag.partition("=")
         if not equals:
             raise InputError(f"Write ROLE=NAME or COLUMN=VALUE, as in grade=final, and not {flag!r}.")
-        found.setdefault(name.strip(), []).append(value)
-    return found
+        columns.setdefault(name.strip(), []).append(value)
+    return columns
 
 
 def with_options(**flags: tuple[Any, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -167,11 +167,11 @@ def as_declared(paths: list[Path]) -> list[Any]:
 
 
 def _open_as_declared(file: Path) -> Any:
-    if found := _settings_of(file):
-        shown, settings = found
+    if declared := _settings_of(file):
+        relative_path, settings = declared
         if settings.columns or settings.leave_out or settings.files or settings.encoding:
-            with settings.reading(shown):
-                return open_table(file, settings.of_file("columns", shown))
+            with settings.reading(relative_path):
+                return open_table(file, settings.of_file("columns", relative_path))
     return file
 
 
@@ -184,5 +184,5 @@ def runs_and_labels(
     duplicates: Rule,
 ) -> tuple[Any, pl.DataFrame]:
     """The runs, or None if there are none, and the labels."""
-    ranked = read_runs(as_declared(runs), columns=named_columns(run_column), duplicates=duplicates) if runs else None
-    return ranked, labels_from([qrels], column, scale, duplicates, topics=lambda: ranked)
+    run_frame = read_runs(as_declared(runs), columns=named_columns(run_column), duplicates=duplicates) if runs else None
+    return run_frame, labels_from([qrels], column, scale, duplicates, topics=lambda: run_frame)

@@ -26,17 +26,17 @@ def print_table(frame: pl.DataFrame, format: FormatName, brief: Sequence[str] | 
     elif format == "tsv":
         text = sheet_text(frame, "\t")
     else:
-        shown = plain_table(
+        table = plain_table(
             frame.select(name for name in [*brief, "imputed_from"] if name in frame) if brief else frame
         )
-        text = shown.latex() if format == "latex" else f"{shown}\n"
+        text = table.latex() if format == "latex" else f"{table}\n"
     sys.stdout.write(text)
 
 
 def protect_inputs(output: Path, inputs: Iterable[Path]) -> None:
     """An output never takes the place of a file in `inputs`. Nor of an annotation log, which holds for all saving."""
     if (target := output.expanduser()).is_file():
-        files = (file for one in inputs if one.expanduser().exists() for file in data_files(one))
+        files = (file for path in inputs if path.expanduser().exists() for file in data_files(path))
         if any(map(target.samefile, files)):
             raise InputError(f"{target} is an input or an annotation log. Write to another file.")
     check_output(output)

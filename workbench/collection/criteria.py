@@ -25,10 +25,10 @@ def choose_rubric(
         raise InputError("Each criterion has a scale of its own, so give either criteria or a scale.")
     if rubric := as_rubric(collection.criteria if collection and criteria is None and not scale else criteria or {}):
         return rubric
-    own = collection and collection.scale
-    chosen = Scale.parse(scale or usual or own or "0-3")
-    if collection and str(chosen) == str(own or chosen):
-        return {NO_CRITERION: Criterion(own or chosen, relevant_from=collection.relevant_from)}
+    declared = collection and collection.scale
+    chosen = Scale.parse(scale or usual or declared or "0-3")
+    if collection and str(chosen) == str(declared or chosen):
+        return {NO_CRITERION: Criterion(declared or chosen, relevant_from=collection.relevant_from)}
     return {NO_CRITERION: Criterion(chosen)}
 
 
@@ -41,10 +41,14 @@ def split_by_criterion(collection: Collection) -> dict[str, Collection]:
         labels = labels.drop("criterion")
         rubric = {name: collection.criteria[name]} if name in collection.criteria else {}
         # The rubric's scale has names, which the frame's short form lacks.
-        named = rubric[name].scale if rubric else collection.scale
-        scales = {judge: named if str(own) == str(named) else own for judge, own in judge_scales(labels).items() if own}
+        named_scale = rubric[name].scale if rubric else collection.scale
+        scales = {
+            judge: named_scale if str(scale) == str(named_scale) else scale
+            for judge, scale in judge_scales(labels).items()
+            if scale
+        }
         people = [judge for judge in judge_names(labels) if judge in collection.people]
         parts[name] = replace_fields(
-            collection, labels=labels, scale=named, scales=scales, people=people, criteria=rubric
+            collection, labels=labels, scale=named_scale, scales=scales, people=people, criteria=rubric
         )
     return parts

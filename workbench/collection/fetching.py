@@ -26,10 +26,10 @@ Entry = dict[str, str]
 
 def collections() -> dict[str, tuple[Path, str]]:
     """Each public collection's list of files, and the function that opens it."""
-    found = {path.stem: (path, "wb.load") for path in CATALOGUE.glob("*.tsv")}
+    catalogues = {path.stem: (path, "wb.load") for path in CATALOGUE.glob("*.tsv")}
     for name, (package, loader) in registered("COLLECTIONS").items():
-        found[name] = (Path(resolve(package).__file__).parent / "catalogue" / f"{name}.tsv", loader)
-    return dict(sorted(found.items()))
+        catalogues[name] = (Path(resolve(package).__file__).parent / "catalogue" / f"{name}.tsv", loader)
+    return dict(sorted(catalogues.items()))
 
 
 def fetch(name: str, project: StrPath | None = None) -> list[Path]:

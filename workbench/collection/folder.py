@@ -43,7 +43,7 @@ class Deferred:
     def covering(self, ids: pl.Series, likely: Iterable[pl.Series]) -> pl.DataFrame:
         """Rows that take in `ids`. Reading is slow, so it also keeps those that are `likely` to be asked for."""
         if self.kept is None or not (self.is_whole or self._kept_ids.issuperset(ids)):
-            wanted = self._kept_ids.union(ids, *(own.unique() for own in likely))
+            wanted = self._kept_ids.union(ids, *(likely_ids.unique() for likely_ids in likely))
             self.kept = self.read(pl.Series(list(wanted), dtype=pl.String))
             self._kept_ids = wanted
         return self.kept
@@ -76,16 +76,16 @@ def _ask_kind(table: Table, question: str, *kinds: str) -> InputError:
 def labels_or_runs(table: Table) -> str:
     """What a table of numbers holds. The user's word or our folders tell; else the header; else we ask."""
     folders = Path(table.source).parts[:-1]
-    given = table.columns.keys()
-    if given & {"score", "rank"} or ("runs" in folders and "grade" not in given):
+    declared_roles = table.columns.keys()
+    if declared_roles & {"score", "rank"} or ("runs" in folders and "grade" not in declared_roles):
         return "runs"
-    if "grade" in given or {"llm", *PEOPLE_FOLDERS}.intersection(folders) or " ".join(table.header) == _BEIR:
+    if "grade" in declared_roles or {"llm", *PEOPLE_FOLDERS}.intersection(folders) or " ".join(table.header) == _BEIR:
         return "labels"
     if not table.fixed:
         scores = score_columns(table)
-        free = free_columns(table)
-        is_graded = {*named_like_grades(free)} - {*scores} or table.has("reasoning") or table.named("judge")
-        if is_graded or not table.has("doc_id") or ({*free} - {*scores} and not scores):
+        unclaimed = free_columns(table)
+        is_graded = {*named_like_grades(unclaimed)} - {*scores} or table.has("reasoning") or table.named("judge")
+        if is_graded or not table.has("doc_id") or ({*unclaimed} - {*scores} and not scores):
             return "labels"
         if table.has("rank") or (table.has("system") and not table.has("judge")):
             return "runs"
@@ -125,15 +125,15 @@ class Folder:
         self._deferred: set[str] = set()
         """The files of which only the first rows have been read."""
         pairs = pl.DataFrame(schema=dict.fromkeys(PAIR, str))
-        for shown in paths:
-            with self._reading(shown):
-                if not self._defer(shown, pairs):
-                    table = self._open(shown)
+        for relative_path in paths:
+            with self._reading(relative_path):
+                if not self._defer(relative_path, pairs):
+                    table = self._open(relative_path)
                     self._keep(table, self._kind(table))
         self.runs, self.passages = Deferred(self._read_runs), Deferred(self._read_passages)
         labels = name_judges(self._read("labels", lambda table: label_rows(table, settings.scales)))
-        known = [rows for _, rows in labels] or [self.runs.whole()]
-        pairs = pl.concat([pairs, *(rows.select("query_id", "^doc_id$") for rows in known)], how="diagonal")
+        frames_with_ids = [rows for _, rows in labels] or [self.runs.whole()]
+        pairs = pl.concat([pairs, *(rows.select("query_id", "^doc_id$") for rows in frames_with_ids)], how="diagonal")
         for table in self._tables.pop("texts", []):
             with self._reading(table.source):
                 self._keep(table, text_kind(table, pairs))
@@ -151,7 +151,9 @@ class Folder:
         with settings.reading(ANNOTATIONS):
             scales = settings.scales
             rule = settings.duplicates
-            self.labels = self._combine(labels, lambda found: combine(found, scales, rule, find_topics, topics))
+            self.labels = self._combine(
+                labels, lambda table_rows: combine(table_rows, scales, rule, find_topics, topics)
+            )
         self.queries = self._with_labels_texts(_respell_topics(topics, set(pairs["query_id"].unique().drop_nulls())))
         del self._tables["labels"]
         for kind, deferred in (("runs", self.runs), ("passages", self.passages)):
@@ -159,20 +161,23 @@ class Folder:
                 deferred.whole()
 
     @contextmanager
-    def _reading(self, shown: str) -> Iterator[None]:
+    def _reading(self, relative_path: str) -> Iterator[None]:
         try:
-            with self._settings.reading(shown, self._encoding):
+            with self._settings.reading(relative_path, self._encoding):
                 yield
         except InputError as error:
-            self._leave_out(shown, error)
+            self._leave_out(relative_path, error)
 
-    def _leave_out(self, shown: str, error: InputError) -> None:
-        message = str(error).replace(str(self._paths[shown]), shown)
+    def _leave_out(self, relative_path: str, error: InputError) -> None:
+        message = str(error).replace(str(self._paths[relative_path]), relative_path)
         note(f"Left out {message}")
-        self._outcomes[shown] = ("left out", None, None, message.removeprefix(shown).lstrip(":, "))
+        self._outcomes[relative_path] = ("left out", None, None, message.removeprefix(relative_path).lstrip(":, "))
 
-    def _open(self, shown: str) -> Table:
-        return replace(open_table(self._paths[shown], self._settings.of_file("columns", shown)), source=shown)
+    def _open(self, relative_path: str) -> Table:
+        return replace(
+            open_table(self._paths[relative_path], self._settings.of_file("columns", relative_path)),
+            source=relative_path,
+        )
 
     def _kind(self, table: Table) -> str:
         if kind := self._settings.of_file("files", table.source).get("kind", table.kind):
@@ -186,44 +191,47 @@ class Folder:
         size = (None, "read when first needed") if table.source in self._deferred else (table.cells.height, None)
         self._outcomes[table.source] = (kind, table.format, *size)
 
-    def _defer(self, shown: str, no_pairs: pl.DataFrame) -> bool:
-        """Put off a file whose first rows show it to hold runs or passages."""
+    def _defer(self, relative_path: str, no_pairs: pl.DataFrame) -> bool:
+        """Postpone reading a large file whose first rows show that it holds runs or passages."""
         with suppress(streaming.StartOver, InputError):
-            if streaming.is_larger(self._paths[shown], streaming.HEAD_BYTES):
-                first = streaming.first_rows(self._paths[shown], self._settings.of_file("columns", shown))
-                first.source = shown
+            if streaming.is_larger(self._paths[relative_path], streaming.HEAD_BYTES):
+                first = streaming.first_rows(
+                    self._paths[relative_path], self._settings.of_file("columns", relative_path)
+                )
+                first.source = relative_path
                 kind = self._kind(first)
                 if (kind := text_kind(first, no_pairs) if kind == "texts" else kind) in {"runs", "passages"}:
-                    self._deferred.add(shown)
+                    self._deferred.add(relative_path)
                     self._keep(first, kind)
-        return shown in self._deferred
+        return relative_path in self._deferred
 
     def _read(self, kind: str, rows_of: Callable[[Table], pl.DataFrame]) -> TableRows:
-        found = []
+        table_rows = []
         for table in self._tables[kind]:
             with self._reading(table.source):
-                found.append((table, rows_of(table)))
-        return found
+                table_rows.append((table, rows_of(table)))
+        return table_rows
 
     def _whole(self, table: Table) -> Table:
         return self._open(table.source) if table.source in self._deferred else table
 
-    def _combine(self, found: TableRows, stack: Callable[[TableRows], pl.DataFrame]) -> pl.DataFrame:
-        """Stack the files' rows, less those of any file that cannot be. Every reader's message opens with its file."""
+    def _combine(self, table_rows: TableRows, stack: Callable[[TableRows], pl.DataFrame]) -> pl.DataFrame:
+        """Stack the rows of the files, leaving out any file that raises. A reader's message starts with its file."""
         try:
             with held_notes(InputError):
-                return stack(found)
+                return stack(table_rows)
         except InputError as error:
-            for table, _ in found:
+            for table, _ in table_rows:
                 if str(error).startswith((f"{table.source}:", f"{table.source},")):
                     self._leave_out(table.source, error)
-                    return self._combine([one for one in found if one[0] is not table], stack)
+                    return self._combine([entry for entry in table_rows if entry[0] is not table], stack)
             raise
 
     def _read_runs(self, _: object) -> pl.DataFrame:
-        found = self._read("runs", lambda table: ranked_rows(self._whole(table), self._settings.duplicates))
+        table_rows = self._read("runs", lambda table: ranked_rows(self._whole(table), self._settings.duplicates))
         return self._combine(
-            found, lambda own: combine_runs([(Path(table.source), rows) for table, rows in own]).select(*RUNS)
+            table_rows,
+            lambda usable: combine_runs([(Path(table.source), rows) for table, rows in usable]).select(*RUNS),
         )
 
     def _read_passages(self, wanted: pl.Series | None) -> pl.DataFrame:
@@ -238,30 +246,34 @@ class Folder:
                     return pl.concat(rows.filter(is_wanted) for rows in batches)
             return text_rows(self._whole(table), "passages").filter(is_wanted)
 
-        found = (rows for _, rows in self._read("passages", read))
-        return self._with_labels_texts(pl.concat([PASSAGES.to_frame(), *found]))
+        frames = (rows for _, rows in self._read("passages", read))
+        return self._with_labels_texts(pl.concat([PASSAGES.to_frame(), *frames]))
 
     def _with_labels_texts(self, texts: pl.DataFrame) -> pl.DataFrame:
-        """Queries or passages, each once, with those that only the labels have."""
+        """Add the queries or passages that only the label files have, and keep each id once."""
         key, name = texts.columns[:2]
-        both = pl.concat([texts, self.labels.select(key, name)], how="diagonal") if name in self.labels else texts
-        return both.drop_nulls([key, name]).unique(key, keep="first", maintain_order=True)
+        combined = pl.concat([texts, self.labels.select(key, name)], how="diagonal") if name in self.labels else texts
+        return combined.drop_nulls([key, name]).unique(key, keep="first", maintain_order=True)
 
     def files(self) -> pl.DataFrame:
         judges = dict(self.labels.group_by("source").agg(pl.col("judge").unique(maintain_order=True)).rows())
         rows = [
-            (shown, *outcome, f"judges: {listing(judges[shown])}" if shown in judges else why)
-            for shown, (*outcome, why) in self._outcomes.items()
+            (
+                relative_path,
+                *outcome,
+                f"judges: {listing(judges[relative_path])}" if relative_path in judges else detail,
+            )
+            for relative_path, (*outcome, detail) in self._outcomes.items()
         ]
         return pl.DataFrame(rows, FILES, orient="row")
 
 
-def _stack_items(found: TableRows) -> pl.DataFrame:
+def _stack_items(table_rows: TableRows) -> pl.DataFrame:
     items = NO_ITEMS
-    for table, rows in found:
-        both = pl.concat([items, rows], how="diagonal_relaxed")
-        items = both.unique(item_key(both), keep="first", maintain_order=True)
-        if items.height < both.n_unique():
+    for table, rows in table_rows:
+        combined = pl.concat([items, rows], how="diagonal_relaxed")
+        items = combined.unique(item_key(combined), keep="first", maintain_order=True)
+        if items.height < combined.n_unique():
             raise table.error("another table has other texts under these ids. Add a system column.")
     return items
 
@@ -270,14 +282,14 @@ def _questions(items: TableRows) -> Iterator[pl.DataFrame]:
     """The questions of the items, where an id has just one."""
     for table, rows in items:
         for name in table.candidates("query")[:1]:
-            asked = rows.select("query_id", query=name).drop_nulls().unique(maintain_order=True)
-            if asked.schema == QUERIES:
-                yield asked.filter(pl.col("query_id").is_unique())
+            questions = rows.select("query_id", query=name).drop_nulls().unique(maintain_order=True)
+            if questions.schema == QUERIES:
+                yield questions.filter(pl.col("query_id").is_unique())
 
 
 def _respell_topics(queries: pl.DataFrame, used: set[str]) -> pl.DataFrame:
     """TREC's early topics are numbered 051 where their qrels say 51. Such a topic goes by the id that is in use."""
     known = set(queries["query_id"])
-    lacking = {topic.lstrip("0"): topic for topic in used - known}
-    spellings = {topic: lacking.get(topic.lstrip("0"), topic) for topic in known - used}
+    without_text = {topic.lstrip("0"): topic for topic in used - known}
+    spellings = {topic: without_text.get(topic.lstrip("0"), topic) for topic in known - used}
     return queries.with_columns(pl.col("query_id").replace(spellings))

@@ -87,7 +87,7 @@ class Collection:
     @property
     def llms(self) -> list[str]:
         """The judges who are not people. The reference comes first, then those with most labels, then whole grades."""
-        # The one judge who is no known LLM, beside some who are, is taken for their reference and no LLM.
+        # If exactly one judge is unidentified and others are known LLMs, it is their reference and not an LLM.
         is_sole = list(self.unidentified) == [self.reference] and len(self.judges) > len(self.people) + 1
         models = self.labels.filter(~pl.col("judge").is_in([*self.people, *(self.unidentified if is_sole else ())]))
         sizes = models.group_by("judge", maintain_order=True).agg(pl.len(), whole=(pl.col("grade") % 1 == 0).all())
@@ -104,15 +104,15 @@ class Collection:
 
         >>> sample.require(runs=2, llms=1, named=["author-model"])
         """
-        found = {
+        requirements = {
             "run": (runs, self.systems if runs else []),
             "LLM judge": (llms, self.llms),
             "judge": (judges, self.judges),
         }
-        for noun, (least, names) in found.items():
-            if len(names) < least:
+        for noun, (minimum, names) in requirements.items():
+            if len(names) < minimum:
                 raise InputError(
-                    f"This needs at least {count(least, noun)}, and {self.name} has {len(names) or 'none'}."
+                    f"This needs at least {count(minimum, noun)}, and {self.name} has {len(names) or 'none'}."
                 )
         for name in named:
             if name and name not in self.judges:
@@ -139,7 +139,8 @@ class Collection:
     def choose_judge(self, named: str | None = None, *, against: str | None = None) -> str:
         """The judge that is `named`, else the one best set beside the reference, or beside `against`.
 
-        That is one who differs from it, if possible an LLM on its scale, and who shares most items with it.
+        It prefers a judge who differs from the reference, then an LLM, then one on the same scale, then the one who
+        shares the most items with it.
 
         >>> sample.choose_judge()
         'sim-llm-generous'
@@ -147,23 +148,23 @@ class Collection:
         self.require(judges=2, named=[named, against])
         if named == (reference := self.choose_reference(against)):
             raise InputError(f"{named} is the reference. Name another judge to set beside it.")
-        own = self.labels.filter(judge=reference)
+        reference_labels = self.labels.filter(judge=reference)
         judge = pl.col("judge")
-        both = self.labels.filter(judge == named if named else judge != reference)
-        both = both.join(own, on=label_key(own), nulls_equal=True, maintain_order="left")
-        if both.is_empty():
+        paired = self.labels.filter(judge == named if named else judge != reference)
+        paired = paired.join(reference_labels, on=label_key(reference_labels), nulls_equal=True, maintain_order="left")
+        if paired.is_empty():
             raise InputError(
                 f"{named or 'No other judge'} labelled {'none' if named else 'any'} of the items of {reference}."
             )
         scales = common_scales(self.labels)
-        merits = both.group_by("judge", maintain_order=True).agg(
+        preference_keys = paired.group_by("judge", maintain_order=True).agg(
             differs=(pl.col("grade") != pl.col("grade_right")).any(),
             is_llm=judge.first().is_in(self.llms),
             on_scale=judge.first().replace_strict(scales) == scales[reference],
             shared=pl.len(),
             is_whole=(pl.col("grade") % 1 == 0).all(),
         )
-        return merits.sort(pl.exclude("judge"), descending=True, maintain_order=True)["judge"][0]
+        return preference_keys.sort(pl.exclude("judge"), descending=True, maintain_order=True)["judge"][0]
 
     def without_copies(self) -> "Collection":
         """This collection, less any judge that only repeats another, such as a subset of the reference's labels.
@@ -232,16 +233,22 @@ def load(
     annotations = project_root() / ANNOTATIONS / folder.name
     paths = _find_files(folder, annotations)
     settings = read_settings(folder)
-    given = {"scale": Scale.parse(scale) if scale else settings.scale, "duplicates": duplicates or settings.duplicates}
-    settings = settings.model_copy(update=given)
+    overrides = {
+        "scale": Scale.parse(scale) if scale else settings.scale,
+        "duplicates": duplicates or settings.duplicates,
+    }
+    settings = settings.model_copy(update=overrides)
     with other_encoding(encoding):
-        found = Folder({shown: path for shown, path in paths.items() if not settings.ignores(shown)}, settings)
-    files = found.files()
+        contents = Folder(
+            {relative_path: path for relative_path, path in paths.items() if not settings.ignores(relative_path)},
+            settings,
+        )
+    files = contents.files()
     scales = settings.scales
     if (files["kind"] == "left out").all():
         raise InputError(f"{folder}: found no labels, runs or texts.")
-    rows = drop_outdated(found.labels, found.items)
-    if outdated := found.labels.height - rows.height:
+    rows = drop_outdated(contents.labels, contents.items)
+    if outdated := contents.labels.height - rows.height:
         note(f"Left out {count(outdated, 'label')} of items whose texts have changed since. They need grading again.")
     labels = as_label_frame(rows)
     judges = judge_names(labels)
@@ -255,52 +262,56 @@ def load(
     is_person = is_logged | source.str.contains(f"(^|/)({'|'.join(PEOPLE_FOLDERS)})/") | judge.is_in(settings.people)
     sources = rows.unique(["judge", "source"], maintain_order=True).filter(~judge.is_in(settings.llms))
     people = judge_names(sources.filter(is_person))
-    others = judge_names(sources.filter(~source.str.contains("(^|/)llm/"), ~judge.is_in(people)))
-    reference = settings.reference if settings.reference in judges else _default_reference(labels, people, others)
-    plain = labels.filter(pl.col("criterion").is_null()) if "criterion" in labels else labels
+    unidentified = judge_names(sources.filter(~source.str.contains("(^|/)llm/"), ~judge.is_in(people)))
+    reference = settings.reference if settings.reference in judges else _default_reference(labels, people, unidentified)
+    without_criterion = labels.filter(pl.col("criterion").is_null()) if "criterion" in labels else labels
     loaded = Collection(
         name=folder.name,
         path=folder,
         labels=labels,
-        runs=found.runs,
-        queries=found.queries,
-        passages=found.passages,
-        items=found.items,
-        preferences=found.preferences,
+        runs=contents.runs,
+        queries=contents.queries,
+        passages=contents.passages,
+        items=contents.items,
+        preferences=contents.preferences,
         files=files,
         reference=reference,
         people=people,
         scale=settings.scale,
         # The declared scale has names, which the frame's short form lacks.
-        scales={j: scales.scale_of(j, "", str(own)) or own for j, own in judge_scales(plain).items() if own},
+        scales={
+            j: scales.scale_of(j, "", str(label_scale)) or label_scale
+            for j, label_scale in judge_scales(without_criterion).items()
+            if label_scale
+        },
         criteria=scales.criteria,
         relevant_from=settings.relevant_from,
         description=settings.description,
         guidelines=settings.guidelines,
         annotations=annotations,
         _paths=paths,
-        unidentified=others,
+        unidentified=unidentified,
     )
     _note_stray_logs(loaded, rows.filter(is_logged), rows.filter(~is_logged))
     return loaded
 
 
 def _find_files(folder: Path, annotations: Path) -> dict[str, Path]:
-    """Each file by the name that it is shown under.
+    """Each file by its relative path, as shown to the user.
 
-    A folder under some project's data/ brings that project's annotations. Ours may add logs to any folder.
+    A folder under any project's data/ includes that project's annotations. The current project's logs are added too.
     """
     paths = {file.relative_to(folder).as_posix(): file for file in data_files(folder)} if folder.is_dir() else {}
-    own = folder.parent.parent / ANNOTATIONS / folder.name if folder.parent.name == DATA else None
-    for source in filter(None, (own, annotations)):
+    sibling_annotations = folder.parent.parent / ANNOTATIONS / folder.name if folder.parent.name == DATA else None
+    for source in filter(None, (sibling_annotations, annotations)):
         for file in data_files(source) if source.is_dir() and not source.is_relative_to(folder) else []:
-            if source == own or file.suffix == ".jsonl":
+            if source == sibling_annotations or file.suffix == ".jsonl":
                 paths[file.relative_to(source.parent.parent).as_posix()] = file
     return paths
 
 
 def _default_reference(labels: pl.DataFrame, people: list[str], others: list[str]) -> str | None:
-    """A person whom no other candidate outnumbers, or the only candidate. `others` could be people or LLMs."""
+    """The candidate with the most labels if that is a person, or the only candidate. `others` are unidentified."""
     sizes = dict(labels["judge"].value_counts().rows())
     candidates = people + others or list(sizes)
     largest = max(candidates, key=sizes.__getitem__, default=None)
@@ -308,7 +319,7 @@ def _default_reference(labels: pl.DataFrame, people: list[str], others: list[str
 
 
 def _note_stray_logs(collection: Collection, logged: pl.DataFrame, others: pl.DataFrame) -> None:
-    """Logs go by the folder's name, which another folder may have too. The runs are read only to rule that out."""
+    """Warn of logs that may belong to another folder of the same name. The runs are read only to rule that out."""
     for (source,), log in logged.drop_nulls("doc_id").group_by("source", maintain_order=True):
         is_shared = pl.col("doc_id").is_in(log["doc_id"].implode())
         if others.height and others.filter(is_shared).is_empty() and collection.runs.filter(is_shared).is_empty():
@@ -350,7 +361,7 @@ def collect_items(name: str, items: pl.DataFrame, labels: pl.DataFrame, scale: S
 def passages_for(collection: Collection, ids: pl.Series) -> pl.DataFrame:
     """Passages that take in these ids. Of a large file, only those and the labelled or retrieved ones are kept."""
     frames = collection.labels, collection._runs.kept
-    return collection._passages.covering(ids, (own["doc_id"] for own in frames if own is not None))
+    return collection._passages.covering(ids, (frame["doc_id"] for frame in frames if frame is not None))
 
 
 def with_texts(collection: Collection, items: pl.DataFrame, names: Sequence[str] | None = None) -> pl.DataFrame:
@@ -361,17 +372,17 @@ def with_texts(collection: Collection, items: pl.DataFrame, names: Sequence[str]
     that both have, so that a part gets the texts of its answer.
     """
     items = with_item_key(items)
-    own = collection.items
-    key = item_key(own)
+    collection_items = collection.items
+    key = item_key(collection_items)
     # Questions, answers and parts may stand in one frame, each with as much of the key as it needs.
-    levels = [part for _, part in own.group_by(pl.col(key).is_null(), maintain_order=True)]
-    for name in ["query", "passage", *own.drop(key).columns] if names is None else names:
+    levels = [part for _, part in collection_items.group_by(pl.col(key).is_null(), maintain_order=True)]
+    for name in ["query", "passage", *collection_items.drop(key).columns] if names is None else names:
         has_passages = name == "passage" and "doc_id" in items
         for texts in [*levels, passages_for(collection, items["doc_id"]) if has_passages else collection.queries]:
             on = [column for column in item_key(texts) if column in items and texts[column].count()]
             if on and name in texts:
-                found = texts.select(*on, _found=name).drop_nulls().unique().filter(pl.struct(on).is_unique())
-                items = items.join(found, on=on, how="left", maintain_order="left")
+                lookup = texts.select(*on, _found=name).drop_nulls().unique().filter(pl.struct(on).is_unique())
+                items = items.join(lookup, on=on, how="left", maintain_order="left")
                 items = items.with_columns(pl.coalesce(*{name} & {*items.columns}, "_found").alias(name)).drop("_found")
         if name not in items:
             items = items.with_columns(NO_TEXT.alias(name))

@@ -77,9 +77,12 @@ class Settings(_Grades):
         return Scales(
             self.scale,
             self.relevant_from,
-            {name: own.scale for name, own in self.judges.items() if own.scale},
-            {name: own.relevant_from for name, own in self.judges.items() if own.relevant_from is not None},
-            {name: Criterion(own.scale, own.guidelines, own.relevant_from) for name, own in self.criteria.items()},
+            {name: section.scale for name, section in self.judges.items() if section.scale},
+            {name: section.relevant_from for name, section in self.judges.items() if section.relevant_from is not None},
+            {
+                name: Criterion(section.scale, section.guidelines, section.relevant_from)
+                for name, section in self.criteria.items()
+            },
         )
 
     def ignores(self, file: str) -> bool:
@@ -88,8 +91,8 @@ class Settings(_Grades):
     def of_file(self, table: str, file: str) -> dict[str, Any]:
         """What a table's sections say of a file, which they name by its path or its bare name. The first one wins."""
         sections = reversed(getattr(self, table).items())
-        found = [dict(own) for key, own in sections if key in (file, Path(file).name) or fnmatch(file, key)]
-        return {name: value for own in found for name, value in own.items() if value is not None}
+        matching = [dict(section) for key, section in sections if key in (file, Path(file).name) or fnmatch(file, key)]
+        return {name: value for section in matching for name, value in section.items() if value is not None}
 
     @contextmanager
     def reading(self, file: str, encoding: str | None = None) -> Iterator[None]:
@@ -114,6 +117,6 @@ def read_settings(folder: Path) -> Settings:
 
 def settings_of_file(file: Path) -> tuple[str, Settings] | None:
     """A file's name in the collection that it belongs to, and that collection's settings, if it has any."""
-    if (found := find_settings(file)) and not (settings := read_settings(found[1])).ignores(found[0]):
-        return found[0], settings
+    if (location := find_settings(file)) and not (settings := read_settings(location[1])).ignores(location[0]):
+        return location[0], settings
     return None

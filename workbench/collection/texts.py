@@ -20,7 +20,7 @@ _NOT_TEXT = (
     r"|(^|_)(system|model|llm|run|provider|engine)(_name)?(_[ab12])?$"
     r"|^(criterion|scale|picked|status|automatic_zero|guidelines)$"
 )
-_BESIDE_A_GRADE = r"(^|_)(note|comment|feedback|explanation|error)s?$"
+_GRADE_COMMENTS = r"(^|_)(note|comment|feedback|explanation|error)s?$"
 _TEXT = (
     r"(^|_)(question|query|input|answer|output|response|prediction|passage|context|reference|"
     r"truth|gold|target)s?(_text|_[ab\d_]+)?$"
@@ -43,22 +43,24 @@ def text_columns(items: pl.DataFrame, criteria: Names[str] = ()) -> list[str]:
         f"|^{re.escape(_snake_case(name))}(_|$)" for name in criteria if not re.search(_TEXT, _snake_case(name))
     )
     if any(re.search(_GRADES, name) or name in criteria for name in names.values()):
-        hidden += f"|{_BESIDE_A_GRADE}"
+        hidden += f"|{_GRADE_COMMENTS}"
     systems = items.get_column("system", default=pl.Series()).cast(str).implode()
     is_prose = (~pl.all().str.contains(_VERDICT) & ~pl.all().is_in(systems)).any() | (pl.all().count() == 0)
     texts = [column.name for column in items.select(cs.string()).select(is_prose) if column.item()]
     texts += items.select(cs.list(cs.string() | cs.struct())).columns
     return [
         name
-        for name, plain in names.items()
-        if name not in KEY_COLUMNS and not re.search(hidden, plain) and (name in texts or re.search(_TEXT, plain))
+        for name, snake_name in names.items()
+        if name not in KEY_COLUMNS
+        and not re.search(hidden, snake_name)
+        and (name in texts or re.search(_TEXT, snake_name))
     ]
 
 
 def as_plain(text: object) -> str | list[str] | None:
     """A cell as JSON and TOML can hold it: a text or a list of texts."""
     if isinstance(text, list):
-        return ["" if one is None else str(one) for one in text]
+        return ["" if element is None else str(element) for element in text]
     return None if text is None else str(text)
 
 
@@ -73,29 +75,29 @@ def add_texts(
     # Neither the column that `wb.split_topics` adds nor the reference grade of a trial belongs to the item.
     if "part" not in item_key(frame):
         frame = frame.drop("part", strict=False)
-    items = own = with_item_key(frame).drop(cs.float() & cs.matches("^reference$"))
+    items = visible = with_item_key(frame).drop(cs.float() & cs.matches("^reference$"))
     if "plan_version" in frame:
-        items = own = items.drop("measure", "inputs", strict=False)
+        items = visible = items.drop("measure", "inputs", strict=False)
     if collection is not None:
-        items = own = look_up(collection, items)
+        items = visible = look_up(collection, items)
         # Beside a grade or a passage, a column with an unusual name may give a judge's verdict away.
         if "grade" in frame or ("passage" in items and not any(criteria)):
             unusual = {name for name in frame.columns if not re.search(_TEXT, _snake_case(name))}
-            own = items.drop(unusual - {*collection.items.columns}, strict=False)
+            visible = items.drop(unusual - {*collection.items.columns}, strict=False)
         items = with_texts(collection, items, collection.queries.columns[1:])
         if collection.guidelines and "guidelines" not in items:
             items = items.with_columns(guidelines=pl.lit(collection.guidelines.strip()))
     if show:
         return items, [choose(name, items.columns, "column") for name in as_list(show)]
-    shown = sorted(text_columns(own, criteria), key=lambda name: name != "query")
-    if items.height and (not shown or (shown in (["query"], ["passage"]) and "doc_id" in items)):
-        lacking, key = ("passage", "doc_id") if "query" in shown else ("query", "query_id")
+    text_names = sorted(text_columns(visible, criteria), key=lambda name: name != "query")
+    if items.height and (not text_names or (text_names in (["query"], ["passage"]) and "doc_id" in items)):
+        lacking, key = ("passage", "doc_id") if "query" in text_names else ("query", "query_id")
         raise InputError(
             f"{collection.name} has no {lacking} text for {listing(distinct_values(items, key), 3)}."
             if collection
             else f"The items have no {lacking} column, nor other texts. Add them, or give their collection."
         )
-    return items, shown
+    return items, text_names
 
 
 def look_up(collection: Collection, keys: pl.DataFrame) -> pl.DataFrame:
@@ -108,15 +110,15 @@ def look_up(collection: Collection, keys: pl.DataFrame) -> pl.DataFrame:
     if "system_a" in keys and "system_a" not in collection.items:
         for side in "ab":
             texts = with_texts(collection, keys.select("^(query_id|turn)$", doc_id=f"system_{side}"))
-            sided = [name for name in text_columns(texts) if name in added and items[name].has_nulls()]
+            per_side = [name for name in text_columns(texts) if name in added and items[name].has_nulls()]
             items = items.with_columns(
-                pl.coalesce(f"^{name}_{side}$", texts[name]).alias(f"{name}_{side}") for name in sided
+                pl.coalesce(f"^{name}_{side}$", texts[name]).alias(f"{name}_{side}") for name in per_side
             )
     elif "doc_id" in keys and "doc_id" in collection.items and ("grade" in keys or not text_columns(keys)):
         # An answer that the collection lacks must not be graded on its question alone.
         is_known = pl.struct(PAIR).is_in(collection.items.select(pl.struct(PAIR)).to_series().implode())
         items = items.with_columns(pl.when(is_known | pl.col("passage").is_not_null()).then(name) for name in added)
-    # A collection's queries may be its items' questions over again. An answer with its own question needs no other.
+    # The collection's queries may repeat its items' questions. An answer that has its question needs no `query`.
     is_repeated = any(
         items[name].equals(items["query"]) for name in items.columns if name not in ("query", *KEY_COLUMNS)
     ) or ("question" in keys and not items["passage"].count())

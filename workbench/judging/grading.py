@@ -78,8 +78,10 @@ class Grading:
     def run(self, client: Client, title: str = "") -> Report[Any]:
         rows = self._open_rows()
         report: Report[Any] = client.run(len(rows), lambda i: self._request(rows[i]), self.prompt.read, title)
-        if self.logprobs and (bare := sum(any(not v.probabilities for (v,) in r.values) for r in report.results)):
-            note(f"The server gave no logprobs for the grade of {count(bare, 'item')}.")
+        if self.logprobs and (
+            without_logprobs := sum(any(not v.probabilities for (v,) in r.values) for r in report.results)
+        ):
+            note(f"The server gave no logprobs for the grade of {count(without_logprobs, 'item')}.")
         results = self.settled | dict(zip(rows, report.results, strict=True))
         return replace(report, results=[results[row] for row in range(self.items.height)])
 
@@ -100,20 +102,24 @@ class Grading:
             *(column for column in graded if column.name != "criterion" or NO_CRITERION not in self.prompt.rubric),
             cs.by_name("system", *PICKING, "text_hash", require_all=False),
             pl.col("^automatic_zero$").is_not_null().name.replace("_zero", ""),
-        ).drop([] if any(one.relevant_from is not None for one in self.prompt.rubric.values()) else "relevant_from")
+        ).drop(
+            []
+            if any(criterion.relevant_from is not None for criterion in self.prompt.rubric.values())
+            else "relevant_from"
+        )
 
     def _rows(self, result: Result[Any]) -> Iterator[list[Any]]:
-        """An item's labels. Its request's tokens, cost and time stand in the first, so that their sums are right."""
+        """An item's labels. Only the first has the request's tokens, cost and time, so that their sums are right."""
         usage = result.usage
         tokens = (usage.prompt_tokens, usage.completion_tokens) if usage.prompt_tokens else (None, None)
-        taken = [*tokens, result.cost, result.saved_cost, usage.duration or None]
-        for place, (name, criterion) in enumerate(self.prompt.rubric.items()):
+        usage_columns = [*tokens, result.cost, result.saved_cost, usage.duration or None]
+        for position, (name, criterion) in enumerate(self.prompt.rubric.items()):
             scale = criterion.scale
-            verdicts = [completion[place] for completion in result.values]
-            lacking = next((why for why in verdicts if isinstance(why, str)), None)
+            verdicts = [completion[position] for completion in result.values]
+            missing_reason = next((why for why in verdicts if isinstance(why, str)), None)
             grade = reasoning = None
             extras: list[Any] = []
-            if verdicts and not lacking:
+            if verdicts and not missing_reason:
                 grades = [verdict.grade for verdict in verdicts]
                 grade = combine(grades, scale)
                 reasoning = verdicts[min(range(len(grades)), key=lambda i: abs(grades[i] - grade))].reasoning
@@ -124,9 +130,18 @@ class Grading:
                         statistics.fmean, zip(*filter(None, (v.probabilities for v in verdicts)), strict=True)
                     )
             extras += [None] * (len(self.extras) - len(extras))
-            ending = [str(scale), criterion.relevant_from, "failed" if lacking else result.status]
-            yield [name, grade, reasoning, lacking or result.error, result.text, *taken, *extras, *ending]
-            taken = [0] * len(taken)
+            last_columns = [str(scale), criterion.relevant_from, "failed" if missing_reason else result.status]
+            yield [
+                name,
+                grade,
+                reasoning,
+                missing_reason or result.error,
+                result.text,
+                *usage_columns,
+                *extras,
+                *last_columns,
+            ]
+            usage_columns = [0] * len(usage_columns)
 
     def _open_rows(self) -> list[int]:
         return [row for row in range(self.items.height) if row not in self.settled]

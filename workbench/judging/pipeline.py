@@ -104,17 +104,20 @@ def judge(
     name = name or model
     rubric = choose_rubric(collection, criteria, scale, built_in_name(prompt) and "0-3")
     pairs = _pool(pairs if isinstance(pairs, pl.DataFrame) else _all_items(collection), depth)
-    items, shown = add_texts(pairs, collection, rubric, show)
+    items, text_names = add_texts(pairs, collection, rubric, show)
     if isinstance(examples, pl.DataFrame):
         refuse_imputed(examples)
         examples = add_texts(examples, collection, rubric)[0]
-    made = make_prompt(prompt, rubric, items.columns, shown, examples, result_regex)
-    items = drop_repeats(items.drop("text_hash", strict=False), made.slots)
-    if isinstance(examples, pl.DataFrame) and without_examples(items, examples, made.shown).height < items.height:
+    judge_prompt = make_prompt(prompt, rubric, items.columns, text_names, examples, result_regex)
+    items = drop_repeats(items.drop("text_hash", strict=False), judge_prompt.slots)
+    if (
+        isinstance(examples, pl.DataFrame)
+        and without_examples(items, examples, judge_prompt.shown).height < items.height
+    ):
         note(
             "Some of the items are among the examples, which give their grades away. Leave those out of any agreement."
         )
-    grading = Grading(items, made, completions, logprobs, max_tokens)
+    grading = Grading(items, judge_prompt, completions, logprobs, max_tokens)
     client = Client(
         model,
         base_url=base_url,
@@ -129,23 +132,23 @@ def judge(
         reasoning_effort=reasoning_effort,
         parameters=parameters,
     )
-    if isinstance(skip, pl.DataFrame) or (collection and (made.shown == PASSAGE if skip is None else skip)):
+    if isinstance(skip, pl.DataFrame) or (collection and (judge_prompt.shown == PASSAGE if skip is None else skip)):
         # The items that an earlier call saved are skipped now, but were paid for from the same budget.
         grading.count_earlier_spend(client)
         labelled = skip if isinstance(skip, pl.DataFrame) or not collection else collection.labels
         grading = replace(grading, items=_unlabelled(items, labelled, rubric))
     if dry_run:
         return grading.estimate(client)
-    own = {*pairs.columns, *(collection.items.columns if collection else ())} - {*item_key(items), "system"}
-    read = [slot for slot in made.slots if slot in own]
-    grading.items = grading.items.with_columns(hash_texts(grading.items, read) if read else [])
+    item_columns = {*pairs.columns, *(collection.items.columns if collection else ())} - {*item_key(items), "system"}
+    hashed_columns = [slot for slot in judge_prompt.slots if slot in item_columns]
+    grading.items = grading.items.with_columns(hash_texts(grading.items, hashed_columns) if hashed_columns else [])
     path = check_judge(collection, name, grading, client) if save else None
     report = grading.run(client)
     labels = grading.labels(report, name)
     if path:
         save_labels(labels, report, path, name, grading, client)
     report.raise_if_stopped()
-    for shortfall in report.shortfalls("pair" if made.shown == PASSAGE else "item"):
+    for shortfall in report.shortfalls("pair" if judge_prompt.shown == PASSAGE else "item"):
         note(shortfall)
     if partial := labels.filter(status="failed").height - report.tally["failed"] * len(rubric):
         note(f"Replies that grade other criteria lack {count(partial, 'grade')}. The column error says why.")
@@ -189,10 +192,10 @@ def _unlabelled(items: pl.DataFrame, labels: Any, rubric: Rubric) -> pl.DataFram
     )
     labels = drop_outdated(labels.filter(pl.col("grade").is_not_nan()), items)
     done = labels.filter(CRITERION.is_in(list(rubric))).group_by(key).agg(CRITERION.n_unique().alias("#"))
-    rest = items.join(
+    unlabelled = items.join(
         done.filter(pl.col("#") == len(rubric)), on=key, how="anti", nulls_equal=True, maintain_order="left"
     )
-    if skipped := items.height - rest.height:
+    if skipped := items.height - unlabelled.height:
         noun = "pair" if "passage" in items else "item"
-        note(f"Skipped {count(skipped, noun)} already labelled, leaving {rest.height:,}. skip=False judges all.")
-    return rest
+        note(f"Skipped {count(skipped, noun)} already labelled, leaving {unlabelled.height:,}. skip=False judges all.")
+    return unlabelled

@@ -65,7 +65,7 @@ BUILT_IN = {
     "pt": (_PORTUGUESE, "Consulta: {1}\n\nTrecho: {0}", f"{_ITEM} Write your reasoning in Brazilian Portuguese."),
 }
 _ANSWERS = ("answer", "output", "response", "prediction")
-# A prompt may show the reply's form as `Score: {score}`. To fill that from the items would give away an answer.
+# A prompt may show the reply's form as `Score: {score}`. Filling that slot from the items would leak a grade.
 _NEVER_FILLED = ("grade", "score", "reasoning")
 
 
@@ -90,7 +90,9 @@ class Prompt:
 
     def messages(self, item: Mapping[str, Any]) -> list[Message]:
         texts = {name: as_text(item[name]) for name in self.slots}
-        opening = [{**one, "content": one["content"].format(*texts.values(), **texts)} for one in self.opening]
+        opening = [
+            {**message, "content": message["content"].format(*texts.values(), **texts)} for message in self.opening
+        ]
         if self.last:
             last = self.last.format(*texts.values(), **texts)
         else:
@@ -102,13 +104,15 @@ class Prompt:
     def read(self, choice: Choice) -> Sequence[Verdict | str]:
         """For each criterion, the verdict or why there is none."""
         if NO_CRITERION in self.rubric or self.pattern:
-            return [read_verdict(choice, one.scale, self.pattern, self.form) for one in self.rubric.values()]
-        return read_verdicts(choice, {name: one.scale for name, one in self.rubric.items()})
+            return [
+                read_verdict(choice, criterion.scale, self.pattern, self.form) for criterion in self.rubric.values()
+            ]
+        return read_verdicts(choice, {name: criterion.scale for name, criterion in self.rubric.items()})
 
     @cached_property
     def instructions(self) -> str:
         """The prompt's own words. The examples' texts are no part of them."""
-        return " ".join([*(one["content"] for one in self.opening), self.last or ""]).lower()
+        return " ".join([*(message["content"] for message in self.opening), self.last or ""]).lower()
 
     @cached_property
     def form(self) -> Form:
@@ -141,27 +145,27 @@ def make_prompt(
     message = _built_in_message(name, rubric, columns, is_passage) if name else _read_prompt(prompt)
     text = message["content"]
     fillable = [column for column in columns if column not in _NEVER_FILLED]
-    placed = [column for column in fillable if f"{{{column}}}" in text]
+    used_slots = [column for column in fillable if f"{{{column}}}" in text]
     # A chat message from a file has a role of its own, and is never the whole request.
-    is_whole = not message["role"] and bool(set(placed) & set(shown))
+    is_whole_request = not message["role"] and bool(set(used_slots) & set(shown))
     _check_slots(text, [*fillable, *["criteria"] * has_criteria])
-    if is_whole:
-        _check_template(placed, shown)
-    slots = list(dict.fromkeys([*([] if is_whole and not is_passage else shown), *placed]))
+    if is_whole_request:
+        _check_template(used_slots, shown)
+    slots = list(dict.fromkeys([*([] if is_whole_request and not is_passage else shown), *used_slots]))
 
-    def escape(found: re.Match[str]) -> str:
-        if found[1] in slots and (is_whole or found[1] not in PASSAGE):
-            return f"{{{slots.index(found[1])}}}"
-        return escape_braces(described if has_criteria and found[1] == "criteria" else found[0])
+    def escape(match: re.Match[str]) -> str:
+        if match[1] in slots and (is_whole_request or match[1] not in PASSAGE):
+            return f"{{{slots.index(match[1])}}}"
+        return escape_braces(rubric_text if has_criteria and match[1] == "criteria" else match[0])
 
-    described, schema = _describe(rubric)
+    rubric_text, schema = _describe_rubric(rubric)
     text = re.sub(r"\{([^{}]+)\}|[{}]", escape, text)
-    rest = [escape_braces(described)] if has_criteria and "{criteria}" not in message["content"] else []
-    system = "\n\n".join(rest if is_whole else [text, *rest])
+    rubric_parts = [escape_braces(rubric_text)] if has_criteria and "{criteria}" not in message["content"] else []
+    system = "\n\n".join(rubric_parts if is_whole_request else [text, *rubric_parts])
     opening = [{**message, "role": message["role"] or "system", "content": system}] if system else []
-    made = Prompt(opening, text if is_whole else layout, slots, rubric, shown, pattern=pattern, built_in=name)
+    built = Prompt(opening, text if is_whole_request else layout, slots, rubric, shown, pattern=pattern, built_in=name)
     is_structured = (name or has_criteria) and not pattern
-    return replace(made, examples=_as_turns(examples, made), schema=schema if is_structured else None)
+    return replace(built, examples=_as_turns(examples, built), schema=schema if is_structured else None)
 
 
 def built_in_name(prompt: StrPath) -> str | None:
@@ -264,16 +268,16 @@ def _check_slots(text: str, known: Sequence[str]) -> None:
         note(f"The prompt is sent with {listing(f'{{{name}}}' for name in unknown)} as written: no such text fills it.")
 
 
-def _check_template(placed: Sequence[str], shown: Sequence[str]) -> None:
-    """A prompt that is the whole request may leave out what there is to grade."""
-    if shown == PASSAGE and not ("passage" in placed and {"query", "description", "narrative"} & set(placed)):
+def _check_template(used_slots: Sequence[str], shown: Sequence[str]) -> None:
+    """Check that a prompt that is the whole request has slots for the texts to grade."""
+    if shown == PASSAGE and not ("passage" in used_slots and {"query", "description", "narrative"} & set(used_slots)):
         raise InputError("The prompt needs both {query} and {passage}, or neither.")
     answers = [column for column in shown if column.endswith(_ANSWERS)]
-    if answers and set(answers).isdisjoint(placed):
+    if answers and set(answers).isdisjoint(used_slots):
         note(f"The prompt has slots for texts, so it is the whole request. The judge does not see {listing(answers)}.")
 
 
-def _describe(rubric: Rubric) -> tuple[str, Json]:
+def _describe_rubric(rubric: Rubric) -> tuple[str, Json]:
     """A rubric in words, and the JSON schema of a reply to it."""
     lines = []
     schemas = {}

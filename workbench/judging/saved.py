@@ -26,7 +26,7 @@ from workbench.saving import check_output, lock_for_update, write_text
 VERSION = 2
 _KEY = (*KEY_COLUMNS, "criterion")
 _UNKNOWN = "unknown"
-_RENAME = "Give this judge a name of its own."
+_RENAME_ADVICE = "Give this judge a name of its own."
 
 
 def identify(grading: Grading, client: Client) -> tuple[str, str]:
@@ -42,9 +42,9 @@ def check_judge(collection: Collection | None, name: str, grading: Grading, clie
     if collection is None:
         raise InputError("To save the labels, give the collection that they belong to.")
     path = _path(collection, name)
-    saved, _ = _read_own(path, name, *identify(grading, client))
+    saved, _ = _read_for_judge(path, name, *identify(grading, client))
     if name in collection.judges and not saved and f"llm/{path.name}" not in collection.files["file"]:
-        raise InputError(f"{collection.name} already has a judge {name!r}. {_RENAME}")
+        raise InputError(f"{collection.name} already has a judge {name!r}. {_RENAME_ADVICE}")
     check_output(path, own=True)
     return path
 
@@ -60,16 +60,16 @@ def save_labels(
         .with_columns(llm=pl.lit(client.model), setup=pl.lit(setup))
     )
     with lock_for_update(path):
-        saved, earlier = _read_own(path, name, setup, server)  # Another run may have taken the name meanwhile.
+        saved, earlier = _read_for_judge(path, name, setup, server)  # Another run may have taken the name meanwhile.
         rows = {tuple(map(row.get, _KEY)): row for row in saved}
         for row in labels.iter_rows(named=True):
             old = rows.get(key := tuple(map(row.get, _KEY)), {})
             if (old.get("grade"), old.get("text_hash")) != (row["grade"], row.get("text_hash")):
                 if "server" not in earlier and old.get("grade", row["grade"]) != row["grade"]:
-                    raise InputError(f"{path} has other grades, from a server that it does not name. {_RENAME}")
+                    raise InputError(f"{path} has other grades, from a server that it does not name. {_RENAME_ADVICE}")
                 rows[key] = {column: value for column, value in row.items() if value is not None}
         if rows:
-            made_with = _describe(report, grading, client, earlier) | {"server": server}
+            made_with = _describe_settings(report, grading, client, earlier) | {"server": server}
             next(iter(rows.values()))["made_with"] = json.dumps(made_with, ensure_ascii=False)
             write_text(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows.values()), own=True)
 
@@ -86,26 +86,28 @@ def judge_setup(collection: Collection, judge: str) -> Json | None:
     path = _path(collection, judge)
     try:
         rows = [row for row in _read(path) if row.get("judge") == judge and "setup" in row]
-    except _NotOursError:
+    except _NotJsonLinesError:
         return None
     return (_made_with(rows, path) or {"model": rows[0].get("llm")}) if rows else None
 
 
-class _NotOursError(InputError):
+class _NotJsonLinesError(InputError):
     """The file is not JSON Lines, so no judge was saved to it."""
 
 
-def _describe(report: Report[Any], grading: Grading, client: Client, earlier: Json) -> Json:
+def _describe_settings(report: Report[Any], grading: Grading, client: Client, earlier: Json) -> Json:
     """The settings as the cache has them for these replies, as far as they hold for the `earlier` ones too."""
     prompt = grading.prompt
     may_ignore = client.endpoint.may_ignore
     parameters = {name: value for name, value in client.parameters.items() if not may_ignore(name)}
     usages = [result.usage for row, result in enumerate(report.results) if result.values and row not in grading.settled]
-    asked = parameters.pop("temperature", grading.temperature)
-    used = {_UNKNOWN if one.refused is None else None if "temperature" in one.refused else asked for one in usages}
+    requested = parameters.pop("temperature", grading.temperature)
+    temperatures = {
+        _UNKNOWN if usage.refused is None else None if "temperature" in usage.refused else requested for usage in usages
+    }
     if earlier:
-        used.add(earlier.get("temperature", _UNKNOWN))
-    is_known = len(used) == 1 and _UNKNOWN not in used and not may_ignore("temperature")
+        temperatures.add(earlier.get("temperature", _UNKNOWN))
+    is_known = len(temperatures) == 1 and _UNKNOWN not in temperatures and not may_ignore("temperature")
     return {
         "version": VERSION,
         "model": client.model,
@@ -113,35 +115,35 @@ def _describe(report: Report[Any], grading: Grading, client: Client, earlier: Js
         "messages": grading.template(),
         "examples": sum(message["role"] == "assistant" for message in prompt.examples),
         "scale": str(grading.scales[0]) if NO_CRITERION in prompt.rubric else None,
-        "criteria": {name: str(one.scale) for name, one in prompt.rubric.items() if name != NO_CRITERION},
+        "criteria": {name: str(criterion.scale) for name, criterion in prompt.rubric.items() if name != NO_CRITERION},
         "result_regex": prompt.pattern and prompt.pattern.pattern,
-        **({"temperature": used.pop()} if is_known else {}),
+        **({"temperature": temperatures.pop()} if is_known else {}),
         "completions": grading.completions,
         "max_tokens": max(grading.limit, earlier.get("max_tokens", 0), *(usage.raised or 0 for usage in usages)),
         "parameters": parameters,
     }
 
 
-def _read_own(path: Path, name: str, setup: str, server: str) -> tuple[list[Json], Json]:
+def _read_for_judge(path: Path, name: str, setup: str, server: str) -> tuple[list[Json], Json]:
     """The rows and the `made_with` of a file that this judge may add to."""
     rows = _read(path)
-    made = _made_with(rows, path)
+    made_with = _made_with(rows, path)
     if any((row.get("judge"), row.get("setup")) != (name, setup) for row in rows):
-        raise InputError(f"{path} holds labels from another model or prompt. {_RENAME}")
-    if made.get("server", server) != server:
-        raise InputError(f"{path} holds labels from another server, {made['server']}. {_RENAME}")
-    return rows, made
+        raise InputError(f"{path} holds labels from another model or prompt. {_RENAME_ADVICE}")
+    if made_with.get("server", server) != server:
+        raise InputError(f"{path} holds labels from another server, {made_with['server']}. {_RENAME_ADVICE}")
+    return rows, made_with
 
 
 def _made_with(rows: list[Json], path: Path) -> Json:
     try:
-        made = json.loads(next((row["made_with"] for row in rows if row.get("made_with")), "{}"))
-        is_newer = made and made["version"] > VERSION
+        made_with = json.loads(next((row["made_with"] for row in rows if row.get("made_with")), "{}"))
+        is_newer = made_with and made_with["version"] > VERSION
     except (LookupError, TypeError, ValueError):
         raise InputError(f"{path}: made_with cannot be read. Remove that key to use the labels without it.") from None
     if is_newer:
         raise InputError(f"{path}: a newer release saved this judge. Upgrade to use its settings.")
-    return made
+    return made_with
 
 
 def _path(collection: Collection, name: str) -> Path:
@@ -154,5 +156,5 @@ def _read(path: Path) -> list[Json]:
         try:
             rows += [dict(json.loads(line))] if line.strip() else []
         except (TypeError, ValueError):
-            raise _NotOursError(f"{path}, line {number}: not a JSON object, so labels cannot be added.") from None
+            raise _NotJsonLinesError(f"{path}, line {number}: not a JSON object, so labels cannot be added.") from None
     return rows

@@ -43,30 +43,30 @@ def assign_topics(labels: pl.DataFrame, held_out: float, seed: int) -> dict[str,
 
 def keep_split(path: Path, collection: str, topics: dict[str, str]) -> dict[str, str]:
     """The `topics`, of which each that an earlier trial has placed stays in its part."""
-    kept = _read_record(path).get(collection, {}).get("topics", {})
-    if topics | kept != kept | topics:
+    earlier_split = _read_record(path).get(collection, {}).get("topics", {})
+    if topics | earlier_split != earlier_split | topics:
         note(f"The topics stay split as in the earlier trials, whatever held_out and seed are. {path} keeps that.")
-    return topics | kept
+    return topics | earlier_split
 
 
 def add_to_record(path: Path, collection: str, topics: Json, part: str, judges: list[tuple[str, str]]) -> int:
     """Add the split, and these judges to those scored on a part. Returns how many have been scored on either."""
     with lock_for_update(path):
         record = _read_record(path)
-        own = record.setdefault(collection, {})
-        own["topics"] = topics
+        entry = record.setdefault(collection, {})
+        entry["topics"] = topics
         # Version 1 has no topics, and knows a judge by its setup alone.
-        named = {setup: f"{setup} {server}" for setup, server in judges}
+        with_server = {setup: f"{setup} {server}" for setup, server in judges}
         for name in SPLITS:
             new = map(" ".join, judges if name == part else [])
-            own[name] = sorted({*(named.get(one, one) for one in own.get(name, [])), *new})
+            entry[name] = sorted({*(with_server.get(judge, judge) for judge in entry.get(name, [])), *new})
         write_text(path, json.dumps({"version": VERSION, "collections": record}, indent=1) + "\n")
-    if part == "held_out" and len(own[part]) > 1:
+    if part == "held_out" and len(entry[part]) > 1:
         note(
-            f"{count(len(own[part]), 'prompt')} have now been scored on the held-out topics. "
+            f"{count(len(entry[part]), 'prompt')} have now been scored on the held-out topics. "
             "Choosing among them by these figures makes the figures too high."
         )
-    return len({*own["tune"], *own["held_out"]})
+    return len({*entry["tune"], *entry["held_out"]})
 
 
 def _read_record(path: Path) -> Json:

@@ -10,7 +10,7 @@ from workbench.llm.protocol import find
 from workbench.llm.request import Json
 
 PATH = "/simulated/v1"
-_TEMPERS = {"strict": 3, "generous": 6}
+_LENIENCY = {"strict": 3, "generous": 6}
 
 
 def simulated_llm() -> str:
@@ -28,8 +28,8 @@ def simulated_llm() -> str:
     return f"http://127.0.0.1:{server.server_port}{PATH}"
 
 
-def _grade(texts: list[str], grades: list[Any], steps: int) -> Json:
-    """By the share of the first text's key words that the others have."""
+def _simulate_grade(texts: list[str], grades: list[Any], leniency: int) -> Json:
+    """Grade by the share of the first text's key words that occur in the other texts."""
     query, passage = (
         {word[:5] for word in re.findall(r"\w{4,}|\d+|[^\W\x00-\u2e7f]", text.lower())}
         for text in (texts[0], " ".join(texts[1:]))
@@ -38,26 +38,26 @@ def _grade(texts: list[str], grades: list[Any], steps: int) -> Json:
     size = len(grades)
     return {
         "reasoning": f"Simulated: {shared} of {len(query)} key words recur.",
-        "grade": grades[min(size - 1, steps * size * shared // max(1, 4 * len(query)))],
+        "grade": grades[min(size - 1, leniency * size * shared // max(1, 4 * len(query)))],
     }
 
 
 def _complete(body: Json) -> Json:
     *opening, last = (message["content"] for message in body["messages"])
-    steps = next((steps for word, steps in _TEMPERS.items() if opening and word in opening[0].lower()), 4)
+    leniency = next((leniency for word, leniency in _LENIENCY.items() if opening and word in opening[0].lower()), 4)
     texts = re.findall(r"(?s)>\n(.*?)\n</", last) or [part.partition(": ")[2] for part in last.partition("\n\n")[::2]]
     fields = find(body, "response_format", "json_schema", "schema", "properties") or {}
     reply = {
-        name: _grade(texts[place:] + texts[:place], grades, steps)
-        for place, name in enumerate(fields)
+        name: _simulate_grade(texts[position:] + texts[:position], grades, leniency)
+        for position, name in enumerate(fields)
         if (grades := find(fields, name, "properties", "grade", "enum"))
     }
-    content = json.dumps(reply or _grade(texts, [0, 1, 2, 3], steps))
+    content = json.dumps(reply or _simulate_grade(texts, [0, 1, 2, 3], leniency))
     choices = [{"message": {"role": "assistant", "content": content}, "finish_reason": "stop"}] * body.get("n", 1)
-    read = sum(len(message["content"]) for message in body["messages"])
+    prompt_length = sum(len(message["content"]) for message in body["messages"])
     return {
         "choices": choices,
-        "usage": {"prompt_tokens": read // 4, "completion_tokens": len(choices) * len(content) // 4},
+        "usage": {"prompt_tokens": prompt_length // 4, "completion_tokens": len(choices) * len(content) // 4},
     }
 
 

@@ -48,8 +48,11 @@ from workbench.reading.exchange import labels_frame
 from workbench.saving import StrPath, check_output
 
 # The options that each prompt may have for itself, with their defaults.
-_OF_PROMPT: Json = {"prompt": "en", "examples": None, "result_regex": None, "completions": 1, "max_tokens": 500}
-_FIGURES = [f"{name}{end}" for name in ("kappa", "difference") for end in ("", "_low", "_high")] + ["leniency", "tau"]
+_PROMPT_DEFAULTS: Json = {"prompt": "en", "examples": None, "result_regex": None, "completions": 1, "max_tokens": 500}
+_STATISTICS = [f"{name}{end}" for name in ("kappa", "difference") for end in ("", "_low", "_high")] + [
+    "leniency",
+    "tau",
+]
 
 
 def try_prompts(
@@ -117,7 +120,7 @@ def try_prompts(
     if choose(population, ("pool", "graded"), "population") == "graded":
         labels = labels.drop(PICKING, strict=False)
     reference = _choose_reference(labels, rubric)
-    as_measures(measure)  # A wrong measure is found out before anything is paid.
+    as_measures(measure)  # Reject a wrong measure before anything is paid.
     record = Path(f"{cache_path(cache)}-trials.json")
     topics = keep_split(record, name, assign_topics(reference, held_out, seed))
     is_in_part = pl.col("query_id").replace_strict(topics) == choose(part, SPLITS, "part")
@@ -130,35 +133,44 @@ def try_prompts(
     if items is not None:
         key = (items := with_item_key(items)).select(item_key(items)).schema
         texts = conform(texts, key, "labels").join(items, on=list(key), nulls_equal=True, maintain_order="left")
-    texts, shown = add_texts(texts, data, rubric, options.pop("show", None))
-    variants = _name_prompts(prompts, {option: options.pop(option, usual) for option, usual in _OF_PROMPT.items()})
-    made = {}
-    for prompt, own in variants.items():
-        examples = own["examples"]
+    texts, text_names = add_texts(texts, data, rubric, options.pop("show", None))
+    variants = _name_prompts(
+        prompts, {option: options.pop(option, default) for option, default in _PROMPT_DEFAULTS.items()}
+    )
+    built_prompts = {}
+    for prompt, prompt_options in variants.items():
+        examples = prompt_options["examples"]
         if not isinstance(examples, str | os.PathLike | None):
             examples = add_texts(labels_frame(examples), data, rubric)[0]
             _refuse_held_out(examples, topics)
-            texts = without_examples(texts, examples, shown)
-        made[prompt] = make_prompt(own["prompt"], rubric, texts.columns, shown, examples, own["result_regex"])
-    texts = _draw(texts, shown, sample, seed)
+            texts = without_examples(texts, examples, text_names)
+        built_prompts[prompt] = make_prompt(
+            prompt_options["prompt"], rubric, texts.columns, text_names, examples, prompt_options["result_regex"]
+        )
+    texts = _draw_items(texts, text_names, sample, seed)
 
-    tried = {}
+    trials = {}
     if not isinstance(model, Mapping):
-        model = {one: {} for one in as_list(model)}
-    for one, settings in model.items():
-        client = Client(**{"model": one, **options, **settings, "budget": budget, "cache": cache})
-        for prompt, own in variants.items():
-            tried[prompt, one] = Grading(texts, made[prompt], own["completions"], max_tokens=own["max_tokens"]), client
-    if not tried:
+        model = {model_name: {} for model_name in as_list(model)}
+    for model_name, settings in model.items():
+        client = Client(**{"model": model_name, **options, **settings, "budget": budget, "cache": cache})
+        for prompt, prompt_options in variants.items():
+            trials[prompt, model_name] = (
+                Grading(
+                    texts, built_prompts[prompt], prompt_options["completions"], max_tokens=prompt_options["max_tokens"]
+                ),
+                client,
+            )
+    if not trials:
         raise InputError("A trial needs at least one prompt and one model.")
-    names = pl.DataFrame(list(tried), ["prompt", "model"], orient="row")
+    names = pl.DataFrame(list(trials), ["prompt", "model"], orient="row")
     if dry_run:
-        return names.hstack(pl.concat(grading.estimate(client) for grading, client in tried.values()).drop("model"))
+        return names.hstack(pl.concat(grading.estimate(client) for grading, client in trials.values()).drop("model"))
 
     check_output(record)
-    graded, judges = _run(tried, budget)
+    graded, judges = _run(trials, budget)
     prompts_tried = add_to_record(record, name, topics, part, judges)
-    texts = texts.select(*item_key(texts), *shown).rename({"reference": "reference_text"}, strict=False)
+    texts = texts.select(*item_key(texts), *text_names).rename({"reference": "reference_text"}, strict=False)
     graded = graded.join(
         reference.select(*label_key(reference), "reference"),
         on=label_key(reference),
@@ -166,8 +178,11 @@ def try_prompts(
         maintain_order="left",
     )
     graded = graded.join(texts, on=item_key(texts), nulls_equal=True, maintain_order="left")
-    kept = pl.struct(*texts.columns, "reference", "grade", "reasoning", "error", "status")
-    boards = [names.hstack(_compare(own, kept, runs, measure, seed)) for own in graded.partition_by("criterion")]
+    label_fields = pl.struct(*texts.columns, "reference", "grade", "reasoning", "error", "status")
+    boards = [
+        names.hstack(_compare(labels_on_criterion, label_fields, runs, measure, seed))
+        for labels_on_criterion in graded.partition_by("criterion")
+    ]
     return pl.concat(boards).select(
         pl.exclude("labels", *["criterion"] * (NO_CRITERION in rubric)),
         against=pl.lit(against),
@@ -180,33 +195,36 @@ def try_prompts(
 def _choose_reference(labels: pl.DataFrame, rubric: Rubric) -> pl.DataFrame:
     """A judge's own grades on the rubric, as `reference`. Those with no criterion count for a rubric of one."""
     judge = labels["judge"][0]
-    lone = next(iter(rubric)) if len(rubric) == 1 else None
+    only_criterion = next(iter(rubric)) if len(rubric) == 1 else None
     labels = (qrels_of(labels) if "subtopic" in labels else labels).filter(~pl.coalesce("^automatic$", False))
-    criterion = pl.coalesce("^criterion$", pl.lit(lone, pl.String))
+    criterion = pl.coalesce("^criterion$", pl.lit(only_criterion, pl.String))
     labels = labels.select(
         *item_key(labels), cs.by_name(*PICKING, require_all=False), criterion=criterion, reference="grade"
     )
-    for name, own in rubric.items():
+    for name, spec in rubric.items():
         grades = set(labels.filter(criterion=name)["reference"])
-        if not (grades and grades.issubset(own.scale.values)):
+        if not (grades and grades.issubset(spec.scale.values)):
             raise InputError(
-                f"{judge} has no grades{name and f' for {name}'}, or some that are not on the scale {own.scale}. "
+                f"{judge} has no grades{name and f' for {name}'}, or some that are not on the scale {spec.scale}. "
                 "Give the scale or the criteria that it uses."
             )
     return labels.filter(pl.col("criterion").is_in(list(rubric)))
 
 
-def _name_prompts(prompts: Any, shared: Json) -> dict[str, Json]:
-    """Each prompt's options, by its name. A text that was given no name goes by its place."""
+def _name_prompts(prompts: Any, defaults: Json) -> dict[str, Json]:
+    """Each prompt's options, by its name. An unnamed text is named after its position."""
     if not isinstance(prompts, Mapping):
         listed = enumerate([prompts] if isinstance(prompts, str | os.PathLike) else prompts, 1)
         prompts = {
-            f"prompt {number}" if isinstance(one, Mapping) or is_text(one) else one: one for number, one in listed
+            f"prompt {number}" if isinstance(prompt, Mapping) or is_text(prompt) else prompt: prompt
+            for number, prompt in listed
         }
     named = {}
-    for name, one in prompts.items():
-        own = one if isinstance(one, Mapping) else {"prompt": one}
-        named[str(name)] = shared | {choose(option, shared, "option of a prompt"): own[option] for option in own}
+    for name, prompt in prompts.items():
+        options = prompt if isinstance(prompt, Mapping) else {"prompt": prompt}
+        named[str(name)] = defaults | {
+            choose(option, defaults, "option of a prompt"): options[option] for option in options
+        }
     return named
 
 
@@ -219,44 +237,46 @@ def _refuse_held_out(examples: pl.DataFrame, topics: dict[str, str]) -> None:
             )
 
 
-def _draw(items: pl.DataFrame, shown: list[str], sample: int | None, seed: int) -> pl.DataFrame:
+def _draw_items(items: pl.DataFrame, shown: list[str], sample: int | None, seed: int) -> pl.DataFrame:
     """The items to ask about, with each topic's spread evenly, so that a run cut short is a sample across topics."""
-    whole = items.filter(~lacks_text(shown, items))
-    if lacking := items.height - whole.height:
-        note(f"Left out {count(lacking, 'labelled item')} with no text.")
+    with_text = items.filter(~lacks_text(shown, items))
+    if without_text := items.height - with_text.height:
+        note(f"Left out {count(without_text, 'labelled item')} with no text.")
     if sample is not None and not (isinstance(sample, int) and sample > 0):
         raise InputError(f"sample is a number of items, 1 or more, not {sample!r}.")
-    if whole.is_empty():
+    if with_text.is_empty():
         raise InputError("No item of this part is left to score: each lacks a text, or is an example.")
-    drawn = whole.sample(min(sample or whole.height, whole.height), seed=seed).sample(
+    drawn = with_text.sample(min(sample or with_text.height, with_text.height), seed=seed).sample(
         fraction=1, shuffle=True, seed=seed
     )
     return drawn.sort(((pl.int_range(pl.len()) + 0.5) / pl.len()).over("query_id"), maintain_order=True)
 
 
-def _run(tried: dict[Any, tuple[Grading, Client]], budget: float | None) -> tuple[pl.DataFrame, list[tuple[str, str]]]:
+def _run(trials: dict[Any, tuple[Grading, Client]], budget: float | None) -> tuple[pl.DataFrame, list[tuple[str, str]]]:
     """The labels, each trial's under its name, and the judges that were asked. They share the budget."""
     labels = []
     judges = []
-    accounts = {client.account for _, client in tried.values()}
+    accounts = {client.account for _, client in trials.values()}
     with held_notes():
-        for names, (grading, client) in tried.items():
+        for names, (grading, client) in trials.items():
             if budget is not None:
-                client.account.budget = budget - sum(one.spent + one.doubtful for one in accounts - {client.account})
+                client.account.budget = budget - sum(
+                    account.spent + account.doubtful for account in accounts - {client.account}
+                )
             report = replace(grading.run(client, title := ", ".join(names)), budget=budget)
             # A prompt that gets no verdicts is a result of the trial, and no reason to end it.
             if not report.gave_up:
                 report.raise_if_stopped()
             for shortfall in report.shortfalls("item"):
                 note(f"{title}: {shortfall}")
-            costs = [add(one.cost, one.saved_cost) for one in report.results if one.status != "unasked"]
+            costs = [add(result.cost, result.saved_cost) for result in report.results if result.status != "unasked"]
             judges += [identify(grading, client)] if costs else []
             cost = 1000 * fmean(costs) if costs and None not in costs else None
             labels.append(grading.labels(report, title).with_columns(cost_per_1000=pl.lit(cost, pl.Float64)))
     return pl.concat(labels).with_columns(criterion=pl.coalesce("^criterion$", pl.lit(NO_CRITERION))), judges
 
 
-def _compare(graded: pl.DataFrame, kept: pl.Expr, runs: pl.DataFrame, measure: str, seed: int) -> pl.DataFrame:
+def _compare(graded: pl.DataFrame, label_fields: pl.Expr, runs: pl.DataFrame, measure: str, seed: int) -> pl.DataFrame:
     """A row for each judge on one criterion."""
     n = pl.col("n")
     status = pl.col("status")
@@ -265,32 +285,33 @@ def _compare(graded: pl.DataFrame, kept: pl.Expr, runs: pl.DataFrame, measure: s
         failures=(status == "failed").sum(),
         unasked=(status == "unasked").sum(),
         cost_per_1000=pl.first("cost_per_1000"),
-        labels=kept,
+        labels=label_fields,
     )
-    # A judge may have graded just the easy items, so it is compared only if it has nearly as many as any other.
-    # Nor does one win by coming first, before the budget ran out. Alone, its items are still a sample.
-    lacking = pl.col("failures") + pl.col("unasked") * (rows.height > 1)
-    rows = rows.with_columns(note=pl.when((n < 0.9 * n.max()) | (n <= lacking)).then(pl.lit("too few verdicts")))
+    # A judge may have graded only the easy items, so it is compared only if it has nearly as many as any other. Items
+    # left unasked when the budget ran out count against it, unless it is the only judge: its items are then still a
+    # sample.
+    ungraded = pl.col("failures") + pl.col("unasked") * (rows.height > 1)
+    rows = rows.with_columns(note=pl.when((n < 0.9 * n.max()) | (n <= ungraded)).then(pl.lit("too few verdicts")))
     shared = graded.join(rows.filter(pl.col("note").is_null()), on="judge", how="semi", maintain_order="left")
     shared = shared.filter(pl.col("grade").is_not_null().all().over(item_key(graded))).drop("criterion")
-    rows = rows.cast({pl.UInt32: pl.Int64}).with_columns(**dict.fromkeys(_FIGURES, pl.lit(None, pl.Float64)))
+    rows = rows.cast({pl.UInt32: pl.Int64}).with_columns(**dict.fromkeys(_STATISTICS, pl.lit(None, pl.Float64)))
     if shared.height:
         # The notes would be about the topics and items that a trial leaves out on purpose.
         with collect_notes():
-            for figures in _score(shared, runs, measure, seed):
-                rows = rows.update(figures, left_on="judge", right_on="judge_b")
-    return rows.select("criterion", "n", *_FIGURES, "failures", "unasked", "cost_per_1000", "note", "labels")
+            for statistics in _score(shared, runs, measure, seed):
+                rows = rows.update(statistics, left_on="judge", right_on="judge_b")
+    return rows.select("criterion", "n", *_STATISTICS, "failures", "unasked", "cost_per_1000", "note", "labels")
 
 
 def _score(graded: pl.DataFrame, runs: pl.DataFrame, measure: str, seed: int) -> Iterator[pl.DataFrame]:
     """Frames with figures for each `judge_b`. All the judges have graded the same items."""
     reference = graded.filter(judge=graded["judge"][0]).with_columns(judge=pl.lit("reference"), grade="reference")
     labels = pl.concat([reference, graded])
-    found = agreement(labels, against="reference", seed=seed)
-    yield found.select(
+    agreements = agreement(labels, against="reference", seed=seed)
+    yield agreements.select(
         "judge_b", "n", "^kappa.*$", note=pl.when(pl.col("kappa").is_null()).then("note"), leniency="offset"
     )
-    ranked = found.drop_nulls("kappa").sort("kappa", descending=True, maintain_order=True)
+    ranked = agreements.drop_nulls("kappa").sort("kappa", descending=True, maintain_order=True)
     yield ranked.head(1).select("judge_b", difference=0.0)
     for judge in ranked["judge_b"][1:]:
         difference = agreement_difference(labels, judge, ranked["judge_b"][0], against="reference", seed=seed)

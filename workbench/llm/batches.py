@@ -39,13 +39,13 @@ from workbench.messages import count
 MOST_LINES = 50_000
 MOST_BYTES = 200_000_000
 TRIAL, TRIAL_ABOVE = 3, 20
-# Azure keeps a file for ever unless it is told otherwise, and then takes only 500. This is its longest term.
+# Azure keeps a file for ever unless it has an expiry, and allows only 500 such files. This is the longest expiry.
 _EXPIRY: Any = {"anchor": "created_at", "seconds": 30 * 86_400}
-_ONE_AT_A_TIME = "0" * 32
+_BATCH_LOCK_KEY = "0" * 32
 _QUEUE_FULL = re.compile(r"token_limit_exceeded|enqueued token", re.I)
 _ENDED = ("completed", "failed", "expired", "cancelled", "canceled")
 _WAITING, _NO_ROOM = "it waits in a batch", "it waits for room in the provider's queue"
-_STATES = {"refused": "refused", "fatal": "returned"} | dict.fromkeys(protocol.FAILS_ALONE, "rejected")
+_STATE_OF_FAULT = {"refused": "refused", "fatal": "returned"} | dict.fromkeys(protocol.FAILS_ALONE, "rejected")
 
 
 class BatchLine(NamedTuple):
@@ -76,7 +76,7 @@ class Batches:
     async def run(self, submit: bool) -> None:
         """Collect what has ended. With `submit`, send the rest; without, leave it to be sent directly."""
         job = self.job
-        while not job.cache.lock(_ONE_AT_A_TIME):
+        while not job.cache.lock(_BATCH_LOCK_KEY):
             await asyncio.sleep(0.2)
         try:
             if submit:
@@ -93,27 +93,27 @@ class Batches:
             no_api = f"{job.endpoint.url} has no Batch API. Run without batch"
             job.stopped = no_api if missing else read_exception(error, job.endpoint, ()).message
         finally:
-            job.cache.lock(_ONE_AT_A_TIME, take=False)
+            job.cache.lock(_BATCH_LOCK_KEY, take=False)
 
     def _lines(self, every: bool = False) -> list[BatchLine]:
-        """The lines that were ever submitted for the job's requests, or for `every` request, oldest first."""
+        """The lines that were ever submitted for the job's requests, oldest first. With `every`, for all requests."""
         rows = self.execute("SELECT key, file_id, sent, state, cost, error, text FROM batch_lines ORDER BY rowid")
         return [BatchLine(*row) for row in rows if every or row[0] in self.job.first]
 
     def _recall(self) -> None:
-        """Take up what earlier runs learned of the server, and what the task's earlier batches cost.
+        """Load the parameters and token limits that earlier runs learned, and the cost of the task's earlier batches.
 
-        Otherwise a batch would fail a day later, and each run made to collect would renew the budget.
+        Otherwise a batch would fail a day later, and each run that collects results would start with a fresh budget.
         """
         job = self.job
         account = self.job.account
         refused, raised = job.cache.last_settings(job.asker)
         for line in self._lines(every=True):
             sent = json.loads(line.sent)
-            is_own = line.key in job.first
-            if is_own:
+            is_in_job = line.key in job.first
+            if is_in_job:
                 raised = max(raised, sent.get("raised", 0))
-            if is_own or not account.covered.isdisjoint([line.key, sent.get("opening")]):
+            if is_in_job or not account.covered.isdisjoint([line.key, sent.get("opening")]):
                 if line.state == "refused":
                     refused += f" {line.error}"
                 elif (line.key, line.file_id) not in account.lines:
@@ -186,17 +186,17 @@ class Batches:
 
     def _read_failure(self, batch: Batch, tokens: int) -> None:
         """A batch fails as a whole when it overfills the account's queue, or is not valid."""
-        said = batch.errors.to_json(indent=None) if batch.errors else "no reason given"
-        if _QUEUE_FULL.search(said):
-            self._limit_queue(said, batch.input_file_id, self.queued_tokens + tokens)
+        error_text = batch.errors.to_json(indent=None) if batch.errors else "no reason given"
+        if _QUEUE_FULL.search(error_text):
+            self._limit_queue(error_text, batch.input_file_id, self.queued_tokens + tokens)
         else:
-            self.job.stopped = f"Batch {batch.id} failed ({protocol.excerpt(said, self.job.endpoint)})"
+            self.job.stopped = f"Batch {batch.id} failed ({protocol.excerpt(error_text, self.job.endpoint)})"
 
-    def _limit_queue(self, said: str, file_id: str, tried: int) -> None:
-        """Aim below the limit that the provider states. If we already were, its count is not ours: halve."""
-        stated = re.search(r"(?i)limit:? (\d[\d,]*)", said)
-        limit = int(0.8 * int(stated[1].replace(",", ""))) if stated else tried
-        limit = limit if limit < tried else tried // 2
+    def _limit_queue(self, error_text: str, file_id: str, tokens_tried: int) -> None:
+        """Aim at 80% of the stated queue limit. If there is none, or we were below that, halve what we tried."""
+        stated = re.search(r"(?i)limit:? (\d[\d,]*)", error_text)
+        limit = int(0.8 * int(stated[1].replace(",", ""))) if stated else tokens_tried
+        limit = limit if limit < tokens_tried else tokens_tried // 2
         self.execute("UPDATE batches SET queue_limit = ? WHERE file_id = ?", [limit, file_id])
 
     async def _records(self, batch: Batch | None) -> AsyncIterator[Any]:
@@ -232,7 +232,7 @@ class Batches:
             state = "answered" if usable else "faulty"
             self.paid[line.key] = attempt.paid
         except protocol.Fault as fault:
-            state = _STATES.get(fault.kind, "faulty")
+            state = _STATE_OF_FAULT.get(fault.kind, "faulty")
             attempt.error = fault.message
             if fault.kind == "refused":
                 job.refuse(fault.parameter, fault.message)
@@ -277,13 +277,13 @@ class Batches:
                 await Sender(trial, self.sdk.with_options(max_retries=0), parallel=1, timeout=600).run()
             finally:
                 job.flying -= 1
-        name = f"trial-{time.time_ns()}"
+        trial_id = f"trial-{time.time_ns()}"
         for key, result in trial.results.items():
             self.execute(
                 "INSERT INTO batch_lines (key, file_id, sent, state, cost) VALUES (?, ?, ?, 'tried', ?)",
-                [key, name, json.dumps(job.prepare(job.attempt(key))[1]), result.cost],
+                [key, trial_id, json.dumps(job.prepare(job.attempt(key))[1]), result.cost],
             )
-            job.account.lines[key, name] = 0.0  # It is in `spent` already.
+            job.account.lines[key, trial_id] = 0.0  # It is in `spent` already.
             if result.values:
                 job.finish(key, result)
         unusable = [result.error for result in trial.results.values() if result.text is not None]
@@ -309,7 +309,7 @@ class Batches:
                 await self._start(file, chunk, tokens)
 
     def _admit(self) -> Iterator[tuple[str, Any, Any, int]]:
-        """The requests to submit now. The others have failed for good, or wait for money or for room."""
+        """The requests to submit now. The others have failed for good, or are over the budget or the queue's limit."""
         job = self.job
         account = self.job.account
         lines = self._lines()
@@ -319,31 +319,31 @@ class Batches:
                 faults[line.key].append(line)
         files = {line.file_id for line in lines}
         limits = self.execute("SELECT file_id, queue_limit FROM batches WHERE queue_limit IS NOT NULL")
-        room = min((limit for file_id, limit in limits if file_id in files), default=None)
+        queue_limit = min((limit for file_id, limit in limits if file_id in files), default=None)
         for key in job.todo():
             attempt = job.attempt(key)
-            tried = faults[key]
+            earlier_faults = faults[key]
             body, sent = job.prepare(attempt)
             tokens = attempt.request.likely_tokens()
-            ceiling = account.ceiling(attempt.request, sent["n"], batch=True)
+            max_cost = account.ceiling(attempt.request, sent["n"], batch=True)
             if not attempt.missing:
                 job.finish(key, attempt.result("cached"))
-            elif len(tried) >= MOST_UNUSABLE or any(line.state == "rejected" for line in tried):
-                attempt.error = tried[-1].error
-                attempt.text = tried[-1].text
+            elif len(earlier_faults) >= MOST_UNUSABLE or any(line.state == "rejected" for line in earlier_faults):
+                attempt.error = earlier_faults[-1].error
+                attempt.text = earlier_faults[-1].text
                 attempt.paid = self.paid[key]
                 job.finish(key, attempt.result("failed"))
-            elif room is not None and self.queued_tokens and self.queued_tokens + tokens > room:
+            elif queue_limit is not None and self.queued_tokens and self.queued_tokens + tokens > queue_limit:
                 job.finish(key, Result("pending", error=_NO_ROOM))
-            elif not account.allows(account.held + ceiling):
+            elif not account.allows(account.held + max_cost):
                 job.finish(key, Result("unasked", error=OVER_BUDGET))
             else:
-                account.hold(key, "", ceiling)
+                account.hold(key, "", max_cost)
                 self.queued_tokens += tokens
                 yield key, body, sent, tokens
 
     async def _start(self, file: IO[bytes], chunk: Json, tokens: int) -> None:
-        """The lines are recorded before the batch exists, so that no crash can leave one paid and unknown."""
+        """Upload a file and start its batch. The lines are recorded first, so that a crash cannot lose a paid one."""
         job = self.job
         file.seek(0)
         expiry = _EXPIRY if job.endpoint.azure else openai.omit
@@ -355,7 +355,8 @@ class Batches:
             for key, sent in chunk.items():
                 query = "INSERT INTO batch_lines (key, file_id, sent, state) VALUES (?, ?, ?, 'pending')"
                 self.execute(query, [key, upload.id, json.dumps(sent)])
-                # The money was set aside before the file had a name. A later job must not count it again.
+                # Move the reservation to the file's id, which is only now known, so that a later job does not count it
+                # again.
                 job.account.lines[key, upload.id] = job.account.lines.pop((key, ""))
         # Azure checks a file before it takes a batch on it.
         while getattr(upload, "status", None) in ("pending", "running"):

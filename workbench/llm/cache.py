@@ -18,7 +18,7 @@ from workbench.saving import StrPath, write_text
 
 VERSION = 1
 APPLICATION_ID = 0x4A574243
-_PATIENCE = 60.0
+_LOCK_TIMEOUT_SECONDS = 60.0
 _TABLES = (
     """CREATE TABLE replies (
         key TEXT PRIMARY KEY, model TEXT NOT NULL, choices TEXT NOT NULL, prompt_tokens INTEGER,
@@ -30,7 +30,8 @@ _TABLES = (
         key TEXT NOT NULL, file_id TEXT NOT NULL, sent TEXT NOT NULL, state TEXT NOT NULL, cost REAL,
         error TEXT, text TEXT, PRIMARY KEY (key, file_id))""",
 )
-# Earlier releases do not know this table and are not disturbed by it, so the version stays. Their replies lack a row.
+# Earlier releases ignore this table, so the cache's version is unchanged. The replies that they stored have no row in
+# it.
 _SETTINGS = "CREATE TABLE IF NOT EXISTS settings (key TEXT PRIMARY KEY, asker TEXT, refused TEXT, raised INTEGER)"
 
 
@@ -62,10 +63,10 @@ class Cache:
 
     def put(self, key: str, model: str, asker: str, reply: Reply) -> None:
         choices = json.dumps([asdict(choice) for choice in reply.choices])
-        taken = [reply.prompt_tokens, reply.completion_tokens, reply.cost, reply.duration]
+        usage = [reply.prompt_tokens, reply.completion_tokens, reply.cost, reply.duration]
         self.db.execute("REPLACE INTO settings VALUES (?, ?, ?, ?)", [key, asker, reply.refused, reply.raised])
         self.db.execute(
-            "REPLACE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [key, model, choices, *taken, time.time()]
+            "REPLACE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [key, model, choices, *usage, time.time()]
         )
 
     def last_settings(self, asker: str) -> tuple[str, int]:
@@ -110,7 +111,7 @@ def open_cache(path: Path) -> Iterator[Cache]:
         with ExitStack() as opened:
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                db = sqlite3.connect(path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False)
+                db = sqlite3.connect(path, timeout=_LOCK_TIMEOUT_SECONDS, isolation_level=None, check_same_thread=False)
                 opened.callback(db.close)
                 _prepare(db, path)
                 locks = os.open(f"{path.resolve()}-lock", os.O_RDWR | os.O_CREAT, 0o666)
@@ -134,7 +135,7 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
         elif version > VERSION:
             raise InputError(f"{path}: a newer release wrote this cache (version {version}). Upgrade to use it.")
         db.execute(_SETTINGS)
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _LOCK_TIMEOUT_SECONDS
     while True:
         try:
             # This statement ignores the connection's timeout when two processes start together.

@@ -41,7 +41,7 @@ _ESTIMATE = {
 class Report(Generic[T]):
     """A result for each item, in order. `stopped` says why the run ended early, if the server made it.
 
-    With `gave_up`, it ended on a long row of requests whose replies were of no use.
+    `gave_up` means that it ended after many unusable replies in a row.
     """
 
     results: list[Result[T]]
@@ -57,17 +57,17 @@ class Report(Generic[T]):
     def shortfalls(self, noun: str) -> list[str]:
         """A sentence for each reason that some items have no answer."""
         tally = self.tally
-        found = []
+        sentences = []
         if reasons := Counter(result.error for result in self.results if result.status == "failed"):
-            found.append(f"{count(tally['failed'], noun)} failed. Most often: {reasons.most_common(1)[0][0]}.")
+            sentences.append(f"{count(tally['failed'], noun)} failed. Most often: {reasons.most_common(1)[0][0]}.")
         if tally["pending"]:
-            found.append(f"Waiting in batches: {count(tally['pending'], noun)}. Run this again to collect them.")
+            sentences.append(f"Waiting in batches: {count(tally['pending'], noun)}. Run this again to collect them.")
         if tally["unasked"] and not self.stopped:
-            found.append(
+            sentences.append(
                 f"The budget of {dollars(self.budget)} does not cover {count(tally['unasked'], noun)}. "
                 "Run again with more to go on from here."
             )
-        return found
+        return sentences
 
     def raise_if_stopped(self) -> None:
         if self.stopped:
@@ -150,7 +150,9 @@ class Client:
         The budget then counts what batches have cost for these requests, and for dialogues that they open.
         """
         if self.batch and self.account.budget is not None:
-            self.account.covered |= {one.key(self.endpoint.url, self.model, self.parameters) for one in requests}
+            self.account.covered |= {
+                request.key(self.endpoint.url, self.model, self.parameters) for request in requests
+            }
 
     def run(self, size: int, render: Render, parse: Callable[[Choice], T], title: str = "") -> Report[T]:
         """Get parsed completions for `size` items. This blocks, and works inside a running event loop too.
@@ -235,12 +237,12 @@ class Client:
 def _check_parameters(parameters: Json | None, reasoning_effort: str | None) -> Json:
     """The user's own parameters, as they are sent with every request."""
     try:
-        own = json.loads(json.dumps(dict(parameters or {}), allow_nan=False))
+        checked = json.loads(json.dumps(dict(parameters or {}), allow_nan=False))
     except (TypeError, ValueError):
         raise InputError('The parameters are names with JSON values, as in {"seed": 1}.') from None
-    if reserved := own.keys() & protocol.RESERVED:
+    if reserved := checked.keys() & protocol.RESERVED:
         raise InputError(f"{listing(reserved)} cannot be among the parameters, as the cache and budget depend on it.")
-    return own | {"reasoning_effort": reasoning_effort} if reasoning_effort else own
+    return checked | {"reasoning_effort": reasoning_effort} if reasoning_effort else checked
 
 
 def _describe_kept(results: Iterable[Result[Any]]) -> str:
@@ -256,13 +258,13 @@ def _as_reused(result: Result[T]) -> Result[T]:
 
 
 def _run_in_thread(work: Awaitable[None], job: Job) -> None:
-    """Give the work a loop of its own, since a notebook's is busy.
+    """Run the work in a thread with its own event loop, since a notebook's loop is already running.
 
     An interrupt stops the job, and waits for the replies in flight, which are paid for. A second one does not wait.
     """
     abandoned = threading.Event()
 
-    async def watched() -> None:
+    async def run_until_stopped() -> None:
         task = asyncio.ensure_future(work)
         while not (task.done() or abandoned.is_set() or (job.interrupted and not job.flying)):
             await asyncio.wait([task], timeout=0.1)
@@ -271,7 +273,7 @@ def _run_in_thread(work: Awaitable[None], job: Job) -> None:
             await task
 
     with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(asyncio.run, watched())
+        running = pool.submit(asyncio.run, run_until_stopped())
         try:
             result_of(running)
         except KeyboardInterrupt:

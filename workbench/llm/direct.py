@@ -42,19 +42,19 @@ class Sender:
     async def run(self) -> None:
         keys = iter(self.job.todo())
         workers = [asyncio.create_task(self._work(keys)) for _ in range(self.parallel)]
-        everyone: Any = asyncio.gather(*workers)
+        all_workers: Any = asyncio.gather(*workers)
         grace = asyncio.create_task(self._grace())
         try:
-            await asyncio.wait([everyone, grace], return_when=asyncio.FIRST_COMPLETED)
-            if everyone.done():
-                everyone.result()
+            await asyncio.wait([all_workers, grace], return_when=asyncio.FIRST_COMPLETED)
+            if all_workers.done():
+                all_workers.result()
         finally:
             for task in (*workers, grace):
                 task.cancel()
-            await asyncio.gather(*workers, everyone, grace, return_exceptions=True)
+            await asyncio.gather(*workers, all_workers, grace, return_exceptions=True)
 
     async def _grace(self) -> None:
-        """After a stop, give the replies that are already paid for a moment to arrive. An interrupt waits them out."""
+        """After a stop, wait briefly for replies that are already paid for. After an interrupt, wait for them all."""
         await self.halted.wait()
         await asyncio.sleep(GRACE)
         while self.job.interrupted:
@@ -98,31 +98,31 @@ class Sender:
         return attempt.result("answered")
 
     async def _admit(self, attempt: Attempt) -> bool:
-        """Wait until a call may leave. False if the run has stopped, or the budget can never cover it."""
+        """Wait until a call may be sent. False if the run has stopped, or the budget can never cover it."""
         job = self.job
         account = self.job.account
         while not job.stopped:
-            ceiling = account.ceiling(attempt.request, 1 if "n" in job.refused else attempt.missing)
+            max_cost = account.ceiling(attempt.request, 1 if "n" in job.refused else attempt.missing)
             # Under a budget the first call goes alone, to show how the server counts tokens.
-            allowed = 1 if account.budget is not None and not self.replies else int(self.allowed)
-            fits = account.allows(account.held + ceiling)
-            if not fits and not (job.flying and account.allows(ceiling)):
+            max_in_flight = 1 if account.budget is not None and not self.replies else int(self.allowed)
+            is_affordable = account.allows(account.held + max_cost)
+            if not is_affordable and not (job.flying and account.allows(max_cost)):
                 break
             if (pause := self.resume_at - time.monotonic()) > 0:
                 await self._sleep(pause)
-            elif fits and job.flying < allowed:
+            elif is_affordable and job.flying < max_in_flight:
                 return True
             else:
                 await self.landed.wait()
         return False
 
     async def _call(self, attempt: Attempt, body: Json, sent: Json) -> int:
-        """One HTTP call, with its cost held until it ends. Returns the number of usable completions."""
+        """Make one HTTP call, reserving its maximum cost meanwhile. Returns the number of usable completions."""
         job = self.job
         account = self.job.account
-        ceiling = account.ceiling(attempt.request, sent["n"])
+        max_cost = account.ceiling(attempt.request, sent["n"])
         started = time.monotonic()
-        account.held += ceiling
+        account.held += max_cost
         job.flying += 1
         try:
             reply = await self._post(body)
@@ -131,16 +131,16 @@ class Sender:
             usable = job.receive(attempt, reply, sent, batch=False, was_cut=was_cut)
         except Fault as fault:
             if fault.kind in ("lost", "spent"):
-                account.doubtful += ceiling
+                account.doubtful += max_cost
             if fault.kind == "busy" and started > self.slowed_at:
                 self.allowed = max(1.0, self.allowed / 2)
                 self.slowed_at = time.monotonic()
             raise
         except asyncio.CancelledError:
-            account.doubtful += ceiling
+            account.doubtful += max_cost
             raise
         finally:
-            account.held -= ceiling
+            account.held -= max_cost
             job.flying -= 1
             self.landed.set()
             self.landed.clear()
@@ -163,12 +163,12 @@ class Sender:
     async def _lost_messages(self, body: Json, sent: Json, reply: protocol.Completion) -> bool:
         """Whether Ollama has dropped the oldest messages to fit its context, which it does not report.
 
-        If it has, the prompt counts as many tokens without the oldest. That takes a second call, which Ollama does not
-        bill, and which only a prompt longer than any that was whole needs.
+        If it has, the prompt has as many tokens without its oldest message. Checking takes a second call, which Ollama
+        does not bill. It is made only for a prompt longer than any that is known to have fitted.
         """
         messages = body["messages"]
         size = sent["most_tokens"][0]
-        oldest = next((one for one in messages[:-1] if one["role"] != "system"), None)
+        oldest = next((message for message in messages[:-1] if message["role"] != "system"), None)
         if not (reply.from_ollama and reply.prompt_tokens and oldest and size > self.longest_whole_prompt):
             return False
         shorter = await self._post(body | {"messages": [m for m in messages if m is not oldest], "max_tokens": 1})
@@ -190,7 +190,7 @@ class Sender:
             if fault.kind == "over limit":
                 account.raised_limit = account.highest_limit = min(account.highest_limit, attempt.highest_limit)
         elif fault.kind == "rejected" and "response_format" in sent["parameters"]:
-            # Not every server says that it is the schema that it cannot take. The next request has it again.
+            # Not every server names the schema as the cause, so retry without it. Later requests still send it.
             attempt.without = "response_format"
         else:
             return False
@@ -216,8 +216,8 @@ class Sender:
         if job.stopped:
             return "unasked"
         self.resume_at = max(self.resume_at, time.monotonic() + fault.wait)
-        steps = min(2 ** (tries[kind] - 1), 128 if kind == "busy" else 32)
-        await self._sleep(FIRST_BACKOFF * steps * random.uniform(0.5, 1))
+        backoff_factor = min(2 ** (tries[kind] - 1), 128 if kind == "busy" else 32)
+        await self._sleep(FIRST_BACKOFF * backoff_factor * random.uniform(0.5, 1))
         return None
 
     def _give_up(self, attempt: Attempt, status: Status, *, counts: bool) -> Result[Any]:
@@ -244,8 +244,8 @@ def read_exception(error: Exception, endpoint: Endpoint, sent: Collection[str]) 
         if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
             return Fault("unreachable", f"{endpoint.url} cannot be reached ({protocol.excerpt(str(cause), endpoint)})")
         cause = cause.__cause__
-    late = isinstance(error, TimeoutError | openai.APITimeoutError)
-    return Fault("lost", "the request timed out" if late else "the connection broke")
+    timed_out = isinstance(error, TimeoutError | openai.APITimeoutError)
+    return Fault("lost", "the request timed out" if timed_out else "the connection broke")
 
 
 def retry_after(headers: Mapping[str, str]) -> float:

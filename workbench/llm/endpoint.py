@@ -65,7 +65,11 @@ class Endpoint:
 
     def may_ignore(self, setting: str) -> bool:
         """Whether the provider's documentation says that this setting can have no effect."""
-        return any(setting in _IGNORED[one].split() for one in _IGNORED if re.search(one, f"{self.url} {self.model}"))
+        return any(
+            setting in _IGNORED[pattern].split()
+            for pattern in _IGNORED
+            if re.search(pattern, f"{self.url} {self.model}")
+        )
 
     def connect(self, timeout: float) -> "openai.AsyncOpenAI":
         """An SDK client that does not retry: each try has to be counted against the budget."""
@@ -96,7 +100,7 @@ class Endpoint:
 def find_endpoint(model: str, base_url: str | None = None, api_key: str | None = None) -> Endpoint:
     """Arguments beat the environment, which beats `.env` in the working folder, then in the project's."""
     env = _read_variables()
-    address, said_azure = _choose_address(model, base_url, env)
+    address, declared_azure = _choose_address(model, base_url, env)
     names = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"] if model.startswith("claude") else list(_KEYS)
     # The address gets one spelling, and its query is kept apart, since a query can hold a key.
     parts = check_url(address.strip())
@@ -106,13 +110,13 @@ def find_endpoint(model: str, base_url: str | None = None, api_key: str | None =
     if f"{url}/v1" in (OPENAI, ANTHROPIC):
         url += "/v1"
     version = None
-    if azure := bool(re.fullmatch(_AZURE, parts.hostname or "") or (said_azure and not url.endswith("/v1"))):
+    if azure := bool(re.fullmatch(_AZURE, parts.hostname or "") or (declared_azure and not url.endswith("/v1"))):
         version = query.pop("api-version", None) or env.get("OPENAI_API_VERSION")
         version = None if url.endswith("/v1") else version
         url = re.sub(r"/openai(/v1|/deployments/.*)?$", "", url) + ("/openai" if version else "/openai/v1")
         names = ["AZURE_OPENAI_API_KEY", "OPENAI_API_KEY"]
     allowed = [name for name in names if _may_receive(origin, env, *_KEYS[name])]
-    if allowed and azure and said_azure:
+    if allowed and azure and declared_azure:
         allowed = names  # With OPENAI_API_TYPE=azure, both sets of variables are Azure's.
     name = next((name for name in allowed if name in env), [*allowed, "OPENAI_API_KEY"][0])
     key = (api_key or (env.get(name, "") if allowed else "")).strip()
@@ -144,17 +148,17 @@ def without_proxy(url: str) -> dict[str, None]:
 
 def _choose_address(model: str, given: str | None, env: dict[str, str]) -> tuple[str, bool]:
     """The server's address, and whether the variables say that it is Azure's."""
-    usual = env.get("OPENAI_BASE_URL") or env.get("OPENAI_API_BASE")
-    said_azure = env.get("OPENAI_API_TYPE", "").lower() == "azure"
+    openai_address = env.get("OPENAI_BASE_URL") or env.get("OPENAI_API_BASE")
+    declared_azure = env.get("OPENAI_API_TYPE", "").lower() == "azure"
     if given:
-        return given, said_azure
-    if model.startswith("claude") and ("ANTHROPIC_API_KEY" in env or not usual):
+        return given, declared_azure
+    if model.startswith("claude") and ("ANTHROPIC_API_KEY" in env or not openai_address):
         return env.get("ANTHROPIC_BASE_URL", ANTHROPIC).rstrip("/").removesuffix("/v1") + "/v1", False
-    if "AZURE_OPENAI_ENDPOINT" in env and (said_azure or not (usual or "OPENAI_API_KEY" in env)):
+    if "AZURE_OPENAI_ENDPOINT" in env and (declared_azure or not (openai_address or "OPENAI_API_KEY" in env)):
         return env["AZURE_OPENAI_ENDPOINT"], True
-    if said_azure and not usual:
+    if declared_azure and not openai_address:
         raise InputError("OPENAI_API_TYPE is azure, so set AZURE_OPENAI_ENDPOINT or OPENAI_API_BASE too.")
-    return usual or OPENAI, said_azure
+    return openai_address or OPENAI, declared_azure
 
 
 def _origin(address: str) -> str:
@@ -175,8 +179,10 @@ def _read_variables() -> dict[str, str]:
             raise InputError(f"{path}: cannot be read as UTF-8 text.") from None
     sources.append(os.environ)
     env = {name: value for source in sources for name, value in source.items() if value}
-    # An address keeps the key that is set beside it, so that a project's own server does not get the shell's.
+    # Take the key from the same source as the address, so that a project's own server does not get the shell's key.
     for source, (name, (_, *addresses)) in product(sources, _KEYS.items()):
-        if any(source.get(one) == env[one] for one in addresses if one in env) and (key := source.get(name)):
+        if any(source.get(variable) == env[variable] for variable in addresses if variable in env) and (
+            key := source.get(name)
+        ):
             env[name] = key
     return env

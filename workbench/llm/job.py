@@ -32,10 +32,10 @@ class Attempt:
     saved: float | None = 0.0
     error: str | None = None
     text: str | None = None
-    # What this request alone gives up after an error, since the cause may lie in its own text.
+    # Fallbacks after an error. They apply to this request only, since the cause may be its own text.
     highest_limit: int = HIGHEST_LIMIT
     without: str = ""
-    # The model's thinking ran into the token limit, and no higher one can be had.
+    # The model's thinking reached the token limit, and the limit cannot be raised further.
     limit_exhausted: bool = False
 
     @property
@@ -81,7 +81,8 @@ class Job:
     flying: int = 0
 
     def __post_init__(self) -> None:
-        # The cache files what a server refused under this: the server, the model and the user's parameters.
+        # The cache stores refused parameters under this key, which covers the server, the model and the user's
+        # parameters.
         self.asker = self.key(Request([], 0))
 
     def key(self, request: Request) -> str:
@@ -154,7 +155,9 @@ class Job:
             attempt.text = None
         if usable := attempt.offer(reply.choices, self.parse):
             self.cache.put(attempt.key, self.endpoint.model, self.asker, kept)
-        if attempt.missing and any(one.cut and (reply.has_thought or only_thought(one)) for one in reply.choices):
+        if attempt.missing and any(
+            choice.cut and (reply.has_thought or only_thought(choice)) for choice in reply.choices
+        ):
             self.raise_limit(attempt, limit, batch)
         return usable
 

@@ -20,28 +20,28 @@ def find_price(endpoint: Endpoint, given: tuple[float, float] | None) -> Price |
     """The user's price per million prompt and completion tokens, else genai-prices', else None."""
     if given is not None:
         try:
-            into, out = () if isinstance(given, str) else map(float, given)
+            input_price, output_price = () if isinstance(given, str) else map(float, given)
         except (TypeError, ValueError):
-            into = out = math.nan
-        if not (0 <= into < math.inf and 0 <= out < math.inf):
+            input_price = output_price = math.nan
+        if not (0 <= input_price < math.inf and 0 <= output_price < math.inf):
             raise InputError("A price is two numbers, as in 0.15,0.60: US dollars per million input and output tokens.")
-        return lambda prompt, completion, *_: (prompt * into + completion * out) / 1e6
+        return lambda prompt, completion, *_: (prompt * input_price + completion * output_price) / 1e6
 
     from genai_prices import Usage, calc_price
 
     million = Usage(input_tokens=1_000_000, output_tokens=1_000_000)
     try:
-        own = calc_price(million, endpoint.model, provider_api_url=endpoint.url + "/")
+        at_provider = calc_price(million, endpoint.model, provider_api_url=endpoint.url + "/")
     except LookupError:
-        own = None
+        at_provider = None
     try:
-        listed = own or calc_price(million, endpoint.model, provider_id="azure" if endpoint.azure else None)
+        listed = at_provider or calc_price(million, endpoint.model, provider_id="azure" if endpoint.azure else None)
     except LookupError:
         return None
     # A model can be listed with no price at all, which adds up to 0.
     if not (listed.input_price and listed.output_price):
         return None
-    if not own:
+    if not at_provider:
         note(f"Costs assume {listed.provider.name}'s list price for {listed.model.id}. Give a price if yours differs.")
 
     @lru_cache(maxsize=1 << 14)
@@ -52,8 +52,8 @@ def find_price(endpoint: Endpoint, given: tuple[float, float] | None) -> Price |
             cache_read_tokens=0 if batch else cached,
             cache_write_tokens=written,
         )
-        share = 0.5 if batch and listed.provider.id in HALF_PRICE_BATCHES else 1.0
-        return share * float(listed.model_price.calc_price(usage)["total_price"])
+        discount = 0.5 if batch and listed.provider.id in HALF_PRICE_BATCHES else 1.0
+        return discount * float(listed.model_price.calc_price(usage)["total_price"])
 
     return price
 
@@ -74,7 +74,7 @@ class Account:
         # The token limit that the model has been found to need for its thinking, and the highest to try.
         self.raised_limit = 0
         self.highest_limit = HIGHEST_LIMIT
-        # The keys of the whole task, finished or not, and the part of `held` that each line of a batch has.
+        # `covered` has the keys of the whole task, finished or not. `lines` has each batch line's share of `held`.
         self.covered: set[str] = set()
         self.lines: dict[tuple[str, str], float] = {}
 

@@ -13,14 +13,14 @@ from workbench.messages import printable
 LIMITS = ("max_tokens", "max_completion_tokens")
 # The client counts on these, so the user's own parameters cannot replace them.
 RESERVED = ("model", "messages", "n", "stream", *LIMITS)
-# How an error speaks of each parameter that a request can do without.
+# For each optional parameter, a pattern for an error message that refers to it.
 _OPTIONAL = {
     "response_format": r"(?i)response.format|json.schema|structured.output|grammar",
     "logprobs": r"(?i)logprobs",
     "temperature": r"(?i)temperature",
     "n": r"(?<![\w\\/])n(?![\w/])|one completion|multiple (candidates|completions|choices)",
 }
-_UNKNOWN = r"(?i)unsupported|not supported|unrecognized|unknown|unexpected|not permitted|instead"
+_UNSUPPORTED = r"(?i)unsupported|not supported|unrecognized|unknown|unexpected|not permitted|instead"
 _WITHHELD = {
     "content_filter": "the provider's content filter stopped the reply",
     "error": "the provider broke off the reply with an error",
@@ -54,7 +54,7 @@ class Fault(Exception):
     wait: float = 0.0
 
 
-_PLAIN = "HTTP {status}: {said}"
+_HTTP_ERROR = "HTTP {status}: {said}"
 # The server's own words are left out, as they quote part of the key.
 _BAD_KEY = "{endpoint.url} needs a valid key (HTTP {status}). {endpoint.key_advice}"
 _NO_QUOTA = "The quota at {endpoint.url} is spent: {said}"
@@ -64,8 +64,8 @@ _NO_MODEL = (
 )
 # What an error means: a pattern for its HTTP status, a pattern for its words, its kind, and what the user is told.
 # The first row that fits counts.
-_MEANINGS: tuple[tuple[str, str, Kind, str], ...] = (
-    ("403", "flagged|moderation|content.policy|request blocked", "unfit", _PLAIN),
+_ERROR_RULES: tuple[tuple[str, str, Kind, str], ...] = (
+    ("403", "flagged|moderation|content.policy|request blocked", "unfit", _HTTP_ERROR),
     ("401", "", "fatal", _BAD_KEY),
     ("", "invalid.api.key|api.key.(not.valid|invalid)|incorrect api key", "fatal", _BAD_KEY),
     ("402", "", "fatal", _NO_QUOTA),
@@ -77,18 +77,18 @@ _MEANINGS: tuple[tuple[str, str, Kind, str], ...] = (
         _NO_QUOTA,
     ),
     # Azure's content filter.
-    ("[24](?!08)", "content.?filter|content.(management.)?policy|ResponsibleAIPolicy", "unfit", _PLAIN),
-    ("413", "", "too long", _PLAIN),
+    ("[24](?!08)", "content.?filter|content.(management.)?policy|ResponsibleAIPolicy", "unfit", _HTTP_ERROR),
+    ("413", "", "too long", _HTTP_ERROR),
     (
         "[24](?!08)",
         "context.(length|size|window)|above_max|(prompt|input|request).(is.)?too.(long|large)",
         "too long",
-        _PLAIN,
+        _HTTP_ERROR,
     ),
     # OpenAI, when a model's thinking has used up the limit.
-    ("", "output limit was reached|higher max_(completion_)?tokens", "spent", _PLAIN),
-    ("400|403|422|500|501", "", "refused", _PLAIN),
-    ("400|422", "max_(completion_|output_)?tokens", "over limit", _PLAIN),
+    ("", "output limit was reached|higher max_(completion_)?tokens", "spent", _HTTP_ERROR),
+    ("400|403|422|500|501", "", "refused", _HTTP_ERROR),
+    ("400|422", "max_(completion_|output_)?tokens", "over limit", _HTTP_ERROR),
     ("404|405|410", "", "fatal", _NO_MODEL),
     (
         "",
@@ -98,10 +98,10 @@ _MEANINGS: tuple[tuple[str, str, Kind, str], ...] = (
     ),
     ("[24](?!29)", "model.{0,80}(deprecated|retired|decommissioned)", "fatal", _NO_MODEL),
     ("403", "", "fatal", "{endpoint.url} does not allow this request (HTTP 403): {said}"),
-    ("429|529", "", "busy", _PLAIN),
-    ("408|502|504|524", "", "lost", _PLAIN),
-    ("200|409|5", "", "passing", _PLAIN),
-    ("", "", "rejected", _PLAIN),
+    ("429|529", "", "busy", _HTTP_ERROR),
+    ("408|502|504|524", "", "lost", _HTTP_ERROR),
+    ("200|409|5", "", "passing", _HTTP_ERROR),
+    ("", "", "rejected", _HTTP_ERROR),
 )
 
 
@@ -122,7 +122,7 @@ class Completion(NamedTuple):
 
 def make_body(request: Request, n: int, limit: int, endpoint: Endpoint, refused: Collection[str]) -> Json:
     """The JSON to send for `n` completions of up to `limit` tokens, less what the server has refused."""
-    # Ollama ignores the newer name without a word, so other servers get the older one first.
+    # Ollama silently ignores the newer name, so servers other than OpenAI and Azure get the older one first.
     first, second = LIMITS[::-1] if endpoint.url == OPENAI or endpoint.azure else LIMITS
     schema = {"name": "reply", "strict": True, "schema": request.schema}
     body = {
@@ -144,22 +144,24 @@ def read_error(status: int, payload: Any, sent: Collection[str], endpoint: Endpo
     # OpenRouter passes the provider's own error on, under a message that says nothing.
     if raw := find(fields, "metadata", "raw"):
         fields |= _error_fields(decode(raw) if isinstance(raw, str) else raw)
-    said = " ".join(str(fields.get("message") or fields).split())
-    clues = f"{said} {fields.get('code')} {fields.get('type')} {fields.get('param')}"
-    clues += " flagged" if find(fields, "metadata", "flagged_input") else ""
+    server_message = " ".join(str(fields.get("message") or fields).split())
+    error_text = f"{server_message} {fields.get('code')} {fields.get('type')} {fields.get('param')}"
+    error_text += " flagged" if find(fields, "metadata", "flagged_input") else ""
     # An error that names its parameter is about that one, whatever else of the request it quotes.
-    parameter = _refused_parameter(sent, clues, str(fields.get("param") or clues))
+    parameter = _refused_parameter(sent, error_text, str(fields.get("param") or error_text))
     kind, message = next(
         (kind, message)
-        for statuses, words, kind, message in _MEANINGS
-        if re.match(statuses, str(status)) and re.search(words, clues, re.I) and (parameter or kind != "refused")
+        for statuses, words, kind, message in _ERROR_RULES
+        if re.match(statuses, str(status)) and re.search(words, error_text, re.I) and (parameter or kind != "refused")
     )
-    return Fault(kind, message.format(status=status, endpoint=endpoint, said=excerpt(said, endpoint)), parameter)
+    return Fault(
+        kind, message.format(status=status, endpoint=endpoint, said=excerpt(server_message, endpoint)), parameter
+    )
 
 
 def read_completion(payload: Any, endpoint: Endpoint) -> Completion:
     try:
-        endings = [_WITHHELD.get(str(choice.get("finish_reason"))) for choice in payload["choices"]]
+        withheld_reasons = [_WITHHELD.get(str(choice.get("finish_reason"))) for choice in payload["choices"]]
         choices = [_read_choice(choice, endpoint) for choice in payload["choices"]]
     except (AttributeError, KeyError, TypeError, ValueError):
         choices = []
@@ -178,8 +180,8 @@ def read_completion(payload: Any, endpoint: Endpoint) -> Completion:
     cached = min(prompt, tokens("prompt_tokens_details", "cached_tokens"))
     written = tokens("prompt_tokens_details", "cache_write_tokens") or tokens("cache_creation_input_tokens")
     return Completion(
-        [choice for choice, withheld in zip(choices, endings, strict=True) if not withheld],
-        next(filter(None, endings), None),
+        [choice for choice, withheld in zip(choices, withheld_reasons, strict=True) if not withheld],
+        next(filter(None, withheld_reasons), None),
         any([*thoughts, completion > visible, tokens("completion_tokens_details", "reasoning_tokens")]),
         payload.get("system_fingerprint") == "fp_ollama",
         prompt if find(payload, "usage", "completion_tokens") is not None else 0,
@@ -191,11 +193,11 @@ def read_completion(payload: Any, endpoint: Endpoint) -> Completion:
 
 def prompt_was_cut(request: Request, completion: Completion) -> bool:
     """Whether the count of tokens shows that the server cut the prompt, as Ollama does with no error."""
-    read = completion.prompt_tokens
+    tokens_read = completion.prompt_tokens
     # Ollama keeps as many tokens as its context holds, or half as many and a few more.
-    at_context = completion.from_ollama and (read + 1) % 1024 < 5
+    at_context = completion.from_ollama and (tokens_read + 1) % 1024 < 5
     # No context is under 250 tokens, so such a count means something else.
-    return 250 <= read < (request.likely_tokens() if at_context else request.least_tokens())
+    return 250 <= tokens_read < (request.likely_tokens() if at_context else request.least_tokens())
 
 
 def decode(content: bytes | str) -> Any:
@@ -216,13 +218,17 @@ def _error_fields(payload: Any) -> Json:
     return error if isinstance(error, dict) else {"message": error or "no reason given"}
 
 
-def _refused_parameter(sent: Collection[str], clues: str, about: str) -> str:
-    """The parameter that an error is about, if any. The user's own come before those that we can do without."""
+def _refused_parameter(sent: Collection[str], error_text: str, subject: str) -> str:
+    """The parameter that an error is about, if any. The user's parameters are tried before our optional ones."""
     for name in LIMITS:
-        if name in sent and name in clues and re.search(_UNKNOWN, clues):
+        if name in sent and name in error_text and re.search(_UNSUPPORTED, error_text):
             return name
-    own = {name: rf"\b{re.escape(name)}\b" for name in sent if name not in (*RESERVED, "top_logprobs", *_OPTIONAL)}
-    return next((name for name, words in (own | _OPTIONAL).items() if name in sent and re.search(words, about)), "")
+    user_patterns = {
+        name: rf"\b{re.escape(name)}\b" for name in sent if name not in (*RESERVED, "top_logprobs", *_OPTIONAL)
+    }
+    return next(
+        (name for name, words in (user_patterns | _OPTIONAL).items() if name in sent and re.search(words, subject)), ""
+    )
 
 
 def find(value: Any, *path: str) -> Any:
@@ -249,11 +255,11 @@ def _digit_tokens(text: str, tokens: list[Any]) -> list[Any]:
     pieces = [bytes(token.get("bytes") or token["token"].encode()) for token in tokens]
     encoded = text.encode()
     offset = -b"".join(pieces).rindex(encoded)
-    found = []
+    digits = []
     for token, piece in zip(tokens, pieces, strict=True):
         if offset >= 0 and re.search(rb"\d", piece) and token.get("top_logprobs"):
             start, end = (len(encoded[:at].decode(errors="ignore")) for at in (offset, offset + len(piece)))
             options = [*token["top_logprobs"], token]
-            found.append((start, end, {o["token"]: float(o["logprob"]) for o in options if o["logprob"] is not None}))
+            digits.append((start, end, {o["token"]: float(o["logprob"]) for o in options if o["logprob"] is not None}))
         offset += len(piece)
-    return found
+    return digits

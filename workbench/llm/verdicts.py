@@ -23,32 +23,34 @@ _BRACKETS = re.compile(r"\[\[\s*([^\[\]\n]*?)\s*(\]\]|\]?\Z)")
 _LINE = re.compile(
     rf"(?im)^[#*\t ]*+(?:(?:final|relevance) )?(?:{_NAMES}|category)[* ]*+:[*\t ]*+((?:[^\s\[]|\[[0-9])[^\n]*)"
 )
-_CLOSING = re.compile(
+_CLOSING_VERDICT = re.compile(
     r"(?i)[.!?] ++\**+(?:final )?(?:verdict|grade|rating|score)\**+:[* ]*+(?=([-+(\[]?[0-9].{0,999}))"
 )
 # What follows `Score:`: the number, perhaps in brackets or out of a total, and perhaps reasons.
-_STATED = re.compile(
+_STATED_GRADE = re.compile(
     rf"(?i)[(\[]?({_NUMBER})[)\]]?(?: ?(?:/|out of) ?({_NUMBER})[)\]]?)?\**+"
     r"(?:(?: *+[-–—(:;|]|[.,]\** | (?=because|since|as |porque|pois))(.*))?"
 )
 _SECOND_GRADE = re.compile(
     r"(?i)\A\W*+(?:to )?\d|\b(?:or|ou|maybe|perhaps|possibly|actually|rather)\W++(?:an? )?\d|\d\)?\Z"
 )
-_MARKS = r"""[\s*_`"'“”「」]*"""
+_DECORATION = r"""[\s*_`"'“”「」]*"""
 _LABEL = rf"(?:\b(?:{_NAMES})|評価|点数|判定|判断|スコア)[* ]*(?:(?:is|は)\W?|[:=\uff1a])"
-_LABELLED = re.compile(rf"(?i){_LABEL}{_MARKS}\Z")
+_LABELLED = re.compile(rf"(?i){_LABEL}{_DECORATION}\Z")
 _QUOTATION = re.compile(r'(?s:```.*?```)|`[^`\n]+`|(?<![A-Za-z0-9])"(?!\s)[^"\n]*"|“[^“”\n]*”|「[^「」\n]*」')
-_ONLY_VERDICT = re.compile(rf"(?i)(?:```\w*)?{_MARKS}(?:{_LABEL}{_MARKS})?\[\[[^\[\]\n]*\]\][.。]?{_MARKS}")
+_ONLY_VERDICT = re.compile(
+    rf"(?i)(?:```\w*)?{_DECORATION}(?:{_LABEL}{_DECORATION})?\[\[[^\[\]\n]*\]\][.。]?{_DECORATION}"
+)
 _CODE_BEFORE = re.compile(r"(?:= *|\breturn +|[A-Za-z0-9][(\[]?)\Z")
 _CODE_AFTER = re.compile(r" [*+] ")
-_ALTERNATIVES = re.compile(rf"(?i){_MARKS}(?:[,/、]|,? ?(?:or|to|and|ou|e|a)|[-~〜か]|から|または){_MARKS}")
-_BARE = re.compile(rf"\A\s*({_NUMBER})\s*\Z")
+_ALTERNATIVES = re.compile(rf"(?i){_DECORATION}(?:[,/、]|,? ?(?:or|to|and|ou|e|a)|[-~〜か]|から|または){_DECORATION}")
+_BARE_NUMBER = re.compile(rf"\A\s*({_NUMBER})\s*\Z")
 _JSON = re.compile(r'(?:\[\s*)?\{\s*"')
 _MEMBER = re.compile(rf'(?i)(?<!\\)"(?:{_NAMES})"\s*:\s*"?')
 _LAST_MEMBER = re.compile(rf'(?i)(?<!\\)"(?:{_NAMES})"\s*:\s*({_NUMBER})\s*\}}[\s`]*\Z')
 # An object becomes a tuple of its members, so that a repeated key shows.
 _DECODER = json.JSONDecoder(object_pairs_hook=tuple, parse_int=str, parse_float=str, strict=False)
-# What tells a verdict that overrules or sums up earlier ones from one more in a list of scores.
+# Words that show that a verdict overrules or sums up earlier ones, and is not one more in a list of scores.
 _CONCLUSION = re.compile(
     r"(?i)final|overall|verdict|therefore|reflection|second thought|actually|revis|correction|wait|geral|最終|総合"
 )
@@ -61,12 +63,12 @@ _OTHER_SCORE = re.compile(
 
 THOUGHT_ONLY = "the reply was cut off while the model was still thinking (max_tokens)"
 
-_OPENINGS = re.compile(
+_THINKING_STARTS = re.compile(
     r"\[THINK\]|◁think▷|<\|(?:begin_of_thought|START_THINKING)\|>|<\|channel\|>analysis|<\|channel>thought|"
     # gpt-oss, on a server that strips its special tokens.
     r"\A\s*+(?:assistant)?analysis(?!:)"
 )
-_CLOSINGS = re.compile(
+_THINKING_ENDS = re.compile(
     r"\[/THINK\]|◁/think▷|<\|(?:end_of_thought|END_THINKING)\|>|<\|channel\|>final<\|message\|>|<channel\|>|"
     r"assistantfinal"
 )
@@ -90,8 +92,8 @@ class Verdict:
     probabilities: tuple[float, ...] | None = None
 
 
-class _Found(NamedTuple):
-    """Something in the form of a verdict. `value` is None where it is broken. `loose` is `[[2]]` in passing."""
+class _Candidate(NamedTuple):
+    """A possible verdict. `value` is None if it is malformed. `loose` marks an unlabelled `[[2]]` within a sentence."""
 
     at: int
     value: str | None
@@ -116,15 +118,15 @@ def read_verdict(choice: Choice, scale: Scale, pattern: re.Pattern[str] | None =
     1.0
     """
     text = _answer_of(choice, pattern.pattern if pattern else "")
-    found = _find_by_pattern(text, pattern) if pattern else _find_last(text, form)
-    if found is None:
+    candidate = _find_by_pattern(text, pattern) if pattern else _find_last(text, form)
+    if candidate is None:
         raise UnusableReply("the reply does not match the regex" if pattern else "the reply has no verdict")
-    grade = _grade_of(found, scale)
+    grade = _grade_of(candidate, scale)
     # Reasons that the prompt asked for in a tag are kept. Only a model's own thinking is left out.
-    reasoning = found.reasoning
+    reasoning = candidate.reasoning
     if reasoning is None:
         reasoning = re.split("</think>|assistantfinal", choice.text)[-1].strip()
-    return Verdict(grade, printable(reasoning), _probabilities(choice, found.at, scale))
+    return Verdict(grade, printable(reasoning), _probabilities(choice, candidate.at, scale))
 
 
 def read_verdicts(choice: Choice, scales: Mapping[str, Scale]) -> list[Verdict | str]:
@@ -137,20 +139,20 @@ def read_verdicts(choice: Choice, scales: Mapping[str, Scale]) -> list[Verdict |
     [Verdict(grade=0.0, reasoning='', probabilities=None), 'the reply has no verdict on brief']
     """
     text = _answer_of(choice, "")
-    given = ()
+    reply_object = ()
     for value, start, end in _find_json(text):
-        if isinstance(value, tuple) and not all(re.search(r"\w", side) for side in _around(text, start, end)):
-            given = value if any(_members(value, name) for name in scales) else given
-    if not given and len(scales) == 1:
+        if isinstance(value, tuple) and not all(re.search(r"\w", side) for side in _rest_of_line(text, start, end)):
+            reply_object = value if any(_members(value, name) for name in scales) else reply_object
+    if not reply_object and len(scales) == 1:
         return [read_verdict(choice, scale, form="json") for scale in scales.values()]
     verdicts: list[Verdict | str] = []
     for name, scale in scales.items():
-        values = _members(given, name)
+        values = _members(reply_object, name)
         members = values[0] if values and isinstance(values[0], tuple) else [("grade", value) for value in values]
         try:
-            if not (found := _in_object(members, text, 0, 0)):
+            if not (candidate := _find_in_object(members, text, 0, 0)):
                 raise UnusableReply(f"the reply has no verdict on {name}")
-            verdicts.append(Verdict(_grade_of(found, scale), printable(found.reasoning or "")))
+            verdicts.append(Verdict(_grade_of(candidate, scale), printable(candidate.reasoning or "")))
         except UnusableReply as reason:
             verdicts.append(str(reason))
     if all(isinstance(verdict, str) for verdict in verdicts):
@@ -181,35 +183,35 @@ def without_thinking(text: str, wanted: str = "") -> str:
     text = _FENCED.sub(lambda block: " " * len(block[0]), text)
     if _STRUCTURED.match(text):
         return text
-    plain = _OPENINGS.sub(lambda mark: "<think>".ljust(len(mark[0])), text)
-    plain = _CLOSINGS.sub(lambda mark: "</think>".rjust(len(mark[0])), plain)
-    tags = [(tag, tag[2].lower()) for tag in _TAG.finditer(plain) if f"{tag[2]}>" not in wanted]
+    normalised = _THINKING_STARTS.sub(lambda mark: "<think>".ljust(len(mark[0])), text)
+    normalised = _THINKING_ENDS.sub(lambda mark: "</think>".rjust(len(mark[0])), normalised)
+    tags = [(tag, tag[2].lower()) for tag in _TAG.finditer(normalised) if f"{tag[2]}>" not in wanted]
     last_closing = {name: tag.start() for tag, name in tags if tag[1]}
-    kept: list[str] = []
+    pieces: list[str] = []
     position = 0
-    inside = None
+    open_tag = None
     for tag, name in tags:
-        if inside is None and not tag[1]:
-            before = plain[max(position, tag.start() - 20) : tag.start()]
+        if open_tag is None and not tag[1]:
+            before = normalised[max(position, tag.start() - 20) : tag.start()]
             opens_line = not before.rpartition("\n")[2].strip()
             closes = last_closing.get(name, -1) > tag.start()
             if _THINKING.search(name):
                 is_thinking = opens_line or closes
             else:
-                ends_line = plain.startswith(("\n", "\r\n"), tag.end())
+                ends_line = normalised.startswith(("\n", "\r\n"), tag.end())
                 is_thinking = (opens_line or ends_line) and closes and not _ANSWER.search(name)
             if is_thinking:
-                kept.append(text[position : tag.start()])
+                pieces.append(text[position : tag.start()])
                 position = tag.start()
-                inside = name
-        elif tag[1] and (name == inside or (inside is None and _THINKING.search(name))):
+                open_tag = name
+        elif tag[1] and (name == open_tag or (open_tag is None and _THINKING.search(name))):
             # With no opening tag, the server's chat template has opened the thinking.
-            kept.append(" " * (tag.end() - position))
+            pieces.append(" " * (tag.end() - position))
             position = tag.end()
-            inside = None
+            open_tag = None
             if _STRUCTURED.match(text, position):
                 break
-    return "".join([*kept, " " * (len(text) - position) if inside else text[position:]])
+    return "".join([*pieces, " " * (len(text) - position) if open_tag else text[position:]])
 
 
 def only_thought(choice: Choice) -> bool:
@@ -227,21 +229,21 @@ def _answer_of(choice: Choice, wanted: str) -> str:
     return without_thinking(choice.text, wanted)
 
 
-def _grade_of(found: _Found, scale: Scale) -> float:
-    if found.value is None:
+def _grade_of(candidate: _Candidate, scale: Scale) -> float:
+    if candidate.value is None:
         raise UnusableReply("the reply's verdict is broken or not the only one")
     words = dict(zip(map(str.casefold, scale.names), scale.values, strict=False))
     if str(scale) == "0-1":
         words = _YES_AND_NO | words
-    is_number = scale.ordered and re.fullmatch(_NUMBER, found.value)
-    grade = float(found.value) + 0.0 if is_number else words.get(found.value.casefold())
-    if grade is None or grade not in scale.values or (found.out_of and float(found.out_of) != scale.values[-1]):
-        out_of = f"/{found.out_of}" if found.out_of else ""
-        raise UnusableReply(f"the verdict {found.value[:40]!r}{out_of} is not on the scale {scale}")
+    is_number = scale.ordered and re.fullmatch(_NUMBER, candidate.value)
+    grade = float(candidate.value) + 0.0 if is_number else words.get(candidate.value.casefold())
+    if grade is None or grade not in scale.values or (candidate.out_of and float(candidate.out_of) != scale.values[-1]):
+        out_of = f"/{candidate.out_of}" if candidate.out_of else ""
+        raise UnusableReply(f"the verdict {candidate.value[:40]!r}{out_of} is not on the scale {scale}")
     return grade
 
 
-def _find_by_pattern(text: str, pattern: re.Pattern[str]) -> _Found | None:
+def _find_by_pattern(text: str, pattern: re.Pattern[str]) -> _Candidate | None:
     *_, match = None, *pattern.finditer(text)
     if match is None or match[pattern.groups] is None:
         return None
@@ -249,27 +251,31 @@ def _find_by_pattern(text: str, pattern: re.Pattern[str]) -> _Found | None:
     value = text[start:end].strip().removesuffix(".")
     # A regex for one digit finds the 1 in 10 and in 1.5, and it passes over a later [[10]].
     partial = re.match(r"[.,]?[0-9]", text[end:]) or re.search(r"[0-9][.,]?\Z|\s-\Z", text[max(0, start - 2) : start])
-    overruled = any(found.at >= match.end() and found.value != value for found in _usual_forms(text))
+    overruled = any(candidate.at >= match.end() and candidate.value != value for candidate in _find_candidates(text))
     if (partial and value[-1:].isdigit()) or overruled:
-        return _Found(start, None)
-    return _Found(start, value, match[1] if pattern.groups == 2 else None)
+        return _Candidate(start, None)
+    return _Candidate(start, value, match[1] if pattern.groups == 2 else None)
 
 
-def _find_last(text: str, form: Form) -> _Found | None:
+def _find_last(text: str, form: Form) -> _Candidate | None:
     """The last verdict that counts.
 
-    It is unclear if one in passing contradicts it, or if it follows another grade with no word that it is final.
+    It is unclear if a later loose verdict contradicts it, or if it follows another grade with no word such as `final`.
     """
-    every = sorted(_usual_forms(text, form), key=lambda found: found.at)
-    counted = [found for found in every if not found.loose] or (every if form != "json" else [])
+    candidates = sorted(_find_candidates(text, form), key=lambda candidate: candidate.at)
+    counted = [candidate for candidate in candidates if not candidate.loose] or (candidates if form != "json" else [])
     if not counted:
         return None
     last = counted[-1]
-    unclear = any(found.at > last.at and found.value != last.value for found in every)
+    unclear = any(candidate.at > last.at and candidate.value != last.value for candidate in candidates)
     unclear |= bool(_RELEVANCE.search(text, max(last.at - 30, 0), last.at) and _OTHER_SCORE.search(text))
-    if other := max((found.at for found in counted if found.value not in (None, last.value)), default=None):
-        # A word that labels both, as in a list of verdicts, says nothing.
-        before, between = (_CONCLUSION.findall(text, *span) for span in ((other - 15, other), (other, last.at)))
+    if earlier_at := max(
+        (candidate.at for candidate in counted if candidate.value not in (None, last.value)), default=None
+    ):
+        # A word that comes before both grades, as in a list of verdicts, does not make the later one final.
+        before, between = (
+            _CONCLUSION.findall(text, *span) for span in ((earlier_at - 15, earlier_at), (earlier_at, last.at))
+        )
         unclear |= set(between) <= set(before)
     return last._replace(value=None) if unclear else last
 
@@ -286,56 +292,59 @@ def _find_json(text: str) -> Iterator[tuple[Any, int, int]]:
         yield value, opening.start(), end
 
 
-def _usual_forms(text: str, form: Form = "any") -> Iterator[_Found]:
-    """Every verdict in the text. Whatever is inside JSON's strings is quotation, and a list of scores is no verdict."""
-    outside = text
+def _find_candidates(text: str, form: Form = "any") -> Iterator[_Candidate]:
+    """Every possible verdict in the text. Text inside JSON strings is quotation, and a list of scores is no verdict."""
+    without_json = text
     answered = False
     for value, start, end in _find_json(text):
-        opens = not text[:start].strip("` \t\r\n").removeprefix("json")
+        starts_reply = not text[:start].strip("` \t\r\n").removeprefix("json")
         if value is not None:
-            outside = outside[:start] + " " * (end - start) + outside[end:]
-            before, after = _around(text, start, end)
+            without_json = without_json[:start] + " " * (end - start) + without_json[end:]
+            before, after = _rest_of_line(text, start, end)
             in_prose = re.search(r"\w", before) and (answered or re.search(r"\w", after))
             value = value[0] if isinstance(value, list) and len(value) == 1 else value
-            counts = isinstance(value, tuple) and form != "brackets" and not (form == "json" and in_prose)
-            if counts and (found := _in_object(value, text, start, end)):
-                answered = answered or (opens and form == "json")
-                yield found
-        elif form != "brackets" and opens:
+            is_eligible = isinstance(value, tuple) and form != "brackets" and not (form == "json" and in_prose)
+            if is_eligible and (candidate := _find_in_object(value, text, start, end)):
+                answered = answered or (starts_reply and form == "json")
+                yield candidate
+        elif form != "brackets" and starts_reply:
             # The reply is an object that does not parse: cut short, or with bare quotes in its reasoning.
             last = _LAST_MEMBER.search(text) if len(_MEMBER.findall(text)) == 1 else None
-            yield _Found(last.start(1), last[1]) if last else _Found(len(text), None)
+            yield _Candidate(last.start(1), last[1]) if last else _Candidate(len(text), None)
             return
         elif form != "brackets" and _MEMBER.search(text, start):
-            yield _Found(start, None)
+            yield _Candidate(start, None)
     if not answered:
-        yield from _in_prose(outside, text, form)
+        yield from _find_in_prose(without_json, text, form)
 
 
-def _in_prose(outside: str, text: str, form: Form) -> list[_Found]:
+def _find_in_prose(outside: str, text: str, form: Form) -> list[_Candidate]:
     """The verdicts in brackets or after a label. `outside` is the text less its JSON."""
-    own = _without_quotation(outside)
-    brackets = list(_in_brackets(own))
-    lines = [_on_line(match) for match in (*_LINE.finditer(own), *_CLOSING.finditer(own), *_BARE.finditer(text))]
+    unquoted = _without_quotation(outside)
+    brackets = list(_find_in_brackets(unquoted))
+    lines = [
+        _read_labelled_line(match)
+        for match in (*_LINE.finditer(unquoted), *_CLOSING_VERDICT.finditer(unquoted), *_BARE_NUMBER.finditer(text))
+    ]
     if form == "brackets":
-        # A plain number is not the form asked for, but it does take back a verdict made in passing.
-        unlabelled = all(found.loose for found in brackets)
+        # A plain number is not the form asked for, but it does cancel an earlier loose verdict that differs.
+        unlabelled = all(candidate.loose for candidate in brackets)
         numbers = [line for line in lines if unlabelled and re.fullmatch(_NUMBER, line.value or "")]
         lines = [line._replace(value=None) for line in numbers if brackets and line.value != brackets[-1].value]
         lines = [line for line in lines if line.at > brackets[-1].at]
-    return brackets + lines or _quoted_alone(outside)
+    return brackets + lines or _find_quoted_verdicts(outside)
 
 
-def _on_line(match: re.Match[str]) -> _Found:
+def _read_labelled_line(match: re.Match[str]) -> _Candidate:
     """The verdict after a label. Where a second grade is offered, the value is the whole line, which is on no scale."""
     rest = match[1].rstrip("*.\t\r ")
-    stated = _STATED.fullmatch(rest)
+    stated = _STATED_GRADE.fullmatch(rest)
     if stated is None or _SECOND_GRADE.search(stated[3] or ""):
-        return _Found(match.start(1), rest)
-    return _Found(match.start(1) + stated.start(1), stated[1], out_of=stated[2])
+        return _Candidate(match.start(1), rest)
+    return _Candidate(match.start(1) + stated.start(1), stated[1], out_of=stated[2])
 
 
-def _around(text: str, start: int, end: int) -> tuple[str, str]:
+def _rest_of_line(text: str, start: int, end: int) -> tuple[str, str]:
     """The rest of the line, on each side."""
     return text[text.rfind("\n", 0, start) + 1 : start], text[end:].partition("\n")[0]
 
@@ -348,33 +357,33 @@ def _without_quotation(text: str) -> str:
     """Blank the brackets and colons in code and in quotation marks, but for a verdict such as `Grade: "[[2]]"`."""
 
     def blank(quoted: re.Match[str]) -> str:
-        own = _is_labelled(text, quoted.start()) and _ONLY_VERDICT.fullmatch(quoted[0])
-        return quoted[0] if own or quoted[0] == text.strip() else re.sub(r"[\[\]:]", "…", quoted[0])
+        is_verdict = _is_labelled(text, quoted.start()) and _ONLY_VERDICT.fullmatch(quoted[0])
+        return quoted[0] if is_verdict or quoted[0] == text.strip() else re.sub(r"[\[\]:]", "…", quoted[0])
 
     return _QUOTATION.sub(blank, text)
 
 
-def _quoted_alone(text: str) -> list[_Found]:
+def _find_quoted_verdicts(text: str) -> list[_Candidate]:
     """Prompts show the verdict in quotation marks, and some judges copy those too."""
-    found = [
-        _Found(match.start(1), match[1], loose=True)
+    candidates = [
+        _Candidate(match.start(1), match[1], loose=True)
         for quoted in _QUOTATION.finditer(text)
         if _ONLY_VERDICT.fullmatch(quoted[0])
         for match in _BRACKETS.finditer(text, *quoted.span())
     ]
-    return found if len({one.value for one in found}) == 1 else []
+    return candidates if len({candidate.value for candidate in candidates}) == 1 else []
 
 
-def _in_brackets(text: str) -> Iterator[_Found]:
-    """Each `[[2]]` that is not code. One of a list, such as `[[1]] or [[2]]`, is no choice at all."""
+def _find_in_brackets(text: str) -> Iterator[_Candidate]:
+    """Each `[[2]]` that is not code. One in a list of alternatives, such as `[[1]] or [[2]]`, has no value."""
     previous = None
     for match in _BRACKETS.finditer(text):
-        before, after = _around(text, *match.span())
+        before, after = _rest_of_line(text, *match.span())
         stated = _is_labelled(text, match.start()) or not re.search(r"[\w=]", before + after)
         if not stated and (_CODE_BEFORE.search(before[-20:]) or _CODE_AFTER.match(after)):
             continue
         listed = previous and previous[1] != match[1] and _ALTERNATIVES.fullmatch(text, previous.end(), match.start())
-        yield _Found(match.start(1), match[1] if match[2] == "]]" and not listed else None, loose=not stated)
+        yield _Candidate(match.start(1), match[1] if match[2] == "]]" and not listed else None, loose=not stated)
         previous = match
 
 
@@ -383,14 +392,14 @@ def _members(members: Any, *names: str) -> list[Any]:
     return [value for key, value in members if key.casefold() in map(str.casefold, names)]
 
 
-def _in_object(members: Any, text: str, start: int, end: int) -> _Found | None:
+def _find_in_object(members: Any, text: str, start: int, end: int) -> _Candidate | None:
     if not (grades := _members(members, *_GRADE_KEYS)):
         return None
     if not isinstance(grades[0], str | bool) or grades.count(grades[0]) < len(grades):
-        return _Found(start, None)
+        return _Candidate(start, None)
     reasons = (reason for reason in _members(members, *_REASON_KEYS) if isinstance(reason, str))
-    places = [member.end() for member in _MEMBER.finditer(text, start, end)]
-    return _Found(places[0] if len(places) == 1 else start, str(grades[0]).strip(), next(reasons, None))
+    positions = [member.end() for member in _MEMBER.finditer(text, start, end)]
+    return _Candidate(positions[0] if len(positions) == 1 else start, str(grades[0]).strip(), next(reasons, None))
 
 
 def _probabilities(choice: Choice, at: int, scale: Scale) -> tuple[float, ...] | None:

@@ -68,7 +68,8 @@ def as_collection(answers: pl.DataFrame | StrPath, *, f1_from: float = 0.5) -> C
     names = set(answers.get_column("dataset", default=["answers"]))
     if len(names) != 1:
         raise InputError(f"People's labels are kept per dataset, and these answers are of {len(names)}.")
-    # After the disputed answers, a queue has those that exact match is most likely to misjudge.
+    # Sort by how near F1 is to 0.5, so that after the disputed answers a queue has those that exact match most likely
+    # misjudges.
     rows = items(matched(answers).sort((pl.col("f1") - 0.5).abs(), maintain_order=True))
     return collect_items(f"{names.pop()}-qa", rows, match_labels(answers, f1_from), _SCALE, _GUIDELINES)
 
@@ -80,9 +81,11 @@ def side_by_side(answers: pl.DataFrame, labels: pl.DataFrame | None = None) -> p
     ['exact_match', 'f1', 'doc_id']
     """
     rows = matched(answers)
-    for (name,), own in [] if labels is None else as_labels(labels).group_by("judge", maintain_order=True):
+    for (name,), judge_labels in [] if labels is None else as_labels(labels).group_by("judge", maintain_order=True):
         if name not in rows:
-            rows = rows.join(own.select(*PAIR, pl.col("grade").alias(name)), on=PAIR, how="left", maintain_order="left")
+            rows = rows.join(
+                judge_labels.select(*PAIR, pl.col("grade").alias(name)), on=PAIR, how="left", maintain_order="left"
+            )
     return rows
 
 

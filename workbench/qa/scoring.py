@@ -32,24 +32,29 @@ def tokens(text: str, language: str) -> list[str]:
     >>> tokens("The U.S. Navy!", "en"), tokens("北京 2008年", "zh")
     (['us', 'navy'], ['北', '京', '2008', '年'])
     """
-    kept = "".join(c for c in text.lower() if c not in string.punctuation)
+    normalised = "".join(c for c in text.lower() if c not in string.punctuation)
     if language in XQUAD_ONLY:  # SQuAD's script knows only ASCII's punctuation, and the English articles.
-        return _ARTICLES["en"].sub(" ", kept).split()
-    kept = "".join(c for c in kept if unicodedata.category(c)[0] != "P")
+        return _ARTICLES["en"].sub(" ", normalised).split()
+    normalised = "".join(c for c in normalised if unicodedata.category(c)[0] != "P")
     if language in _ARTICLES:
-        kept = _ARTICLES[language].sub(" ", kept)
-    return (re.sub("([\u4e00-\u9fa5])", r" \1 ", kept) if language == "zh" else kept).split()
+        normalised = _ARTICLES[language].sub(" ", normalised)
+    return (re.sub("([\u4e00-\u9fa5])", r" \1 ", normalised) if language == "zh" else normalised).split()
 
 
 def _compare(prediction: str | None, gold: list[str], language: str) -> tuple[float, float]:
     if prediction is None:
         return 0.0, 0.0
-    given = tokens(prediction, language)
-    rights = [tokens(answer, language) for answer in gold]
+    predicted_tokens = tokens(prediction, language)
+    gold_tokens = [tokens(answer, language) for answer in gold]
     if gold == [""]:
-        return float(not given), float(not given)
-    shared = [((Counter(given) & Counter(right)).total(), len(given) + len(right)) for right in rights]
-    return float(given in rights), max((2 * both / size for both, size in shared if both), default=0.0)
+        return float(not predicted_tokens), float(not predicted_tokens)
+    overlaps = [
+        ((Counter(predicted_tokens) & Counter(reference)).total(), len(predicted_tokens) + len(reference))
+        for reference in gold_tokens
+    ]
+    return float(predicted_tokens in gold_tokens), max(
+        (2 * overlap / size for overlap, size in overlaps if overlap), default=0.0
+    )
 
 
 def matched(answers: pl.DataFrame) -> pl.DataFrame:
@@ -61,9 +66,9 @@ def matched(answers: pl.DataFrame) -> pl.DataFrame:
     for language in answers["context_language"].unique():
         check_language(language)
     values = [_compare(*row) for row in answers.select("prediction", "gold", "context_language").rows()]
-    marks = [hashlib.sha256((text or "").encode()).hexdigest()[:6] for text in answers["prediction"]]
+    checksums = [hashlib.sha256((text or "").encode()).hexdigest()[:6] for text in answers["prediction"]]
     doc_id = pl.format(
-        "{}/{}-{}/{}", "system", "context_language", "question_language", pl.Series(marks, dtype=pl.String)
+        "{}/{}-{}/{}", "system", "context_language", "question_language", pl.Series(checksums, dtype=pl.String)
     )
     numbers = pl.DataFrame(values, {"exact_match": float, "f1": float}, orient="row")
     return answers.with_columns(*numbers, doc_id=doc_id)

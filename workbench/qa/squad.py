@@ -86,13 +86,13 @@ def _squad_rows(content: Content) -> pl.DataFrame:
     articles = validate(_Dataset, content.document, content.source, "a SQuAD file").data
     rows = {}
     for paragraph in (paragraph for article in articles for paragraph in article.paragraphs):
-        for one in paragraph.qas:
-            gold = [""] if one.is_impossible else [answer.text for answer in one.answers]
-            if not gold or one.id in rows:
+        for qa in paragraph.qas:
+            gold = [""] if qa.is_impossible else [answer.text for answer in qa.answers]
+            if not gold or qa.id in rows:
                 raise InputError(
-                    f"{content.source}, question {one.id}: {'its id is used twice' if gold else 'answers is empty'}."
+                    f"{content.source}, question {qa.id}: {'its id is used twice' if gold else 'answers is empty'}."
                 )
-            rows[one.id] = (one.id, one.question, paragraph.context, gold)
+            rows[qa.id] = (qa.id, qa.question, paragraph.context, gold)
     if not rows:
         raise InputError(f"{content.source}: data holds no questions.")
     return pl.DataFrame(list(rows.values()), ["query_id", *_TEXTS, "gold"], orient="row")
@@ -121,7 +121,7 @@ def _holds_predictions(path: Path) -> bool:
     return True
 
 
-class _Named(NamedTuple):
+class _ParsedName(NamedTuple):
     path: Path
     rest: str
     split: str | None = None
@@ -129,59 +129,63 @@ class _Named(NamedTuple):
     question: str | None = None
 
 
-def _named(path: Path, name: str) -> _Named:
-    found = _MLQA_NAME.search(name) or _XQUAD_NAME.search(name)
-    if found is None:
-        return _Named(path, name)
-    rest = re.sub(r"(?i)pred(iction)?s?$", "", name.replace(found[0], "")).strip("-_./")
-    return _Named(path, rest, *(part.lower() if part else None for part in found.groups()))
+def _parse_name(path: Path, name: str) -> _ParsedName:
+    match = _MLQA_NAME.search(name) or _XQUAD_NAME.search(name)
+    if match is None:
+        return _ParsedName(path, name)
+    rest = re.sub(r"(?i)pred(iction)?s?$", "", name.replace(match[0], "")).strip("-_./")
+    return _ParsedName(path, rest, *(part.lower() if part else None for part in match.groups()))
 
 
-def _json_files(source: StrPath) -> list[_Named]:
+def _json_files(source: StrPath) -> list[_ParsedName]:
     root = Path(source).expanduser()
     if not root.is_dir():
-        return [_named(path, name) for path, name in name_files(data_files(root)).items()]
+        return [_parse_name(path, name) for path, name in name_files(data_files(root)).items()]
     files = (path for path in data_files(root) if _DATA_FILE.search(path.name))
-    return [_named(path, _DATA_FILE.sub("", path.relative_to(root).as_posix())) for path in files]
+    return [_parse_name(path, _DATA_FILE.sub("", path.relative_to(root).as_posix())) for path in files]
 
 
 def read_answers(dataset: StrPath, predictions: StrPath, language: str | None = None) -> pl.DataFrame:
     """Each system's prediction beside each question. Files in folders are paired by the languages in their names."""
-    given = _json_files(predictions)
-    wanted = language and check_language(language)
+    prediction_files = _json_files(predictions)
+    wanted_language = language and check_language(language)
     is_file = Path(dataset).expanduser().is_file()
-    golds = [gold for gold in _json_files(dataset) if is_file or not _holds_predictions(gold.path)]
+    gold_files = [gold for gold in _json_files(dataset) if is_file or not _holds_predictions(gold.path)]
     both_files = is_file and Path(predictions).expanduser().is_file()
-    if not golds or not given:
+    if not gold_files or not prediction_files:
         raise InputError(
-            f"{predictions if golds else dataset}: found no {'predictions' if golds else 'dataset'} in JSON."
+            f"{predictions if gold_files else dataset}: found no {'predictions' if gold_files else 'dataset'} in JSON."
         )
     questions: dict[Path, pl.DataFrame] = {}
     parts = [pl.DataFrame(schema=ANSWERS)]
-    for one in given:
-        fits = golds if both_files else [gold for gold in golds if _fits(gold, one, wanted, len(golds))]
-        if not fits:
-            if not wanted or one.context in (None, wanted):
-                note(f"Left out {one.path}: no dataset file has the languages in its name.")
+    for file in prediction_files:
+        candidates = (
+            gold_files
+            if both_files
+            else [gold for gold in gold_files if _matches_gold(gold, file, wanted_language, len(gold_files))]
+        )
+        if not candidates:
+            if not wanted_language or file.context in (None, wanted_language):
+                note(f"Left out {file.path}: no dataset file has the languages in its name.")
             continue
-        predicted = read_predictions(one.path)
-        questions |= {gold.path: read_questions(gold.path) for gold in fits if gold.path not in questions}
+        predicted = read_predictions(file.path)
+        questions |= {gold.path: read_questions(gold.path) for gold in candidates if gold.path not in questions}
         # Of a dev and a test file, the one whose questions were answered.
-        gold = max(fits, key=lambda g: predicted.join(questions[g.path], on="query_id", how="semi").height)
+        gold = max(candidates, key=lambda g: predicted.join(questions[g.path], on="query_id", how="semi").height)
         rows = questions[gold.path].join(predicted, on="query_id", how="left", maintain_order="left")
-        if not (context := wanted or gold.context or one.context):
+        if not (context := wanted_language or gold.context or file.context):
             raise InputError(f"{gold.path}: its name does not give its language. Name one of {_KNOWN}.")
         if context not in LANGUAGES:
-            note(f"Left out {one.path}: there are no rules for {context!r}, only for {_KNOWN}.")
+            note(f"Left out {file.path}: there are no rules for {context!r}, only for {_KNOWN}.")
             continue
         if gold.context not in (None, context):
             note(f"{gold.path}: scored by the rules of {context}, though its name says {gold.context}.")
-        _note_gaps(one.path, rows, predicted)
+        _note_gaps(file.path, rows, predicted)
         rows = rows.with_columns(
-            system=pl.lit(one.rest or one.path.resolve().parent.name),
+            system=pl.lit(file.rest or file.path.resolve().parent.name),
             split=pl.lit(gold.split, pl.String),
             context_language=pl.lit(context),
-            question_language=pl.lit(gold.question or one.question or context),
+            question_language=pl.lit(gold.question or file.question or context),
         )
         parts.append(rows.select(*ANSWERS))
     answers = pl.concat(parts)
@@ -189,19 +193,19 @@ def read_answers(dataset: StrPath, predictions: StrPath, language: str | None = 
         raise InputError(
             f"{predictions}: no file could be paired with a dataset. Name them as in test-context-en-question-de.json."
         )
-    if (twice := answers.filter(pl.struct(answers.columns[:5]).is_duplicated())).height:
-        system, _, context, question, *_ = twice.row(0)
+    if (repeated := answers.filter(pl.struct(answers.columns[:5]).is_duplicated())).height:
+        system, _, context, question, *_ = repeated.row(0)
         raise InputError(f"{predictions}: {system} has two files for context {context} and question {question}.")
     return answers
 
 
-def _fits(gold: _Named, one: _Named, language: str | None, golds: int) -> bool:
-    if gold.context is None or one.context is None:
-        return golds == 1 or (
-            one.context is None and language is not None and gold.context == gold.question == language
+def _matches_gold(gold: _ParsedName, file: _ParsedName, language: str | None, gold_count: int) -> bool:
+    if gold.context is None or file.context is None:
+        return gold_count == 1 or (
+            file.context is None and language is not None and gold.context == gold.question == language
         )
-    same = (gold.context, gold.question) == (one.context, one.question) and language in (None, gold.context)
-    return same and (gold.split is None or one.split in (None, gold.split))
+    same = (gold.context, gold.question) == (file.context, file.question) and language in (None, gold.context)
+    return same and (gold.split is None or file.split in (None, gold.split))
 
 
 def _note_gaps(path: Path, rows: pl.DataFrame, predicted: pl.DataFrame) -> None:

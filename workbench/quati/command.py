@@ -81,13 +81,13 @@ def _grade_table(
     if output:
         check_output(output, [examples, None if is_text(prompt or "") else prompt])
     table, items = script.read_pairs(path)
-    made = make_prompt(prompt or "en", choose_rubric(None, None, scale), items.columns, PASSAGE, None, regex)
+    judge_prompt = make_prompt(prompt or "en", choose_rubric(None, None, scale), items.columns, PASSAGE, None, regex)
     if pair_format:
-        made = replace(made, last=_check_format(pair_format, "passage", "query"))
+        judge_prompt = replace(judge_prompt, last=_check_format(pair_format, "passage", "query"))
     if examples:
         form = _check_format(example_format or "{1}", 1, "text")
-        made = replace(made, examples=number_examples(read_examples(examples), form))
-    grading = Grading(items, made, *map(options.pop, ("completions", "logprobs", "max_tokens")))
+        judge_prompt = replace(judge_prompt, examples=number_examples(read_examples(examples), form))
+    grading = Grading(items, judge_prompt, *map(options.pop, ("completions", "logprobs", "max_tokens")))
     client = Client(**options)
     if client.cache and reuse_history(grading, Path(client.cache).expanduser(), client.model):
         client.cache = f"{client.cache}.sqlite"
@@ -105,7 +105,7 @@ def _grade_table(
 
 
 def _check_format(form: str, first: str | int, second: str) -> str:
-    """A format that leaves out a text would get grades for nothing. It may leave out a number."""
+    """Refuse a format that leaves out a text, since the judge would not see it. An example's number is optional."""
     try:
         filled = form.format(first if first == 1 else "\1", "\0")
     except (AttributeError, LookupError, TypeError, ValueError):

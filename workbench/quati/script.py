@@ -27,7 +27,7 @@ CONFIG_KEYS = (
     "model", "initial_prompt", "examples", "query_passage_format", "example_format", "result_regex", "completions",
     "query_passages", "output", "history", "verbose", "api_keys", "api_key_to_use",
 )  # fmt: skip
-# Possessive, or a long run of spaces could be shared out among the `\s*` in more ways than there is time to try.
+# The quantifiers are possessive, or a long run of spaces would cause catastrophic backtracking.
 _CONFIG_LINE = re.compile(r"""\s*+\{?\s*+["'](\w+)["']\s*+:\s*+(?:["'](.*)["']|([\w.]+))\s*+,?\s*+\}?\s*+""")
 _ESCAPE = re.compile(r"""\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrt"'\\])""")
 
@@ -57,10 +57,10 @@ def read_config(path: StrPath) -> dict[str, str]:
     except (ValueError, AttributeError, RecursionError):
         config = {}
         for number, line in enumerate(text.split("\n"), 1):
-            if found := _CONFIG_LINE.fullmatch(line):
-                key = found[1]
-                value = found[3] or found[2]
-                if found[3] != "null":
+            if match := _CONFIG_LINE.fullmatch(line):
+                key = match[1]
+                value = match[3] or match[2]
+                if match[3] != "null":
                     config[key] = value if key == "result_regex" else _ESCAPE.sub(_unescape, value)
             elif line.strip("{} \t"):
                 raise InputError(f'{path}, line {number}: expected "key": "value".') from None
@@ -78,12 +78,12 @@ def read_pairs(path: StrPath) -> tuple[Table, pl.DataFrame]:
     table = read_table(path)
     columns = {name: table.raw(table.header.index(name)) for name in table.header if name}
     for role in ("query", "passage"):
-        found = table.named(role) or table.candidates(role)
-        if not found:
+        names = table.named(role) or table.candidates(role)
+        if not names:
             raise InputError(f"{table.source}: found no {role} column. {table.describe_columns()}")
-        if any(not table.raw(other).equals(table.raw(found[0])) for other in found[1:]):
-            raise InputError(f"{table.source}: {len(found)} columns could be the {role}. Keep one, named {role}.")
-        columns[role] = table.raw(found[0])
+        if any(not table.raw(other).equals(table.raw(names[0])) for other in names[1:]):
+            raise InputError(f"{table.source}: {len(names)} columns could be the {role}. Keep one, named {role}.")
+        columns[role] = table.raw(names[0])
     ids = table.named("passage_id") or table.candidates("doc_id")
     return table, pl.DataFrame(columns).with_columns(doc_id=table.raw(ids[0]) if ids else pl.lit(""))
 

@@ -23,7 +23,7 @@ def mtrag(published: dict[str, Any]) -> Tables:
         key = {"query_id": conversation, "turn": int(turn), "system": answer["model_id"]}
         *earlier, question = task["input"]
         texts = {
-            "dialogue": [f"{said['speaker']}: {said['text']}" for said in earlier],
+            "dialogue": [f"{utterance['speaker']}: {utterance['text']}" for utterance in earlier],
             "question": question["text"],
             "answer": answer["model_response"],
             "contexts": [passages[context["document_id"]] for context in task["contexts"]],

@@ -66,7 +66,7 @@ def how_to_set(argument: str, key: str, value: str | list[str], given: Mapping[s
     flag = (
         "--leave-out" if argument == "leave_out" else "--run-column" if reader == "runs" else options.get().labels_flag
     )
-    flags = (f"{flag} {shlex.quote(f'{key}={one}')}" for one in as_list(value or ""))
+    flags = (f"{flag} {shlex.quote(f'{key}={choice}')}" for choice in as_list(value or ""))
     return f"{' '.join(flags)}, or {call}"
 
 

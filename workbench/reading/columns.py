@@ -118,8 +118,8 @@ def match_spelling(name: str, known: Collection[str]) -> str:
     >>> match_spelling("id", ["ID", "Title"]), match_spelling("id", ["ID", "Id"])
     ('ID', 'id')
     """
-    like = [] if name in known else [own for own in known if fold(own) == fold(name)]
-    return like[0] if len(like) == 1 else name
+    matches = [] if name in known else [candidate for candidate in known if fold(candidate) == fold(name)]
+    return matches[0] if len(matches) == 1 else name
 
 
 def respell_keys(record: Mapping[str, Any], fields: Collection[str]) -> dict[str, Any]:
@@ -129,7 +129,8 @@ def respell_keys(record: Mapping[str, Any], fields: Collection[str]) -> dict[str
     {'exact_answer': 'yes', 'More': 1}
     """
     return {
-        own if (own := match_spelling(name, fields)) not in record else name: value for name, value in record.items()
+        spelling if (spelling := match_spelling(name, fields)) not in record else name: value
+        for name, value in record.items()
     }
 
 
@@ -142,8 +143,10 @@ def find_header(rows: Sequence[Sequence[str | None]], columns: Columns | None = 
     """Which of a file's first rows is its header, and how many names we know in it. None known gives 0, 0."""
     # One usual name may be chance, unless it is that of an id or a rater, or the user gave it.
     # TREC files have Q0 in every row.
-    sure = {"id", "queryid", "respondent", "participant", *map(last_part, names_given(columns))}
+    decisive = {"id", "queryid", "respondent", "participant", *map(last_part, names_given(columns))}
     names = [{last_part(cell) for cell in row if cell and len(cell) < 80} - {"q0"} for row in rows]
-    counts = [max(len(own & KNOWN), 2 if own & sure and len(own) > 1 else 0) for own in names]
+    counts = [
+        max(len(row_names & KNOWN), 2 if row_names & decisive and len(row_names) > 1 else 0) for row_names in names
+    ]
     best = max(counts, default=0)
     return (counts.index(best), best) if best >= 2 else (0, 0)

@@ -52,8 +52,8 @@ class Content:
         """The number of each line that is not blank, and the groups of a pattern that it must match."""
         rows = []
         for number, line in enumerate(self.text.split("\n"), 1):
-            if found := pattern.fullmatch(line.strip()):
-                rows.append((number, *found.groups()))
+            if match := pattern.fullmatch(line.strip()):
+                rows.append((number, *match.groups()))
             elif line.strip():
                 raise InputError(f"{self.source}, line {number}: expected {expected}, but found {line.strip()[:80]!r}.")
         return rows
@@ -81,4 +81,4 @@ class Content:
 
     @cached_property
     def first_record(self) -> dict[str, Any]:
-        return next((one for _, one in self.records[0] if isinstance(one, dict)), {})
+        return next((record for _, record in self.records[0] if isinstance(record, dict)), {})

@@ -40,12 +40,12 @@ class Named(NamedTuple):
 def expand(sources: Iterable[Any]) -> Iterator[Any]:
     """Each file once, each frame, and each object as a table. Lists are opened, and a folder stands for its files."""
     seen: set[Path] = set()
-    for one in chain.from_iterable(map(_unpack, sources)):
-        if not isinstance(one, str | os.PathLike):
-            yield one
+    for source in chain.from_iterable(map(_unpack, sources)):
+        if not isinstance(source, str | os.PathLike):
+            yield source
             continue
-        if not (files := data_files(one)):
-            raise InputError(f"{one}: the folder holds no data files.")
+        if not (files := data_files(source)):
+            raise InputError(f"{source}: the folder holds no data files.")
         yield from (file for file in files if file.resolve() not in seen)
         seen.update(file.resolve() for file in files)
 
@@ -70,7 +70,7 @@ def with_options(table: Table, columns: Columns | None) -> Table:
 
 
 def _name_fields(table: Table) -> Table:
-    """Only the number of fields says what a table with no header is. Ids with spaces show that this misled."""
+    """Name the columns of a headerless table by how many it has. Ids with spaces show that the guess is wrong."""
     width = len(table.header)
     if width <= 2:
         return replace(table, kind="texts")
@@ -121,18 +121,18 @@ def _unpack(source: Any) -> Iterator[Any]:
         )
 
 
-def _unpack_mapping(given: Mapping[Any, Any]) -> Iterator[Any]:
+def _unpack_mapping(mapping: Mapping[Any, Any]) -> Iterator[Any]:
     """`{topic: {document: value}}`, `{column: values}`, or `{name: any source}`."""
-    values = list(given.values())
-    if _is_header(given) and not any(isinstance(value, Mapping) for value in values):
+    values = list(mapping.values())
+    if _is_header(mapping) and not any(isinstance(value, Mapping) for value in values):
         try:
-            yield pl.DataFrame(dict(given), strict=False)
+            yield pl.DataFrame(dict(mapping), strict=False)
         except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
             raise InputError(f"The dict's columns do not make a table: {str(error).splitlines()[0]}") from None
     elif values and all(map(_holds_values, values)):
-        yield topics_table(given, "the dict", "frame")
+        yield topics_table(mapping, "the dict", "frame")
     else:
-        yield from (Named(str(name), one) for name, source in given.items() for one in expand([source]))
+        yield from (Named(str(name), expanded) for name, source in mapping.items() for expanded in expand([source]))
 
 
 def _unpack_rows(rows: list[Any]) -> Iterator[Any]:
@@ -158,5 +158,5 @@ def _holds_values(docs: Any) -> bool:
     """Whether this is a dict or a list of texts and numbers, and no further source."""
     values = docs.values() if isinstance(docs, Mapping) else docs
     return isinstance(docs, Mapping | list) and all(
-        isinstance(one, str | Number | None) or getattr(one, "shape", None) == () for one in values
+        isinstance(value, str | Number | None) or getattr(value, "shape", None) == () for value in values
     )

@@ -29,15 +29,15 @@ def json_values(text: str, source: str, *, typed: bool = False) -> Iterator[tupl
     repeated: set[str] = set()
 
     def as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(kept := dict(pairs)) < len(pairs):
-            repeated.update(repr(key) for key, value in pairs if value != kept[key])
-        return kept
+        if len(fields := dict(pairs)) < len(pairs):
+            repeated.update(repr(key) for key, value in pairs if value != fields[key])
+        return fields
 
     number = None if typed else str
     decoder = json.JSONDecoder(object_pairs_hook=as_object, parse_int=number, parse_float=number, parse_constant=number)
-    while found := _VISIBLE.search(text, end):
-        line += text.count("\n", start, found.start())
-        start = found.start()
+    while match := _VISIBLE.search(text, end):
+        line += text.count("\n", start, match.start())
+        start = match.start()
         try:
             value, end = decoder.raw_decode(text, start)
             if text.count("{", start, end) + text.count("[", start, end) > MOST_NESTING:
@@ -84,7 +84,7 @@ def int_if_whole(value: Any) -> Any:
 
 def read_json(path: StrPath) -> Any:
     """The one JSON value in a file, with its numbers as numbers."""
-    found = list(json_values(read_text(path), str(path), typed=True))
-    if len(found) != 1:
-        raise InputError(f"{path}, line {found[1][1] if found else 1}: not valid JSON (expected one value).")
-    return found[0][0]
+    values = list(json_values(read_text(path), str(path), typed=True))
+    if len(values) != 1:
+        raise InputError(f"{path}, line {values[1][1] if values else 1}: not valid JSON (expected one value).")
+    return values[0][0]

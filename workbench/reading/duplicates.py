@@ -27,20 +27,20 @@ def merge_labels(rows: pl.DataFrame, rule: Rule, units: dict[str, str]) -> pl.Da
     grade = pl.col("grade")
     if all_distinct(rows, key):
         return rows
-    if (clashes := rows.filter(grade.n_unique().over(key) > 1)).height:
+    if (conflicts := rows.filter(grade.n_unique().over(key) > 1)).height:
         if rule == "error":
-            item = clashes.join(clashes[0], on=key, how="semi", nulls_equal=True, maintain_order="left")
+            item = conflicts.join(conflicts[0], on=key, how="semi", nulls_equal=True, maintain_order="left")
             first, later = item.filter(grade.is_first_distinct()).to_dicts()[:2]
             source = later["source"]
             elsewhere = "" if first["source"] == source else f" (of {first['source']})"
             raise InputError(
                 f"{source}, {units[source]}s {first['line']}{elsewhere} and {later['line']}: "
                 f"{later['doc_id'] or 'the item'} in topic {later['query_id']} is graded both {first['grade']:g} and "
-                f"{later['grade']:g} (conflicts: {count(clashes.n_unique(key), 'item')}). "
+                f"{later['grade']:g} (conflicts: {count(conflicts.n_unique(key), 'item')}). "
                 + how_to_resolve("first, last, min, max, mean or majority")
             )
         # Of grades with equally many votes, the one nearest the median wins, and then the lower.
         modes = grade.mode().sort()
-        kept = modes.get((modes - grade.median()).abs().arg_min()) if rule == "majority" else getattr(grade, rule)()
-        rows = rows.with_columns(kept.over(key)) if rule == "mean" else rows.filter(grade == kept.over(key))
+        resolved = modes.get((modes - grade.median()).abs().arg_min()) if rule == "majority" else getattr(grade, rule)()
+        rows = rows.with_columns(resolved.over(key)) if rule == "mean" else rows.filter(grade == resolved.over(key))
     return rows.unique(key, keep="last" if rule == "last" else "first", maintain_order=True)

@@ -22,7 +22,7 @@ MOST_NESTING = 100
 MOST_COLUMNS = 20_000
 MOST_SHEET_CELLS = 50_000_000
 MOST_UNPACKED_BYTES = 4 << 30
-# Real files pack 3 to 30 times over. The ratio is not held against a file that unpacks to little.
+# Real files compress 3 to 30 times. The limit on that ratio applies only past `ANY_PACKING_BYTES`.
 MOST_PACKING = 250
 ANY_PACKING_BYTES = 64 << 20
 
@@ -40,27 +40,27 @@ def data_files(path: StrPath) -> list[Path]:
         raise InputError(f"{root}: there is no such file or folder.")
     if not root.is_dir():
         return [root]
-    found = []
+    files = []
     seen = set()
     for folder, folders, names in os.walk(root, followlinks=True):
         seen.add(Path(folder).resolve())
         folders[:] = [f for f in folders if not _HIDDEN.match(f) and Path(folder, f).resolve() not in seen]
-        found += [Path(folder, n) for n in names if not _HIDDEN.match(n) and not _DOCUMENTATION.fullmatch(n)]
-    return sorted(found)
+        files += [Path(folder, n) for n in names if not _HIDDEN.match(n) and not _DOCUMENTATION.fullmatch(n)]
+    return sorted(files)
 
 
 def name_files(paths: Iterable[Path], taken: Collection[str] = ()) -> dict[Path, str]:
     """Name each file after itself, less its extension, with folders added until no two names collide."""
-    options = {}
+    candidates = {}
     for path in paths:
         stem = _EXTENSION.sub("", path.name) or path.name
         folders = Path(os.path.normpath(path.absolute())).parts[1:-1]
-        deeper = ["/".join([*folders[-depth:], stem]) for depth in range(1, len(folders) + 1)]
-        options[path] = [stem, *deeper, path.name, str(path)]
-    files = Counter(name for own in options.values() for name in set(own))
+        with_folders = ["/".join([*folders[-depth:], stem]) for depth in range(1, len(folders) + 1)]
+        candidates[path] = [stem, *with_folders, path.name, str(path)]
+    uses = Counter(name for names in candidates.values() for name in set(names))
     return {
-        path: next((name for name in own if files[name] == 1 and name not in taken), str(path))
-        for path, own in options.items()
+        path: next((name for name in names if uses[name] == 1 and name not in taken), str(path))
+        for path, names in candidates.items()
     }
 
 
@@ -119,16 +119,16 @@ def decode(data: bytes, source: str) -> str:
     """Text with `\\n` line ends, from UTF-8, UTF-16, UTF-32, or else the `other_encoding`."""
     from bs4 import UnicodeDammit
 
-    named = options.get().encoding
-    found = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), named or "windows-1252"])
-    text = found.unicode_markup or ""
-    used = found.original_encoding or "utf-8"
+    declared = options.get().encoding
+    decoded = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), declared or "windows-1252"])
+    text = decoded.unicode_markup or ""
+    detected = decoded.original_encoding or "utf-8"
     if text[:4096].count("\0") > 8:
         raise InputError(f"{source}: this is a binary file, not text, Parquet or xlsx.")
-    if text and (found.contains_replacement_characters or not used.startswith(("utf", str(named).lower()))):
+    if text and (decoded.contains_replacement_characters or not detected.startswith(("utf", str(declared).lower()))):
         setting = in_settings("files", "encoding", "NAME") if options.get().file else 'encoding="NAME" in Python.'
         note(
-            f"{source}: not {named or 'UTF-8'}, so read as {used.title()}. If it is in another encoding, "
+            f"{source}: not {declared or 'UTF-8'}, so read as {detected.title()}. If it is in another encoding, "
             f"such as cp932, name that with --encoding NAME, or {setting}"
         )
     if "\r" in text:
@@ -136,7 +136,7 @@ def decode(data: bytes, source: str) -> str:
     if len(text) > MOST_LINE_CHARACTERS and (long := re.search(f"(?m)^.{{{MOST_LINE_CHARACTERS}}}.", text)):
         line = text.count("\n", 0, long.start()) + 1
         raise InputError(f"{source}, line {line}: longer than the limit of {MOST_LINE_CHARACTERS:,} characters.")
-    # Files joined end to end keep a byte-order mark at each seam.
+    # Concatenated files have a byte-order mark at the start of each.
     return text.replace("\n\ufeff", "\n").removeprefix("\ufeff")
 
 

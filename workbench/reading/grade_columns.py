@@ -18,33 +18,34 @@ from workbench.reading.table import Table
 _GRADE_NAMES = usual_names("grade")
 _NO_GRADES = KNOWN - usual_names("grade", "answer", "winner") - {"modela", "modelb"}
 GRADE_WORDS = _GRADE_NAMES | {"relevant", "verdict"}
-# A judge's answer may stand beside a known grade under one of these, or the other way round.
-_ANSWERS = re.compile(r"\b(gold|golden|human|expert|truth|answer|response|choice|vote)\b")
-# A name that ends in one of these says something about a grade or a row, and is no grade itself.
-_ABOUT = re.compile(
+# A column with one of these words may hold gold labels beside a judge's grades, or a judge's beside gold ones.
+_RIVAL_GRADE_WORDS = re.compile(r"\b(gold|golden|human|expert|truth|answer|response|choice|vote)\b")
+# A name that ends in one of these is metadata about a grade or a row, and not a grade.
+_METADATA_SUFFIX = re.compile(
     r"\b(count|time|timestamp|date|year|length|len|words|tokens|usage|cost|seconds|ms|duration|latency|distance|dist"
     r"|confidence|prob|probability|threshold|version|source|type|name|reasons?|reasoning|rationale|explanation"
     r"|justification|age|group)$"
 )
 REASON = "reason|rationale|explanation|justification"
-_MOST_VALUES, _LONGEST_GRADE = 11, 60
+_MAX_DISTINCT_GRADES, _MAX_GRADE_LENGTH = 11, 60
 
 _TRUE, _FALSE = r"true|yes|1(\.0)?", r"false|no|0(\.0)?"
-_MESSAGE = rf"{_TRUE}|(?!(false|no|no.errors?|no.failures?|none|null|nan?|n/a|ok)$).*[^\W\d].*"
+_ERROR_MESSAGE = rf"{_TRUE}|(?!(false|no|no.errors?|no.failures?|none|null|nan?|n/a|ok)$).*[^\W\d].*"
 _ERROR = (
     r"((api|http|server|provider|request|connection|network|internal|runtime|pars\w+|json|llm|judge)[ _-]?)?"
     r"error(ed)?(:.*)?|timed?[ _-]?out|rate[ _-]?limit(ed)?|skip(ped)?|cancell?ed"
 )
 _UNUSABLE = r"(?!no.).*error|.*pars[ai]ble|unparsed|invalid|ignored?|refus(ed|al)|discarded"
-# By the name of a column: the values that are an unmistakable mark of error there, and those that may be a verdict.
-_MARKS = {
+# For each pattern of a column's name: the values that certainly mark a failure, and those that may be a verdict
+# instead.
+_FAILURE_MARKS = {
     "result status": (_FALSE, ""),  # UMBRELA
-    "((is|was|parse|api|llm|judge) )?(error|error message|exception)": (_MESSAGE, ""),
+    "((is|was|parse|api|llm|judge) )?(error|error message|exception)": (_ERROR_MESSAGE, ""),
     "((is|was) )?(skipped|cancell?ed)": (_TRUE, ""),
     "parsed|parse ok": (_FALSE, ""),
     ".*(status|state|outcome)": (_ERROR, f"{_UNUSABLE}|(?!no.).*(fail|reject|incomplete|draft|spam).*"),
     "(.* )?(success|successful|succeeded|ok|valid|finished)": ("", _FALSE),
-    "(.* )?(error|failed|failure|rejected|tainted|invalid)": ("", _MESSAGE),
+    "(.* )?(error|failed|failure|rejected|tainted|invalid)": ("", _ERROR_MESSAGE),
 }
 
 
@@ -57,9 +58,9 @@ def stem(name: str) -> set[str]:
     return {word for word in words_of(name) if word not in GRADE_WORDS and not re.match(f"error|{REASON}", word)}
 
 
-def _marks(name: str) -> tuple[str, str] | None:
+def _failure_marks(name: str) -> tuple[str, str] | None:
     phrase = _phrase(re.sub(r".*[.:](?!message)", "", name))
-    return next((marks for pattern, marks in _MARKS.items() if re.fullmatch(pattern, phrase)), None)
+    return next((marks for pattern, marks in _FAILURE_MARKS.items() if re.fullmatch(pattern, phrase)), None)
 
 
 def free_columns(table: Table) -> list[str]:
@@ -68,21 +69,27 @@ def free_columns(table: Table) -> list[str]:
         name
         for name in table.names
         if name not in table.given and last_part(name) not in {"", *_NO_GRADES} and not _phrase(name).endswith(" id")
-        if last_part(name) in _GRADE_NAMES or (table.text(name).count() and not _marks(name))
+        if last_part(name) in _GRADE_NAMES or (table.text(name).count() and not _failure_marks(name))
     ]
 
 
 def named_like_grades(names: Sequence[str]) -> list[str]:
-    return [name for name in names if GRADE_WORDS.intersection(words_of(name)) and not _ABOUT.search(_phrase(name))]
+    return [
+        name
+        for name in names
+        if GRADE_WORDS.intersection(words_of(name)) and not _METADATA_SUFFIX.search(_phrase(name))
+    ]
 
 
 def with_small_numbers(table: Table, names: Sequence[str], scales: Scales) -> list[str]:
-    return [name for name in names if not _ABOUT.search(_phrase(name)) and could_be_grades(table, name, scales)]
+    return [
+        name for name in names if not _METADATA_SUFFIX.search(_phrase(name)) and could_be_grades(table, name, scales)
+    ]
 
 
 def _has_few_values(table: Table, name: str) -> bool:
     cells = table.text(name).drop_nulls()
-    return 1 < cells.n_unique() <= min(_MOST_VALUES, max(2, 0.75 * len(cells))) and not _is_prose(table, name)
+    return 1 < cells.n_unique() <= min(_MAX_DISTINCT_GRADES, max(2, 0.75 * len(cells))) and not _is_prose(table, name)
 
 
 def _is_numeric(table: Table, name: str) -> bool:
@@ -90,79 +97,87 @@ def _is_numeric(table: Table, name: str) -> bool:
 
 
 def _is_prose(table: Table, name: str) -> bool:
-    return (table.text(name).str.len_chars() > _LONGEST_GRADE).any()
+    return (table.text(name).str.len_chars() > _MAX_GRADE_LENGTH).any()
 
 
 def choose_grades(table: Table, key: pl.DataFrame, scales: Scales) -> list[str]:
     """The one column of grades that has no rival, or else one for each judge. `key` has each row's item."""
-    free = free_columns(table)
-    named = named_like_grades(free)
-    if len(free) == len(named) == 1:
+    unclaimed = free_columns(table)
+    named = named_like_grades(unclaimed)
+    if len(unclaimed) == len(named) == 1:
         return named
-    named = _without_echoes(table, named)
-    small = with_small_numbers(table, free, scales)
-    few = [
-        name for name in free if name not in named and _has_few_values(table, name) and not _ABOUT.search(_phrase(name))
+    named = _drop_redundant(table, named)
+    small_numbers = with_small_numbers(table, unclaimed, scales)
+    categorical = [
+        name
+        for name in unclaimed
+        if name not in named and _has_few_values(table, name) and not _METADATA_SUFFIX.search(_phrase(name))
     ]
-    is_usual = _GRADE_NAMES.intersection(map(last_part, named))
-    if len(named) == 1 and (is_usual or {*small} <= {*named}):
-        # A known grade beside the answers is the same in all the rows of an item.
+    has_usual_name = _GRADE_NAMES.intersection(map(last_part, named))
+    if len(named) == 1 and (has_usual_name or {*small_numbers} <= {*named}):
+        # A gold label beside annotators' answers is the same in all the rows of an item.
         with_grades = key.with_columns(grade=table.text(named[0])).drop_nulls("grade")
         never_varies = with_grades["grade"].n_unique() == 1 or with_grades.n_unique() == with_grades.n_unique(
             key.columns
         ) < len(with_grades)
-        others = [name for name in few if name in small]
-        if not ((few and never_varies) or _ANSWERS.search(_phrase(" ".join(others)))):
+        others = [name for name in categorical if name in small_numbers]
+        if not ((categorical and never_varies) or _RIVAL_GRADE_WORDS.search(_phrase(" ".join(others)))):
             if others:
                 table.note(
                     f"read {named[0]} as the grade, and not {listing(others)}. "
                     f"For a judge from each, use {table.how_to_name('grade', named + others)}"
                 )
             return named
-    elif small and named in ([], small) and not is_usual and {*small} <= {*table.header}:
-        has_more = any(name in few or _is_numeric(table, name) for name in free if name not in small)
-        if not has_more and (len(small) == 1 or not (table.has("judge") or "system" in key)):
+    elif small_numbers and named in ([], small_numbers) and not has_usual_name and {*small_numbers} <= {*table.header}:
+        has_more = any(
+            name in categorical or _is_numeric(table, name) for name in unclaimed if name not in small_numbers
+        )
+        if not has_more and (len(small_numbers) == 1 or not (table.has("judge") or "system" in key)):
             table.note(
-                f"read the grades in {listing(small, 40)}. "
-                f"For a criterion from each, use {table.how_to_name('criteria', small)}"
+                f"read the grades in {listing(small_numbers, 40)}. "
+                f"For a criterion from each, use {table.how_to_name('criteria', small_numbers)}"
             )
-            return small
-    if not (found := named if len(named) > 1 and {*small} <= {*named} else list(dict.fromkeys(named + small + few))):
+            return small_numbers
+    if not (
+        candidates := named
+        if len(named) > 1 and {*small_numbers} <= {*named}
+        else list(dict.fromkeys(named + small_numbers + categorical))
+    ):
         raise table.missing("grade")
-    judges = {f"{listing(small, 12)} are judges": table.how_to_name("grade", small)}
-    raise table.ambiguous("grade", found, **judges if small[1:] and not table.has("judge") else {})
+    judges = {f"{listing(small_numbers, 12)} are judges": table.how_to_name("grade", small_numbers)}
+    raise table.ambiguous("grade", candidates, **judges if small_numbers[1:] and not table.has("judge") else {})
 
 
-def _without_echoes(table: Table, named: list[str]) -> list[str]:
-    """A text is no rival of a column of numbers. Nor are words that each stand for one whole number of it."""
+def _drop_redundant(table: Table, named: list[str]) -> list[str]:
+    """Beside one numeric column, drop the columns of prose, and those that only name its whole grades in words."""
     numeric = [name for name in named if _is_numeric(table, name)]
     if len(numeric) != 1:
         return named
     numbers = table.numbers(numeric[0])
 
-    def is_echo(name: str) -> bool:
+    def names_the_numbers(name: str) -> bool:
         words = table.text(name)
         return (numbers % 1 == 0).all() and pl.select(words, number=numbers).n_unique() == words.n_unique()
 
-    return [name for name in named if name in numeric or not (_is_prose(table, name) or is_echo(name))]
+    return [name for name in named if name in numeric or not (_is_prose(table, name) or names_the_numbers(name))]
 
 
 def item_columns(table: Table, scales: Scales) -> list[str]:
     """In a table with a row for each rater, the columns that are an item each. None, if it is no such table."""
     if table.has("items", "query_id", "id", "query", "doc_id", "grade", "winner"):
         return table.candidates("items")
-    free = free_columns(table)
-    if len(small := with_small_numbers(table, free, scales)) < 2:
+    unclaimed = free_columns(table)
+    if len(small_numbers := with_small_numbers(table, unclaimed, scales)) < 2:
         return []
-    # Items are mostly numbered alike, as Q1 and Q2 are. Any other number may be the rater's age or progress.
-    ((pattern, times),) = Counter(re.sub(r"\d.*", "*", name) for name in small).most_common(1)
+    # Item columns usually share a pattern, as Q1 and Q2 do. Any other number may be the rater's age or progress.
+    ((pattern, matches),) = Counter(re.sub(r"\d.*", "*", name) for name in small_numbers).most_common(1)
     if (
-        times in (1, len(small))
+        matches in (1, len(small_numbers))
         and table.has("judge")
-        and not any(_is_numeric(table, name) for name in {*free} - {*small})
+        and not any(_is_numeric(table, name) for name in {*unclaimed} - {*small_numbers})
     ):
-        return small
-    how = table.how_to_name("items", pattern if times > 1 else small)
+        return small_numbers
+    how = table.how_to_name("items", pattern if matches > 1 else small_numbers)
     raise table.missing("query_id", **{"each row is a rater, with a column for each item": how})
 
 
@@ -171,34 +186,39 @@ def drop_failed(table: Table, grades: list[str], scales: Scales) -> Table:
 
     A tool may write a default grade in such rows. `grades` are the columns that are known to hold grades.
     """
-    marks = {name: _marks(name) for name in table.names if name not in {*grades, *table.given}}
-    likely = grades or named_like_grades(free_columns(table))
-    if not (scales.declared and (grades or len(likely) == 1)):  # A declared scale sets other words aside.
-        marks |= dict.fromkeys(likely, ("", f"{_ERROR}|{_UNUSABLE}"))
-    answers = {own: as_list(values) for name, values in table.leave_out.items() for own in table.named(name)}
-    for name, patterns in (marks | dict.fromkeys(answers)).items():
-        failed = answers.get(name, [])
+    marks = {name: _failure_marks(name) for name in table.names if name not in {*grades, *table.given}}
+    grade_columns = grades or named_like_grades(free_columns(table))
+    if not (scales.declared and (grades or len(grade_columns) == 1)):  # A declared scale sets other words aside.
+        marks |= dict.fromkeys(grade_columns, ("", f"{_ERROR}|{_UNUSABLE}"))
+    user_rules = {column: as_list(values) for name, values in table.leave_out.items() for column in table.named(name)}
+    for name, patterns in (marks | dict.fromkeys(user_rules)).items():
+        failed = user_rules.get(name, [])
         if patterns:
             values = table.text(name).drop_nulls().unique(maintain_order=True)
-            failed, unsure = ([one for one in values if re.fullmatch(f"(?is){mark}", one)] for mark in patterns)
-            if patterns[0] == _MESSAGE and len(likely) == 1:
-                # A message may say what is wrong with the item: if its rows' grades vary, or the user keeps failures.
-                theirs = table.text(likely[0]).filter(table.text(name).is_in(failed)).drop_nulls()
-                if theirs.n_unique() > 1 or (theirs.len() and [] in answers.values()):
-                    failed, unsure = [], failed
-            if unsure := [one for one in unsure if one not in failed]:
-                lines = listing(table.lines.filter(table.text(name).is_in(unsure)).unique(maintain_order=True), 3)
-                how = partial(how_to_set, "leave_out", name, given=table.leave_out, reader="labels")
+            failed, ambiguous = (
+                [value for value in values if re.fullmatch(f"(?is){mark}", value)] for mark in patterns
+            )
+            if patterns[0] == _ERROR_MESSAGE and len(grade_columns) == 1:
+                # The message may be about the item, not the judge. Ask if its rows' grades vary, or if the user keeps
+                # failures elsewhere.
+                failed_grades = table.text(grade_columns[0]).filter(table.text(name).is_in(failed)).drop_nulls()
+                if failed_grades.n_unique() > 1 or (failed_grades.len() and [] in user_rules.values()):
+                    failed, ambiguous = [], failed
+            if ambiguous := [value for value in ambiguous if value not in failed]:
+                lines = listing(table.lines.filter(table.text(name).is_in(ambiguous)).unique(maintain_order=True), 3)
+                how_to_leave_out = partial(how_to_set, "leave_out", name, given=table.leave_out, reader="labels")
                 choices = {
-                    "a verdict, so keep these rows": how(failed),
-                    "no grade, so leave them out": how(failed + unsure),
+                    "a verdict, so keep these rows": how_to_leave_out(failed),
+                    "no grade, so leave them out": how_to_leave_out(failed + ambiguous),
                 }
-                raise table.error(f"{name} is {listing(unsure, 3)} on {table.unit} {lines}. What is that?", **choices)
+                raise table.error(
+                    f"{name} is {listing(ambiguous, 3)} on {table.unit} {lines}. What is that?", **choices
+                )
         if failed:
-            is_failed = table.text(name).str.to_lowercase().is_in([str(one).lower() for one in failed])
+            is_failed = table.text(name).str.to_lowercase().is_in([str(value).lower() for value in failed])
             kept = table.without(is_failed, "marked as failed")
             # Beside other judges, `llm_error` is only about `llm_label`.
-            owners = [own for own in likely if own != name and stem(own) == stem(name) != set()]
-            blank = [table.raw(own).set(is_failed, None) for own in owners]
-            table = replace(table, cells=table.cells.with_columns(blank)) if owners and likely[1:] else kept
+            owners = [column for column in grade_columns if column != name and stem(column) == stem(name) != set()]
+            blank = [table.raw(column).set(is_failed, None) for column in owners]
+            table = replace(table, cells=table.cells.with_columns(blank)) if owners and grade_columns[1:] else kept
     return table

@@ -36,19 +36,21 @@ class Scales:
         return [
             *filter(None, [self.scale]),
             *self.judge_scales.values(),
-            *(own.scale for own in self.criteria.values()),
+            *(criterion.scale for criterion in self.criteria.values()),
         ]
 
     def scale_of(self, judge: str, criterion: str = "", in_file: str | None = None) -> Scale | None:
         """The scale that a file gives its labels yields only to the judge's. It has no names, unless it is declared."""
-        usual = self.criteria.get(criterion, self).scale
-        return self.judge_scales.get(judge) or (Scale.parse(in_file) if in_file and in_file != str(usual) else usual)
+        default = self.criteria.get(criterion, self).scale
+        return self.judge_scales.get(judge) or (
+            Scale.parse(in_file) if in_file and in_file != str(default) else default
+        )
 
     def threshold(self, judge: str, criterion: str, scale: Scale | None) -> float | None:
         """The lowest relevant grade. That of a criterion or of the collection holds only on the scale beside it."""
         level = self.criteria.get(criterion, self)
-        holds = str(scale) == str(level.scale) or not (level.scale or judge in self.judge_scales)
-        return self.judge_relevant_from.get(judge, level.relevant_from if holds else None)
+        applies = str(scale) == str(level.scale) or not (level.scale or judge in self.judge_scales)
+        return self.judge_relevant_from.get(judge, level.relevant_from if applies else None)
 
 
 def grade_cells(table: Table, column: str, scales: Scales) -> pl.DataFrame:
@@ -68,10 +70,12 @@ def grade_cells(table: Table, column: str, scales: Scales) -> pl.DataFrame:
 
 
 def _is_name(words: pl.Series, scales: Scales) -> pl.Series:
-    return _plain(words).is_in(list(_plain([name for scale in scales.declared for name in scale.names])))
+    return _normalise_names(words).is_in(
+        list(_normalise_names([name for scale in scales.declared for name in scale.names]))
+    )
 
 
-def _plain(words: Collection[str] | pl.Series) -> pl.Series:
+def _normalise_names(words: Collection[str] | pl.Series) -> pl.Series:
     """Names of grades as they are compared: `Highly  relevant` is `HIGHLY_RELEVANT`."""
     return pl.Series(words, dtype=pl.String).str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\s_]+", " ")
 
@@ -79,14 +83,14 @@ def _plain(words: Collection[str] | pl.Series) -> pl.Series:
 def could_be_grades(table: Table, column: str, scales: Scales) -> bool:
     """Mostly small numbers, yes and no, or a scale's names. Mostly, so that one typing slip does not hide a judge."""
     grade, word = grade_cells(replace(table, cells=table.cells.head(10_000)), column, scales)
-    fits = (grade.abs() <= LARGEST_GRADE) | _plain(word).is_in([*_TRUTH, *_PASSING]) | _is_name(word, scales)
+    fits = (grade.abs() <= LARGEST_GRADE) | _normalise_names(word).is_in([*_TRUTH, *_PASSING]) | _is_name(word, scales)
     return 0 < grade.count() + word.count() <= 2 * fits.sum()
 
 
 def apply_scales(rows: pl.DataFrame, table: Table, scales: Scales) -> pl.DataFrame:
     """Turn names into grades, set aside what is off the scale of its judge and criterion, and add the thresholds."""
     key = [name for name in ("judge", "criterion", "scale") if name in rows]
-    found = []
+    scales_and_thresholds = []
     for row in rows.lazy().group_by(key, maintain_order=True).agg(pl.first("line")).collect().to_dicts():
         judge = row["judge"]
         criterion = row.get("criterion", "")
@@ -94,12 +98,12 @@ def apply_scales(rows: pl.DataFrame, table: Table, scales: Scales) -> pl.DataFra
             scale = scales.scale_of(judge, criterion, row.get("scale"))
         except InputError as error:
             raise InputError(f"{table.at(row['line'])}: {error}") from None
-        found.append((scale, scales.threshold(judge, criterion, scale)))
+        scales_and_thresholds.append((scale, scales.threshold(judge, criterion, scale)))
     # Words are read judge by judge. Numbers on one scale need no copy of the rows.
-    if len(set(found)) <= 1 and not rows["word"].count():
-        return _apply_scale(rows, table, *found[0]) if found else rows
-    parts = zip(rows.with_row_index("row").partition_by(key), found, strict=True)
-    return pl.concat(_apply_scale(part, table, *own) for part, own in parts).sort("row").drop("row")
+    if len(set(scales_and_thresholds)) <= 1 and not rows["word"].count():
+        return _apply_scale(rows, table, *scales_and_thresholds[0]) if scales_and_thresholds else rows
+    parts = zip(rows.with_row_index("row").partition_by(key), scales_and_thresholds, strict=True)
+    return pl.concat(_apply_scale(part, table, *settings) for part, settings in parts).sort("row").drop("row")
 
 
 def _apply_scale(rows: pl.DataFrame, table: Table, scale: Scale | None, threshold: float | None) -> pl.DataFrame:
@@ -107,10 +111,12 @@ def _apply_scale(rows: pl.DataFrame, table: Table, scale: Scale | None, threshol
     grade = rows["grade"]
     word = rows["word"]
     if word.count():
-        named = _plain(word).replace_strict(_grades_by_name(word, scale), default=None, return_dtype=pl.Float64)
-        if scale or named.count() == word.count():
-            grade = grade.fill_null(named)
-            word = word.set(named.is_not_null(), None)
+        named_grades = _normalise_names(word).replace_strict(
+            _grades_by_name(word, scale), default=None, return_dtype=pl.Float64
+        )
+        if scale or named_grades.count() == word.count():
+            grade = grade.fill_null(named_grades)
+            word = word.set(named_grades.is_not_null(), None)
     if scale and grade.count():
         fits = grade.is_between(scale.values[0], scale.values[-1]) if scale.ordered else grade.is_in(scale.values)
         is_outside = fits.ne_missing(True)
@@ -143,7 +149,7 @@ def _grades_by_name(words: pl.Series, scale: Scale | None) -> dict[str, float]:
     # Among other grades, with no `pass` beside it, `fail` may mean that the judge failed.
     is_verdict = words.str.contains("(?i)^pass").any() or words.str.contains("(?i)^fail").all(ignore_nulls=False)
     truth = _TRUTH | _PASSING if is_verdict else _TRUTH
-    names = dict(zip(_plain(scale.names), scale.values, strict=False)) if scale else {}
+    names = dict(zip(_normalise_names(scale.names), scale.values, strict=False)) if scale else {}
     return truth | names if not scale or scale.values == (0, 1) else names
 
 

@@ -82,25 +82,25 @@ def labels_in(
     judge: str | None = None,
 ) -> pl.DataFrame:
     """`read_labels`, with topics that are fetched only if some label lacks its query id."""
-    each = list(expand(sources))
+    expanded = list(expand(sources))
     unused = {*names_given(columns), *options.get().leave_out}
-    found = []
-    for source in each:
+    table_rows = []
+    for source in expanded:
         table = open_table(source, columns)
-        table.fixed |= len(each) > 1
+        table.fixed |= len(expanded) > 1
         unused = {name for name in unused if not table.named(name) + table.named(f"{name}.*")}
         # A folder may have runs and texts beside its labels.
-        if len(each) > 1 and (table.kind == "runs" or holds_texts(table, scales)):
+        if len(expanded) > 1 and (table.kind == "runs" or holds_texts(table, scales)):
             table.note("passed over, as it holds a run or texts.")
         else:
-            found.append((replace(table, cells=table.cells.clear()), label_rows(table, scales)))
-    if not found:
+            table_rows.append((replace(table, cells=table.cells.clear()), label_rows(table, scales)))
+    if not table_rows:
         raise InputError("There are no labels to read. Name a file, a folder or a frame of them.")
-    if unused and not all(table.kind for table, _ in found):
+    if unused and not all(table.kind for table, _ in table_rows):
         raise InputError(
-            f"{listing(table.source for table, _ in found)}: there is no column {listing(sorted(unused))}."
+            f"{listing(table.source for table, _ in table_rows)}: there is no column {listing(sorted(unused))}."
         )
-    return as_label_frame(combine(name_judges(found, judge), scales, duplicates, find_topics))
+    return as_label_frame(combine(name_judges(table_rows, judge), scales, duplicates, find_topics))
 
 
 def name_judges(found: TableRows, judge: str | None = None) -> TableRows:
@@ -147,15 +147,17 @@ def _with_query_ids(rows: pl.DataFrame, topics: pl.DataFrame | None, queries: pl
     known = rows.drop_nulls("query_id")
     pairs = pl.concat(frame.select(PAIR) for frame in (known, topics) if frame is not None).unique()
     texts = pl.concat(frame.select(text, "query_id") for frame in (known, queries) if frame is not None)
-    lacking = rows.filter(pl.col("query_id").is_null()).select(text, "doc_id").unique()
-    passages = lacking.with_columns(size=pl.len().over("text")).join(pairs, on="doc_id")
+    without_id = rows.filter(pl.col("query_id").is_null()).select(text, "doc_id").unique()
+    passages = without_id.with_columns(size=pl.len().over("text")).join(pairs, on="doc_id")
     passages = passages.filter(pl.len().over("text", "query_id") == pl.col("size"), pl.col("size") > 1)
-    ways = pairs.with_columns(text="query_id"), texts, passages
-    found = pl.concat(way.select("text", "query_id").unique().filter(pl.col("text").is_unique()) for way in ways)
-    found = found.join(lacking, on="text", how="semi", maintain_order="left")
-    # The first way to find a text's topic counts, and a topic goes to one text.
-    ids = dict(found.filter(pl.col("text").is_first_distinct()).filter(pl.col("query_id").is_first_distinct()).rows())
-    if (unmatched := sorted(set(lacking["text"]) - set(ids))) and (pairs.height or texts.height):
+    matchers = pairs.with_columns(text="query_id"), texts, passages
+    matches = pl.concat(
+        matcher.select("text", "query_id").unique().filter(pl.col("text").is_unique()) for matcher in matchers
+    )
+    matches = matches.join(without_id, on="text", how="semi", maintain_order="left")
+    # The first matcher that finds a text's topic wins, and each topic gets at most one text.
+    ids = dict(matches.filter(pl.col("text").is_first_distinct()).filter(pl.col("query_id").is_first_distinct()).rows())
+    if (unmatched := sorted(set(without_id["text"]) - set(ids))) and (pairs.height or texts.height):
         note(
             f"Found no topic for {count(len(unmatched), 'query')} ({listing(map(repr, unmatched), 2)}) of labels with "
             "no query ids, so its text is its id. Add a query_id column, or load them with a file of topics."

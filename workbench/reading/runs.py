@@ -50,17 +50,19 @@ def read_runs(
     [('bm25', 't1', 'oak', 1, 0.9), ('bm25', 't1', 'elm', 2, 0.2)]
     """
     with other_encoding(encoding):
-        found = map_sources(sources, lambda source: ranked_rows(open_table(source, columns), duplicates))
-    return combine_runs(found, system).select(*RUNS)
+        run_tables = map_sources(sources, lambda source: ranked_rows(open_table(source, columns), duplicates))
+    return combine_runs(run_tables, system).select(*RUNS)
 
 
 def map_sources(sources: Sequence[Any], read: Callable[[Any], Result]) -> list[tuple[Path, Result]]:
     """What `read` makes of each file, frame or table of runs, with the path that its system may be named after."""
-    if not (each := list(expand(sources))):
+    if not (expanded := list(expand(sources))):
         raise InputError("There is nothing to read. Name a file, a folder or a frame.")
-    files = (Path(one.source) if isinstance(one, Table) and one.format != "frame" else one for one in each)
-    paths = (one if isinstance(one, Path) else Path(f"system-{number}") for number, one in enumerate(files, 1))
-    return list(zip(paths, parallel_map(read, each), strict=True))
+    files = (
+        Path(source.source) if isinstance(source, Table) and source.format != "frame" else source for source in expanded
+    )
+    paths = (source if isinstance(source, Path) else Path(f"system-{number}") for number, source in enumerate(files, 1))
+    return list(zip(paths, parallel_map(read, expanded), strict=True))
 
 
 def ranked_rows(table: Table, duplicates: Rule) -> pl.DataFrame:
@@ -99,9 +101,9 @@ def _without_repeats(parts: Iterable[Rankings], table: Table, rule: Rule) -> Gen
             others = [] if "system" in rows else [name for name in free_columns(table) if name != "score"]
             choices = replace(table, read_as="runs").choices("system", others + table.candidates("version"))
             if rule in {"error", "majority"}:
-                first, again = rows.join(repeats[0], on=key, how="semi", maintain_order="left")["line"][:2]
+                first, second = rows.join(repeats[0], on=key, how="semi", maintain_order="left")["line"][:2]
                 raise ask(
-                    f"{table.at(again)}: topic {repeats['query_id'][0]} lists {repeats['doc_id'][0]} again, after "
+                    f"{table.at(second)}: topic {repeats['query_id'][0]} lists {repeats['doc_id'][0]} again, after "
                     f"{table.unit} {first}. {how_to_resolve('first, last, min, max or mean')}",
                     choices,
                 )
@@ -130,7 +132,7 @@ def combine_runs(found: list[tuple[Path, pl.DataFrame]], system: str | None = No
     return pl.concat(parts or [pl.DataFrame(schema=RUNS)], how="diagonal")
 
 
-# Ranks reach down to about 1, even where some lines are missing.
+# A column of ranks has some value up to this, even where lines are missing.
 _FIRST_RANKS = 10
 
 
@@ -181,16 +183,16 @@ def _scores(table: Table) -> pl.Series:
             **table.choices("rank", free),
         )
     if not scores or (table.given.intersection(ranks) and "score" not in table.columns):
-        return -_numbers(table, table.require("rank"), "rank")
+        return -_read_numbers(table, table.require("rank"), "rank")
     # Of two columns named `score`, the first is the system's, and Quati's script added the second.
     if len(scores) > 1 and "saved_cost" not in table.names:
         raise table.ambiguous("score", scores)
-    numbers = _numbers(table, scores[0], "score")
+    numbers = _read_numbers(table, scores[0], "score")
     if ranks:
-        places = table.cells[ranks[0]].head(1000).cast(float, strict=False)
-        steps = np.diff(numbers.head(1000))[np.diff(places) == 1]
+        rank_values = table.cells[ranks[0]].head(1000).cast(float, strict=False)
+        steps = np.diff(numbers.head(1000))[np.diff(rank_values) == 1]
         # In shuffled lines, a few neighbours have consecutive ranks by chance.
-        if 4 * (steps > 0).sum() > len(places) and not (steps < 0).any():
+        if 4 * (steps > 0).sum() > len(rank_values) and not (steps < 0).any():
             table.note(
                 f"scores rise with the rank, and the highest goes first, as in trec_eval. If they are "
                 f"distances, order by the rank with {table.how_to_name('rank', ranks[0])}"
@@ -198,8 +200,8 @@ def _scores(table: Table) -> pl.Series:
     return numbers
 
 
-def _numbers(table: Table, name: str, role: str) -> pl.Series:
-    """Beside 980, 1,250 may be the larger or the smaller. So may 1.250 beside 980,5."""
+def _read_numbers(table: Table, name: str, role: str) -> pl.Series:
+    """Read numbers, and refuse ambiguous ones: 1,250 beside 980 may be 1250 or 1.25, as may 1.250 beside 980,5."""
     numbers = table.numbers(name)
     table.refuse(numbers.is_null(), name, f"the {role} {{}} is not a number.")
     if table.cells.schema[name] == pl.String and table.raw(name).str.contains(",").any():

@@ -5,7 +5,7 @@ import polars.selectors as cs
 
 from workbench.frames import KEY_COLUMNS
 
-# Reading takes one apostrophe off, so a text that has its own there gets one more.
+# Reading strips one leading apostrophe, so a text that already starts with one gets another.
 _FORMULA = r"'*\s*[=+\-@]"
 GUARDED = f"^'({_FORMULA})"
 

@@ -1,9 +1,8 @@
 """A large table in batches, through polars' streaming engine. Read whole, text takes ten times its size in memory.
 
 TREC runs, CSV, TSV and JSON Lines in UTF-8, plain or gzipped, are streamed, as are Parquet and lazy frames. On text,
-polars reads about 250 MB ahead. A run whose topics are not each in one stretch also goes through temporary files in
-`TMPDIR`. A file is read whole wherever its batches would not be read alike: where one needs a note, or ends within a
-quoted cell. The result is the same either way.
+polars reads about 250 MB ahead. A run that is not grouped by topic also goes through temporary files in `TMPDIR`. A
+file is read whole if batches could give another result: where a batch raises a note, or ends within a quoted cell.
 """
 
 import tempfile
@@ -31,7 +30,7 @@ from workbench.threads import parallel_map
 BATCH_ROWS = 100_000
 HEAD_BYTES = 1 << 15
 _BUCKETS = 32
-_BY_ROW = {"frame", trec.RUN, "JSON Lines", *delimited.FORMATS.values()}
+_STREAMABLE_FORMATS = {"frame", trec.RUN, "JSON Lines", *delimited.FORMATS.values()}
 _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
@@ -65,7 +64,7 @@ def first_rows(source: Any, columns: Columns | None) -> Table:
             table = with_options(table, columns)
     except (InputError, *_POLARS_ERRORS):
         raise StartOver from None
-    if table.format not in _BY_ROW or table.cells.is_empty():
+    if table.format not in _STREAMABLE_FORMATS or table.cells.is_empty():
         raise StartOver
     return table
 
@@ -73,19 +72,19 @@ def first_rows(source: Any, columns: Columns | None) -> Table:
 def read_batches(source: Any, first: Table, rows_of: Callable[[Table], pl.DataFrame]) -> Generator[pl.DataFrame]:
     """What `rows_of` makes of each batch of a table, given its `first_rows`. It gives one row for each of theirs.
 
-    Each batch of text is read under the file's first lines, so that its layout is found as the whole file's would be.
-    Where something has to be assumed, which a note shows, that is decided for the whole file.
+    Each batch of text is parsed with the file's first lines before it, so that it gets the whole file's layout. If a
+    batch needs an assumption, which a note shows, this raises `StartOver` so that it is made for the whole file.
     """
     frame = _as_lazy_frame(source)
     head = _head(source) if frame is None else b""
-    above = head.count(b"\n")
+    head_lines = head.count(b"\n")
 
     def read(batch: pl.DataFrame) -> pl.DataFrame:
         lines = batch.drop_in_place("#")
         if not head:
             return rows_of(replace(first, cells=frame_table(batch).cells, lines=lines))
         data = batch["line"].str.join("\n").cast(pl.Binary).item()
-        skipped = lines[0] - above - 1
+        skipped = lines[0] - head_lines - 1
         check_unpacked(len(data) * lines[-1] // len(lines), source.stat().st_size, source)
         with collect_notes() as notes:
             try:
@@ -106,7 +105,7 @@ def read_batches(source: Any, first: Table, rows_of: Callable[[Table], pl.DataFr
 
     try:
         numbered = (pl.scan_lines(source, glob=False) if frame is None else frame).with_row_index("#", offset=1)
-        yield from parallel_map(read, numbered.slice(above).collect_batches(chunk_size=BATCH_ROWS))
+        yield from parallel_map(read, numbered.slice(head_lines).collect_batches(chunk_size=BATCH_ROWS))
     except _POLARS_ERRORS:
         raise StartOver from None
 
@@ -114,18 +113,18 @@ def read_batches(source: Any, first: Table, rows_of: Callable[[Table], pl.DataFr
 def in_sequence(batches: Iterable[pl.DataFrame]) -> Generator[Rankings]:
     """Whole rankings, from rows that come ranking by ranking."""
     unfinished: list[pl.DataFrame] = []
-    begun: set[int] = set()
+    seen_rankings: set[int] = set()
     for batch in batches:
         rows = pl.concat([*unfinished, batch])
         starts = group_starts(rows, key := ranking_key(rows))
-        new = rows[key][starts[len(unfinished) :]].hash_rows()
-        before = len(begun)
-        begun.update(new)
-        if len(begun) < before + len(new):
+        new_rankings = rows[key][starts[len(unfinished) :]].hash_rows()
+        seen_before = len(seen_rankings)
+        seen_rankings.update(new_rankings)
+        if len(seen_rankings) < seen_before + len(new_rankings):
             raise StartOver
-        if last := starts[-1]:
-            yield Rankings(rows[:last], starts[:-1])
-        unfinished = [rows[last:]]
+        if last_start := starts[-1]:
+            yield Rankings(rows[:last_start], starts[:-1])
+        unfinished = [rows[last_start:]]
     yield from map(Rankings, unfinished)
 
 

@@ -48,11 +48,14 @@ class Table:
     """Whether names in `columns` that the table lacks are ignored, as where its format says what each column is."""
 
     def __post_init__(self) -> None:
-        times = Counter(self.header)
-        self.names = [own if own and times[own] == 1 else f"column{i}.{own}" for i, own in enumerate(self.header, 1)]
+        occurrences = Counter(self.header)
+        self.names = [
+            column if column and occurrences[column] == 1 else f"column{i}.{column}"
+            for i, column in enumerate(self.header, 1)
+        ]
         """The header, with the column's number before each name that is empty or repeated."""
         self.cells = self.cells.rename(dict(zip(self.cells.columns, self.names, strict=True)))
-        self.given = {own for name in names_given(self.columns) for own in self.named(name)}
+        self.given = {column for name in names_given(self.columns) for column in self.named(name)}
         """The columns that the user named for any role."""
 
     def at(self, line: int) -> str:
@@ -108,23 +111,25 @@ class Table:
 
     def named(self, name: str) -> list[str]:
         """The columns of a name, which may have a `*`. Failing that, case, punctuation and the path may differ."""
-        exact = [own for own in self.names if own == name or ("*" in name and fnmatchcase(own, name))]
-        return exact or [own for own in self.names if fold(name) in (fold(own), last_part(own))]
+        exact = [column for column in self.names if column == name or ("*" in name and fnmatchcase(column, name))]
+        return exact or [column for column in self.names if fold(name) in (fold(column), last_part(column))]
 
     def candidates(self, role: str) -> list[str]:
         """The columns that the user named for a role, else those with the best of its usual names."""
-        found = []
+        columns = []
         for name in as_list(self.columns.get(role, [])):
-            same = self.named(name)
-            if not (same or self.fixed):
+            matches = self.named(name)
+            if not (matches or self.fixed):
                 raise self.error(f"there is no column {name!r}. {self.describe_columns()}")
-            if len(same) > 1 and "*" not in name:
-                raise self.ambiguous(role, same)
-            found += same
+            if len(matches) > 1 and "*" not in name:
+                raise self.ambiguous(role, matches)
+            columns += matches
         for tier in TIERS[role]:
-            found = found or [own for own in self.names if last_part(own) in tier and own not in self.given]
+            columns = columns or [
+                column for column in self.names if last_part(column) in tier and column not in self.given
+            ]
         # In PyTerrier and Terrier, `docid` is only the index's own number.
-        return ["docno"] if found == ["docid"] and "docno" in self.names and role not in self.columns else found
+        return ["docno"] if columns == ["docid"] and "docno" in self.names and role not in self.columns else columns
 
     def has(self, *roles: str) -> bool:
         """Whether there is a column for any of these roles."""
@@ -135,11 +140,11 @@ class Table:
         return self.require(role) if self.has(role) else None
 
     def require(self, role: str) -> str:
-        if not (found := self.candidates(role)):
+        if not (columns := self.candidates(role)):
             raise self.missing(role)
-        if not all(self.text(other).equals(self.text(found[0])) for other in found[1:]):
-            raise self.ambiguous(role, found)
-        return found[0]
+        if not all(self.text(other).equals(self.text(columns[0])) for other in columns[1:]):
+            raise self.ambiguous(role, columns)
+        return columns[0]
 
     def how_to_name(self, role: str, names: str | list[str]) -> str:
         return how_to_set("columns", role, names, self.columns, self.read_as)
@@ -203,18 +208,27 @@ def grid_table(
     row, known = find_header(head, columns)
     header = [""] * cells.width
     # Under a header of unknown names, or under a survey's questions, there is a column of numbers.
-    is_number = [[bool(re.fullmatch(r"\s*[-+]?[\d.,]+\s*", cell)) for cell in own] for own in head]
-    numeric = [i for i, own in enumerate(zip(*is_number[3:] or is_number[-1:], strict=True)) if all(own)]
-    if known or (cells.width > 2 and numeric and not any(is_number[0])):
+    is_number = [[bool(re.fullmatch(r"\s*[-+]?[\d.,]+\s*", cell)) for cell in cells_in_line] for cells_in_line in head]
+    numeric_columns = [
+        i for i, cells_in_line in enumerate(zip(*is_number[3:] or is_number[-1:], strict=True)) if all(cells_in_line)
+    ]
+    if known or (cells.width > 2 and numeric_columns and not any(is_number[0])):
         header = [cell.strip() for cell in head[row]]
-        if full := sum(above.count("") <= header.count("") for above in head[:row]):
-            note(f"{source}: passed over {count(full, 'full row')} above the header. If that is data, move it down.")
-        last = max(
-            (i for i, more in enumerate(head[: row + 3]) if _continues_header(more, head[row], numeric)), default=row
+        if full_rows := sum(above.count("") <= header.count("") for above in head[:row]):
+            note(
+                f"{source}: passed over {count(full_rows, 'full row')} above the header. If that is data, move it down."
+            )
+        last_header_row = max(
+            (
+                i
+                for i, later_row in enumerate(head[: row + 3])
+                if _continues_header(later_row, head[row], numeric_columns)
+            ),
+            default=row,
         )
         # Files joined end to end repeat their header.
         is_header = pl.all_horizontal(pl.col(name) == cell for name, cell in zip(cells.columns, head[row], strict=True))
-        grid = grid.slice(last + 1).filter(~is_header)
+        grid = grid.slice(last_header_row + 1).filter(~is_header)
     used = {
         name: cell
         for name, cell in zip(cells.columns, header, strict=True)
@@ -229,8 +243,8 @@ def _continues_header(cells: Sequence[str], header: Sequence[str], numeric: list
     Qualtrics adds a row of import ids, and SurveyMonkey says there what kind of response each column has.
     """
     repeats = sum(fold(cell) == fold(name) != "" for cell, name in zip(cells, header, strict=True))
-    asks = any(re.search(r"\w \w.*\?$|^Response$", cells[i]) for i in numeric)
-    return cells != header and (repeats > 1 or asks or cells[0].startswith('{"ImportId"'))
+    has_question = any(re.search(r"\w \w.*\?$|^Response$", cells[i]) for i in numeric)
+    return cells != header and (repeats > 1 or has_question or cells[0].startswith('{"ImportId"'))
 
 
 def record_table(records: Iterable[tuple[int, Any]], source: str, format: str, unit: str) -> Table:
@@ -270,7 +284,7 @@ def rows_table(
 
 def as_texts(values: Iterable[Any]) -> pl.Series:
     """Any values as a column of texts. What is no text becomes JSON."""
-    texts = (one if one is None or isinstance(one, str) else _JSON.encode(one) for one in values)
+    texts = (value if value is None or isinstance(value, str) else _JSON.encode(value) for value in values)
     return pl.Series([text and printable(text) for text in texts], dtype=pl.String)
 
 
@@ -280,16 +294,16 @@ _JSON = json.JSONEncoder(ensure_ascii=False, default=lambda one: one.tolist() if
 def frame_table(frame: Any, source: str = "the frame", format: str = "frame") -> Table:
     """A table from a polars or a pandas frame. polars' own conversion needs pyarrow, which a user may not have."""
     if isinstance(frame, pl.DataFrame):
-        is_odd = pl.selectors.nested() | pl.selectors.by_dtype(pl.Object, pl.Binary, pl.Duration)
-        cells = frame.with_columns(as_texts(own.to_list()).alias(own.name) for own in frame.select(is_odd))
+        needs_json = pl.selectors.nested() | pl.selectors.by_dtype(pl.Object, pl.Binary, pl.Duration)
+        cells = frame.with_columns(as_texts(column.to_list()).alias(column.name) for column in frame.select(needs_json))
     else:
         frame = frame.reset_index() if any(frame.index.names) else frame
         cells = pl.DataFrame(
             [
-                pl.Series(own.to_numpy())
-                if own.to_numpy().dtype.kind in "biuf"
-                else as_texts(own.astype(object).where(own.notna(), None))
-                for _, own in frame.items()
+                pl.Series(column.to_numpy())
+                if column.to_numpy().dtype.kind in "biuf"
+                else as_texts(column.astype(object).where(column.notna(), None))
+                for _, column in frame.items()
             ]
         )
     return Table(source, format, list(map(str, frame.columns)), cells, pl.int_range(len(frame), eager=True) + 1, "row")

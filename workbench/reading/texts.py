@@ -50,27 +50,27 @@ def read_items(source: Any, *, columns: Columns | None = None, encoding: str | N
 def item_rows(table: Table, only_texts: bool = False) -> pl.DataFrame:
     """The items in a table. Of one that has grades beside them, `only_texts` takes each item's first texts."""
     table = replace(table, read_as="items")
-    found = key_columns(table)
+    key_names = key_columns(table)
     key = read_key(table)
     if "query_id" not in key:
         key = key.with_columns(query_id=normalise_query(pl.col("query")))
     key = key.select("query_id", "^system$", *item_key(key)[1:])
     names = [name for role in _TEXT_ROLES for name in table.candidates(role)] if only_texts else table.names
-    taken = {*key.columns, *PICKING, *found.values()} - {found.get("query")}
+    taken = {*key.columns, *PICKING, *key_names.values()} - {key_names.get("query")}
     names = [name for name in names if last_part(name) and name not in taken]
     rows = key.with_columns(_as_lists(table, name) for name in names)
     is_first = key.to_struct().is_first_distinct()
     if only_texts:
         return rows.filter(is_first)
-    for role in ("query_id", "doc_id") if "doc_id" in found else ["query_id"]:
+    for role in ("query_id", "doc_id") if "doc_id" in key_names else ["query_id"]:
         table.refuse(key[role].is_null(), 0, f"the {role} is empty.")
     rows = rows.with_columns(read_kept(table))
     # A passage may come again with another judge's grade, or in another system's run.
-    texts = key.with_columns(map(table.text, table.candidates("passage"))) if "doc_id" in found else rows
-    if (again := ~is_first & texts.to_struct().is_first_distinct()).any():
+    texts = key.with_columns(map(table.text, table.candidates("passage"))) if "doc_id" in key_names else rows
+    if (conflicts := ~is_first & texts.to_struct().is_first_distinct()).any():
         raise ask(
-            f"{table.at(table.lines.filter(again)[0])}: this id has other texts above. What tells them apart?",
-            table.choices("part" if "system" in found else "system", names),
+            f"{table.at(table.lines.filter(conflicts)[0])}: this id has other texts above. What tells them apart?",
+            table.choices("part" if "system" in key_names else "system", names),
         )
     return rows.filter(is_first)
 
@@ -106,20 +106,20 @@ def holds_texts(table: Table, scales: Scales) -> bool:
         return False
     if not table.has("query_id", "query") and table.has("doc_id"):
         return True
-    free = [name for name in free_columns(table) if table.text(name).count()]
-    if {*map(fold, scales.criteria)}.intersection(map(fold, free)):
+    unclaimed = [name for name in free_columns(table) if table.text(name).count()]
+    if {*map(fold, scales.criteria)}.intersection(map(fold, unclaimed)):
         return False
-    if named_like_grades(free) or table.has("rank", "score"):
+    if named_like_grades(unclaimed) or table.has("rank", "score"):
         return bool(named_for(table)) and not table.has("doc_id", "judge", "system", "answer")
     is_pair = table.has("doc_id") or (table.has("query") and table.has("passage"))
     has_texts = table.has(*_TEXT_ROLES, "title") or has_other_texts(table)
-    return has_texts and not (is_pair and with_small_numbers(table, free, scales))
+    return has_texts and not (is_pair and with_small_numbers(table, unclaimed, scales))
 
 
 def has_other_texts(table: Table) -> bool:
     """Whether a column with no usual name holds texts. Short phrases that come again and again may be grades."""
-    phrases = (own for own in map(table.text, free_columns(table)) if own.str.contains(r"\s").any())
-    return any(2 * own.n_unique() >= own.count() or own.str.contains(r"(\s\S+){5}").any() for own in phrases)
+    phrases = (cells for cells in map(table.text, free_columns(table)) if cells.str.contains(r"\s").any())
+    return any(2 * cells.n_unique() >= cells.count() or cells.str.contains(r"(\s\S+){5}").any() for cells in phrases)
 
 
 def named_for(table: Table) -> str | None:
@@ -137,9 +137,15 @@ def text_rows(table: Table, kind: str) -> pl.DataFrame:
     if not (ids and texts):
         raise table.error(f"neither labels, a run, nor texts with ids. {table.describe_columns()}")
     text = pl.concat_str(map(table.text, texts), separator="\n", ignore_nulls=True).replace("", None)
-    more = [table.text(name).alias(own) for own in ("description", "narrative") for name in table.candidates(own)[:1]]
+    extra_texts = [
+        table.text(name).alias(extra_role)
+        for extra_role in ("description", "narrative")
+        for name in table.candidates(extra_role)[:1]
+    ]
     return pl.select(
-        table.required_ids(ids, key), text.alias(role), *(own for own in more if kind == "queries" and own.count())
+        table.required_ids(ids, key),
+        text.alias(role),
+        *(column for column in extra_texts if kind == "queries" and column.count()),
     )
 
 

@@ -46,10 +46,10 @@ class Section(pydantic.BaseModel):
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        for key in given if isinstance(given, dict) else ():
+    def _known_keys(cls, value: Any) -> Any:
+        for key in value if isinstance(value, dict) else ():
             choose(key, cls.model_fields, "setting")
-        return given
+        return value
 
 
 def must_be(wanted: str) -> Any:
@@ -86,10 +86,10 @@ def validate(
     wanted = _WANTED.get(error["type"], error["msg"])
     if refusal:
         raise InputError(f"{where}: {refusal(subject, wanted, error['input'])}")
-    found = _KINDS.get(type(error["input"]), str(error["input"]).lower())
-    if found == "text" and error["type"] == "wanted":
-        found = repr(error["input"][:60])
-    raise InputError(f"{where}: {subject} must be {wanted}, but is {found}.")
+    actual = _KINDS.get(type(error["input"]), str(error["input"]).lower())
+    if actual == "text" and error["type"] == "wanted":
+        actual = repr(error["input"][:60])
+    raise InputError(f"{where}: {subject} must be {wanted}, but is {actual}.")
 
 
 def read_document(path: StrPath) -> Any:

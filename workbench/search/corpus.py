@@ -23,12 +23,12 @@ def read_corpus(path: StrPath, *id_fields: str, fields: Sequence[str] = ()) -> d
     A table's header may spell `id_fields` and `fields` in another case, or with spaces.
     """
     documents: dict[str, Document] = {}
-    for where, document, given in _records(path, id_fields, fields):
-        found = int_if_whole(next((document[name] for name in id_fields if name in document), given))
-        if isinstance(found, bool) or not isinstance(found, str | int | float) or not str(found).strip():
+    for where, document, bulk_id in _records(path, id_fields, fields):
+        doc_id = int_if_whole(next((document[name] for name in id_fields if name in document), bulk_id))
+        if isinstance(doc_id, bool) or not isinstance(doc_id, str | int | float) or not str(doc_id).strip():
             raise InputError(f"{path}, {where}: the document has no {' or '.join(id_fields)} to go by.")
-        if documents.setdefault(str(found).strip(), document) is not document:
-            raise InputError(f"{path}, {where}: an earlier document has the id {found} too.")
+        if documents.setdefault(str(doc_id).strip(), document) is not document:
+            raise InputError(f"{path}, {where}: an earlier document has the id {doc_id} too.")
     if not documents:
         raise InputError(f"{path}: there are no documents.")
     return documents
@@ -56,8 +56,8 @@ def _records(path: StrPath, id_fields: Sequence[str], fields: Sequence[str]) -> 
 
 
 def _rows(table: Table, id_fields: Sequence[str], fields: Sequence[str]) -> Iterator[tuple[str, Document, None]]:
-    wanted = {match_spelling(name, table.header): name for name in reversed([*id_fields, *fields])}
-    header = [name if name in (*id_fields, *fields) else wanted.get(name, name) for name in table.header]
+    field_of_column = {match_spelling(name, table.header): name for name in reversed([*id_fields, *fields])}
+    header = [name if name in (*id_fields, *fields) else field_of_column.get(name, name) for name in table.header]
     if not set(header) & set(id_fields):
         raise InputError(f"{table.source}: found no column {' or '.join(id_fields)}. {table.describe_columns()}")
     for name in header:

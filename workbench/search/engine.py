@@ -52,8 +52,8 @@ def hit_of(document: Mapping[str, Any], doc_id: Any, id_field: str, score: Any) 
     doc_id = doc_id[0] if isinstance(doc_id, list) and len(doc_id) == 1 else doc_id
     if not isinstance(doc_id, str | int | float):
         raise SearchError(f"a hit has no {id_field}, which the ratings name as id_field")
-    shown = [value for name, value in leaves(document) if name != id_field and not name.startswith("_")]
-    text = "\n".join(dict.fromkeys(value for value in shown if isinstance(value, str)))
+    values = [value for name, value in leaves(document) if name != id_field and not name.startswith("_")]
+    text = "\n".join(dict.fromkeys(value for value in values if isinstance(value, str)))
     return Hit(
         as_text(doc_id).strip(), as_text(text), float(score) if isinstance(score, int | float) else None, document
     )

@@ -57,8 +57,8 @@ class Results:
         0
         """
         added = as_ratings(labels).select(*LABELS).join(self.labels, on=PAIR, how="anti")
-        fuller = pl.concat([self.labels, added], how="vertical_relaxed")
-        return replace(self, labels=fuller, scores=self._score(fuller.with_columns(judge=pl.lit(JUDGE))))
+        combined = pl.concat([self.labels, added], how="vertical_relaxed")
+        return replace(self, labels=combined, scores=self._score(combined.with_columns(judge=pl.lit(JUDGE))))
 
     def __repr__(self) -> str:
         return (
@@ -69,7 +69,8 @@ class Results:
     def save(self, folder: StrPath) -> Path:
         """Write a collection that `wb.load` opens. Saving again replaces the results, and keeps labels added since."""
         folder = check_folder(folder)
-        # A run cannot say that a search failed, and whatever scored it later would see no hits.
+        # A run cannot record a failed search, which a later evaluation would score as no hits. So leave those queries
+        # out.
         runs, labels = (frame.join(self.failures, on="query_id", how="anti") for frame in (self.runs, self.labels))
         if self.failures.height and runs.is_empty() and (folder / _RUNS).exists():
             note(f"{folder} is kept, as searches failed and this run has no hits to save. Run again to replace it.")
@@ -79,14 +80,14 @@ class Results:
         texts = self.runs.join(self.queries, on="query_id", maintain_order="left")
         texts = texts.unique(["corpus", "doc_id"], keep="first", maintain_order=True)
         passages = texts.select("doc_id", "passage").unique(maintain_order=True)
-        if (clear := passages.filter(pl.col("doc_id").is_unique())).height < passages.height:
+        if (unambiguous := passages.filter(pl.col("doc_id").is_unique())).height < passages.height:
             note(f"{folder}: left out the texts of ids that two corpora share. Save each corpus apart to judge them.")
         record = {"format": _FORMAT, "versions": self.versions, "failures": self.failures.to_dicts()}
         frames = {
             _RUNS: runs.select(*RUNS),
             "ratings.jsonl": labels.filter(judge=JUDGE),
             "queries.jsonl": self.queries.select("query_id", "query"),
-            "passages.jsonl": clear.filter(pl.col("passage") != ""),
+            "passages.jsonl": unambiguous.filter(pl.col("passage") != ""),
         }
         with save_together():
             write_text(folder / _RECORD, json.dumps(record, ensure_ascii=False, indent=1) + "\n")
@@ -104,14 +105,14 @@ def check_folder(folder: StrPath) -> Path:
     """A folder to save in is new, or holds an earlier run."""
     path = Path(folder).expanduser()
     if path.is_file() or (
-        path.is_dir() and any(file.is_file() for file in path.rglob("[!.]*")) and not _is_ours(path / _RECORD)
+        path.is_dir() and any(file.is_file() for file in path.rglob("[!.]*")) and not _is_saved_run(path / _RECORD)
     ):
         raise InputError(f"{path}: holds other files, which saving could replace. Name a new folder.")
     check_output(path / _RECORD)
     return path
 
 
-def _is_ours(record: Path) -> bool:
+def _is_saved_run(record: Path) -> bool:
     try:
         return json.loads(record.read_bytes())["format"] == _FORMAT
     except (OSError, ValueError, LookupError, TypeError):

@@ -22,7 +22,7 @@ LEVELS = ("topics", "query_groups", "queries")
 _INHERITED = ("relevant_documents", "template", "query_placeholder")
 _DEFAULT_GRADE = "2"
 Place = tuple[tuple[str, int], ...]
-_Object = BeforeValidator(lambda given: given or {})  # An empty list does for an empty object.
+_Object = BeforeValidator(lambda given: given or {})  # Accept an empty list in place of an empty object.
 _PLACEHOLDERS = must_be('an object, as in {"$query": "oak"}')
 _RATED = must_be('as RRE writes them, {"d1": {"gain": 3}} or {"3": ["d1"]}')
 
@@ -87,23 +87,25 @@ def rated_queries(ratings: dict[str, Any], source: str) -> list[RatedQuery]:
     when queries are added or moved about. Only a query that repeats all of that needs a number, as in `#2`.
     In a flat file, the id is the text alone.
     """
-    found: list[RatedQuery] = []
+    queries: list[RatedQuery] = []
     taken: set[str] = set()
     for node, names, place in _leaves(validate(_Node, ratings, source), {}, ()):
         values = node.placeholders or {}
-        main = node.query_placeholder or "$query"
-        named = [main] if main in values else list(values)
+        main_placeholder = node.query_placeholder or "$query"
+        named = [main_placeholder] if main_placeholder in values else list(values)
         text = " ".join(as_text(values[key]) for key in named)
         others = ", ".join(f"{key.lstrip('$')}={as_text(values[key])}" for key in sorted(values) if key not in named)
         path = "/".join([*names.values(), text.strip() or UNNAMED])
-        query_id = first = normalise_id(f"{path} [{others}]" if others else path)
+        query_id = base_id = normalise_id(f"{path} [{others}]" if others else path)
         repeat = 1
         while query_id in taken:
-            query_id = f"{first} #{(repeat := repeat + 1)}"
+            query_id = f"{base_id} #{(repeat := repeat + 1)}"
         taken.add(query_id)
         levels = (names.get("topics", UNNAMED), names.get("query_groups", UNNAMED))
-        found.append(RatedQuery(query_id, *levels, text, node.template or None, values, list(_rated(node)), place))
-    return found
+        queries.append(
+            RatedQuery(query_id, *levels, text, node.template or None, values, list(_rated_documents(node)), place)
+        )
+    return queries
 
 
 def as_text(value: Any) -> str:
@@ -161,7 +163,7 @@ def write_ratings(
             raise InputError(f"{ratings} has none of the labels' queries, such as {unknown[0]!r}.")
         note(f"{ratings} lacks {count(len(unknown), 'query')} of the labels: {listing(unknown, 3)}.")
     try:
-        whole = json.loads(original)
+        document = json.loads(original)
         differing = 0
     except ValueError as error:
         raise InputError(f"{ratings}: cannot be copied ({error}).") from None
@@ -169,17 +171,19 @@ def write_ratings(
         if query_id in unknown:
             continue
         grades = grades_of(queries[query_id], ratings)
-        given = {doc: grade for _, doc, grade in part.select(*PAIR, "grade").rows()}
-        differing += sum(grades.get(doc, grade) != grade for doc, grade in given.items())
-        if new := {doc: int(grade) if grade % 1 == 0 else grade for doc, grade in given.items() if doc not in grades}:
-            _add(whole, queries[query_id].place, new)
+        label_grades = {doc: grade for _, doc, grade in part.select(*PAIR, "grade").rows()}
+        differing += sum(grades.get(doc, grade) != grade for doc, grade in label_grades.items())
+        if new := {
+            doc: int(grade) if grade % 1 == 0 else grade for doc, grade in label_grades.items() if doc not in grades
+        }:
+            _add_grades(document, queries[query_id].place, new)
     if differing:
         note(f"Kept {count(differing, 'rating')} of {ratings} where the labels have another grade.")
-    text = json.dumps(whole, ensure_ascii=False, indent=2).encode(errors="backslashreplace").decode()
+    text = json.dumps(document, ensure_ascii=False, indent=2).encode(errors="backslashreplace").decode()
     return write_text(output, text + "\n")
 
 
-def _add(node: dict[str, Any], place: Place, new: dict[str, float]) -> None:
+def _add_grades(node: dict[str, Any], place: Place, new: dict[str, float]) -> None:
     """Add grades to a query, in the shape that its documents already have."""
     rated = node.get("relevant_documents")
     for level, position in place:
@@ -198,7 +202,7 @@ def _add(node: dict[str, Any], place: Place, new: dict[str, float]) -> None:
     node["relevant_documents"] = rated
 
 
-def _rated(query: _Node) -> Iterator[tuple[str, Any]]:
+def _rated_documents(query: _Node) -> Iterator[tuple[str, Any]]:
     """Document and grade, from `{grade: [documents]}` or from `{document: {"gain": grade}}`."""
     for key, value in (query.relevant_documents or {}).items():
         if isinstance(value, list):

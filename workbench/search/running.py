@@ -73,26 +73,28 @@ def run(
     >>> wb.search.run("data/sample/search").versions
     ['v1-plain', 'v2-stemmed', 'v3-stopwords']
     """
-    wanted = parse_measures(measures, definitions)
-    deepest = max(measure.cutoff or 0 for measure in wanted)
-    depth = max(10, deepest) if depth is None else depth
+    parsed_measures = parse_measures(measures, definitions)
+    largest_cutoff = max(measure.cutoff or 0 for measure in parsed_measures)
+    depth = max(10, largest_cutoff) if depth is None else depth
     if depth < 1 or not 1 <= parallel <= 100 or not timeout > 0:
         raise InputError("The depth must be 1 or more, parallel from 1 to 100, and the timeout above 0.")
-    if depth < deepest:
-        note(f"Only {count(depth, 'hit')} are fetched, and a measure looks at {deepest}.")
+    if depth < largest_cutoff:
+        note(f"Only {count(depth, 'hit')} are fetched, and a measure looks at {largest_cutoff}.")
     with other_encoding(encoding):
-        suites = _suites(ratings)
+        suites = _read_suites(ratings)
         if isinstance(engine, str):
             choose(engine, _ENGINES, "engine")
-            chosen = _versions(suites, versions)
+            version_names = _choose_versions(suites, versions)
         else:
-            chosen = [choose(name, engine, "version") for name in dict.fromkeys(versions or engine)]
-        if not chosen:
+            version_names = [choose(name, engine, "version") for name in dict.fromkeys(versions or engine)]
+        if not version_names:
             raise InputError("There is no version to run.")
         ids = _query_ids(suites)
-        tree, labels = _tree(suites, ids)
-        outcomes = _search(suites, ids, chosen, engine, SearchOptions(url, timeout, query_syntax), depth, parallel)
-    return _results(tree, labels, chosen, outcomes, wanted)
+        tree, labels = _build_tree_and_labels(suites, ids)
+        outcomes = _search(
+            suites, ids, version_names, engine, SearchOptions(url, timeout, query_syntax), depth, parallel
+        )
+    return _build_results(tree, labels, version_names, outcomes, parsed_measures)
 
 
 def _search(
@@ -105,15 +107,19 @@ def _search(
     parallel: int,
 ) -> dict[tuple[str, str], Found | str]:
     """What each version found for each query, or why it failed."""
-    ask = partial(Suite.query, needs_template=isinstance(engine, str))
+    build_query = partial(Suite.query, needs_template=isinstance(engine, str))
     plan = [
-        (suite, version, dict(zip(own, (ask(suite, q, version) for q in suite.ratings.queries), strict=True)))
+        (
+            suite,
+            version,
+            dict(zip(suite_ids, (build_query(suite, q, version) for q in suite.ratings.queries), strict=True)),
+        )
         for version in versions
-        for suite, own in zip(suites, ids, strict=True)
+        for suite, suite_ids in zip(suites, ids, strict=True)
     ]
     if isinstance(engine, str):
         check, opener = _ENGINES[engine]
-        # Whatever is wrong with a template is said before any index is made.
+        # Check every template before any index is made.
         for query in (query for _, _, queries in plan for query in queries.values()):
             check(query, options)
 
@@ -121,22 +127,22 @@ def _search(
     for suite, version, queries in plan:
         try:
             with opener(suite, version, options) if isinstance(engine, str) else nullcontext(engine[version]) as opened:
-                found = in_threads(partial(_attempt, opened, depth), list(queries.values()), parallel)
+                results = in_threads(partial(_try_search, opened, depth), list(queries.values()), parallel)
         except SearchError as error:
             if not outcomes:
                 raise InputError(f"Version {version}: {error}.") from None
-            found = [str(error)] * len(queries)
-        outcomes |= {(version, query_id): one for query_id, one in zip(queries, found, strict=True)}
+            results = [str(error)] * len(queries)
+        outcomes |= {(version, query_id): result for query_id, result in zip(queries, results, strict=True)}
     return outcomes
 
 
-def _attempt(engine: Engine, depth: int, query: Query) -> Found | str:
+def _try_search(engine: Engine, depth: int, query: Query) -> Found | str:
     """The hits, or why there are none to score."""
     try:
         found = engine.search(query, depth)
         hits = list(found.hits)[:depth]
-        if twice := [doc for doc, times in Counter(str(hit.doc_id) for hit in hits).items() if times > 1]:
-            return f"the hits have the id {twice[0]} twice"
+        if repeated := [doc for doc, times in Counter(str(hit.doc_id) for hit in hits).items() if times > 1]:
+            return f"the hits have the id {repeated[0]} twice"
         return Found(hits, max(found.total or 0, len(found.hits)))
     except InputError:
         raise
@@ -146,7 +152,7 @@ def _attempt(engine: Engine, depth: int, query: Query) -> Found | str:
         return f"{type(error).__name__}: {error}"
 
 
-def _suites(sources: Sequence[StrPath]) -> list[Suite]:
+def _read_suites(sources: Sequence[StrPath]) -> list[Suite]:
     """A suite's folder stands for its ratings, and any other for the files in it."""
     files: dict[Path, Path] = {}
     for source in sources:
@@ -158,7 +164,7 @@ def _suites(sources: Sequence[StrPath]) -> list[Suite]:
     return [Suite(read_ratings(file)) for file in files.values()]
 
 
-def _versions(suites: list[Suite], named: Sequence[str] | None) -> list[str]:
+def _choose_versions(suites: list[Suite], named: Sequence[str] | None) -> list[str]:
     first = suites[0]
     for suite in suites:
         for name in named or []:
@@ -186,17 +192,17 @@ def _query_ids(suites: list[Suite]) -> list[list[str]]:
     ]
 
 
-def _tree(suites: list[Suite], ids: list[list[str]]) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _build_tree_and_labels(suites: list[Suite], ids: list[list[str]]) -> tuple[pl.DataFrame, pl.DataFrame]:
     places = []
     labels = []
-    for suite, own in zip(suites, ids, strict=True):
-        for query_id, query in zip(own, suite.ratings.queries, strict=True):
+    for suite, suite_ids in zip(suites, ids, strict=True):
+        for query_id, query in zip(suite_ids, suite.ratings.queries, strict=True):
             places.append((suite.name, query.topic, query.query_group, query.text, query_id))
             labels += [(JUDGE, query_id, *rated) for rated in grades_of(query, suite.ratings.path).items()]
     return pl.DataFrame(places, TREE, orient="row"), pl.DataFrame(labels, LABELS, orient="row")
 
 
-def _results(
+def _build_results(
     tree: pl.DataFrame,
     labels: pl.DataFrame,
     versions: list[str],
@@ -211,10 +217,10 @@ def _results(
         for rank, hit in enumerate(found.hits, 1)
     )
     hits = pl.DataFrame(rows, HITS, orient="row")
-    errors = [(*key, why) for key, why in outcomes.items() if isinstance(why, str)]
+    errors = [(*key, reason) for key, reason in outcomes.items() if isinstance(reason, str)]
     failures = pl.DataFrame(errors, FAILURES, orient="row")
     if errors:
-        why = Counter(failures["error"]).most_common(1)[0][0]
-        note(f"{len(errors):,} of {len(outcomes):,} searches failed, and have no score. Most often: {why}.")
+        reason = Counter(failures["error"]).most_common(1)[0][0]
+        note(f"{len(errors):,} of {len(outcomes):,} searches failed, and have no score. Most often: {reason}.")
     score = partial(score_queries, tree, versions, answered, hits, measures)
     return Results(tree, labels, hits, failures, score(labels), score)

@@ -45,24 +45,26 @@ class RreMeasure:
     def __call__(self, ranking: Sequence[str], total: int, grades: Mapping[str, float]) -> float:
         """The value of a ranking, cut from `total` matches. Any rated document is relevant, whatever its grade."""
         ranking = ranking[: self.cutoff]
-        found = [(rank, grades[doc]) for rank, doc in enumerate(ranking, 1) if doc in grades]
-        if not found:
+        rated_hits = [(rank, grades[doc]) for rank, doc in enumerate(ranking, 1) if doc in grades]
+        if not rated_hits:
             return 0.0
-        precision = _round_to_hundredths(len(found), min(total, self.cutoff)) if self.cutoff else len(found) / total
-        recall = len(found) / len(grades)
+        precision = (
+            _round_to_hundredths(len(rated_hits), min(total, self.cutoff)) if self.cutoff else len(rated_hits) / total
+        )
+        recall = len(rated_hits) / len(grades)
         match self.name:
             case "P":
                 return precision
             case "R":
                 return recall
             case "AP":
-                return sum(number / rank for number, (rank, _) in enumerate(found, 1)) / len(grades)
+                return sum(number / rank for number, (rank, _) in enumerate(rated_hits, 1)) / len(grades)
             case "RR":
-                rank, grade = max(found, key=lambda hit: hit[1])
+                rank, grade = max(rated_hits, key=lambda hit: hit[1])
                 return _round_to_hundredths(1, rank) if grade > 0 else 0.0
             case "NDCG":
-                ideal = _gain(list(enumerate(sorted(grades.values(), reverse=True)[: self.cutoff], 1)))
-                return float(_floor_to_hundredths(_gain(found) / ideal)) if ideal > 0 else 0.0
+                ideal = _dcg(list(enumerate(sorted(grades.values(), reverse=True)[: self.cutoff], 1)))
+                return float(_floor_to_hundredths(_dcg(rated_hits) / ideal)) if ideal > 0 else 0.0
             case "ERR":
                 value = 0.0
                 unsatisfied = 1.0
@@ -75,8 +77,8 @@ class RreMeasure:
         return (1 + weight) * precision * recall / (weight * precision + recall)
 
 
-def _gain(graded: list[tuple[int, float]]) -> Decimal:
-    """RRE floors each term too."""
+def _dcg(graded: list[tuple[int, float]]) -> Decimal:
+    """DCG as RRE computes it, with each term floored to hundredths."""
     return sum(
         (_floor_to_hundredths(Decimal(2**grade - 1) / Decimal(math.log2(rank + 1))) for rank, grade in graded),
         Decimal(),
@@ -87,11 +89,11 @@ def _floor_to_hundredths(value: Decimal) -> Decimal:
     return (value * 100).to_integral_value(ROUND_FLOOR) / 100
 
 
-def _round_to_hundredths(top: int, bottom: int) -> float:
-    return float((Decimal(top) / bottom).quantize(Decimal("0.01"), ROUND_HALF_UP))
+def _round_to_hundredths(numerator: int, denominator: int) -> float:
+    return float((Decimal(numerator) / denominator).quantize(Decimal("0.01"), ROUND_HALF_UP))
 
 
-_USUAL = ("nDCG@10", "AP", "P@10", "RR")
+_DEFAULT_MEASURES = ("nDCG@10", "AP", "P@10", "RR")
 _KEY = ["system", "query_id"]
 
 
@@ -99,8 +101,8 @@ def parse_measures(names: str | Sequence[str] | None, definitions: str) -> list[
     if isinstance(names, str) and names == "rre":
         raise InputError('For the measures as RRE defines them, pass definitions="rre".')
     if choose(definitions, ("trec", "rre"), "set of definitions") == "trec":
-        return as_measures(names or _USUAL)
-    return list(dict.fromkeys(map(RreMeasure.parse, as_list(names or _USUAL))))
+        return as_measures(names or _DEFAULT_MEASURES)
+    return list(dict.fromkeys(map(RreMeasure.parse, as_list(names or _DEFAULT_MEASURES))))
 
 
 def score_queries(
@@ -130,9 +132,9 @@ def score_queries(
         ]
         values = pl.DataFrame(rows, SCORES, orient="row")
     else:
-        # A search that found nothing stands as one that found an unrated document: both score 0.
+        # An empty result is scored as one unrated hit, since both score 0.
         empty = pl.DataFrame([(*key, "\0", 1, 1.0) for key, f in scored.items() if not f.hits], RUNS, orient="row")
-        # Its notes on missing topics would be about failed searches and unrated queries, which have their own.
+        # `evaluate` would note missing topics, but failed searches and unrated queries already have their own notes.
         with collect_notes():
             values = evaluate(pl.concat([hits.select(*RUNS), empty]), labels, measures)
         note_capped_grades(labels, measures)

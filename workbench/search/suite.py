@@ -54,11 +54,11 @@ class Suite:
     def file(self, version: str, name: str) -> Path | None:
         """A file of a version: in the folder named after the index, else in the version's own or the only one below."""
         folder = self.folder(version)
-        own = sorted((folder / self.ratings.index).rglob(name)) if self.ratings.index else []
-        found = own or sorted(folder.glob(name)) or sorted(folder.rglob(name))
-        if len(found) > 1:
+        in_index_folder = sorted((folder / self.ratings.index).rglob(name)) if self.ratings.index else []
+        paths = in_index_folder or sorted(folder.glob(name)) or sorted(folder.rglob(name))
+        if len(paths) > 1:
             raise InputError(f"{folder}: has several files {name}. Put this suite's in a folder named after its index.")
-        return next(iter(found), None)
+        return next(iter(paths), None)
 
     def settings(self, version: str, name: str) -> dict[str, Any] | None:
         if not (path := self.file(version, name)):

@@ -7,7 +7,7 @@ from workbench.messages import InputError, choose
 
 LEVELS = ["corpus", "topic", "query_group", "query"]
 _SCHEMA = SCORES | pl.Schema(dict.fromkeys(LEVELS, str)) | pl.Schema({"failed": bool})
-# Sums in a different order differ in the last bits, which is no change.
+# Changes are rounded to this many digits, since sums in a different order differ in the last bits.
 _DIGITS = 12
 
 
@@ -21,7 +21,7 @@ def levels(scores: pl.DataFrame, *, baseline: str | None = None) -> pl.DataFrame
     >>> wb.search.levels(wb.search.run("data/sample/search").scores).select("system", "topic", "change").row(0)
     ('v1-plain', None, None)
     """
-    scores = _with_earlier(scores, baseline).with_row_index("row")
+    scores = _with_baseline_values(scores, baseline).with_row_index("row")
     if "aggregation" not in scores:
         scores = scores.with_columns(aggregation=pl.lit("mean"))
 
@@ -59,7 +59,7 @@ def drops(scores: pl.DataFrame, *, baseline: str | None = None, tolerance: float
     """
     if not tolerance >= 0:
         raise InputError(f"The tolerance must be 0 or more, not {tolerance}.")
-    scores = _with_earlier(scores, baseline)
+    scores = _with_baseline_values(scores, baseline)
     last = scores.filter(pl.col("baseline").is_not_null())["system"].unique(maintain_order=True).tail(1)
     if last.is_empty():
         raise InputError("A drop is between two versions, and there is only one.")
@@ -69,7 +69,7 @@ def drops(scores: pl.DataFrame, *, baseline: str | None = None, tolerance: float
     return fallen.sort("change", maintain_order=True).select(columns)
 
 
-def _with_earlier(scores: pl.DataFrame, baseline: str | None) -> pl.DataFrame:
+def _with_baseline_values(scores: pl.DataFrame, baseline: str | None) -> pl.DataFrame:
     scores = conform(scores, _SCHEMA, "scores")
     systems, measures = (distinct_values(scores, name) for name in ("system", "measure"))
     if baseline is None:

@@ -109,17 +109,17 @@ class SearchTree(View):
 
     def _below(self, parent: Place) -> list[TreeRow]:
         children = list(self._children.get(parent, {}))
-        shown = self._open.get(parent, 0)
+        visible = self._open.get(parent, 0)
         lines = []
-        for place in children[:shown]:
+        for place in children[:visible]:
             rows = self._scores[place]
             is_query = len(place) == len(LEVELS)
             title = f"{'▾' if place in self._open else '▸'} {place[-1]}"
             if is_query:
                 title = next(iter(rows.values()))["query"]
             lines += [TreeRow("place", place, title, rows, is_query), *self._below(place)]
-        if 0 < shown < len(children):
-            lines.append(TreeRow("more", parent, f"… {len(children) - shown:,} more", {}))
+        if 0 < visible < len(children):
+            lines.append(TreeRow("more", parent, f"… {len(children) - visible:,} more", {}))
         return lines
 
 

@@ -41,10 +41,12 @@ def local_engine(path: StrPath) -> Tantivy:
 def _snippet_documents(path: StrPath) -> dict[str, Document]:
     """Which question a snippet was given for is not kept."""
     documents: dict[str, Document] = {}
-    for one in dict.fromkeys(snippet for question in read_questions(path) for snippet in question.snippets):
-        sections = (f"sections.{name}" if name.isdecimal() else name for name in (one.begin_section, one.end_section))
-        span = dict(zip(_SPAN, (*sections, one.begin, one.end, one.text), strict=True))
-        documents.setdefault(one.document, {"snippets": []})["snippets"].append(span)
+    for excerpt in dict.fromkeys(snippet for question in read_questions(path) for snippet in question.snippets):
+        sections = (
+            f"sections.{name}" if name.isdecimal() else name for name in (excerpt.begin_section, excerpt.end_section)
+        )
+        span = dict(zip(_SPAN, (*sections, excerpt.begin, excerpt.end, excerpt.text), strict=True))
+        documents.setdefault(excerpt.document, {"snippets": []})["snippets"].append(span)
     return dict(sorted(documents.items()))
 
 
@@ -64,5 +66,5 @@ def _spans(hit: Hit) -> Iterator[dict[str, Any]]:
     for field, section in _SECTIONS.items():
         if isinstance(text := hit.fields.get(field), str) and text and section not in done:
             done.add(section)
-            for found in _SENTENCE.finditer(text):
-                yield dict(zip(_SPAN, (section, section, found.start(), found.end(), found[0]), strict=True))
+            for sentence in _SENTENCE.finditer(text):
+                yield dict(zip(_SPAN, (section, section, sentence.start(), sentence.end(), sentence[0]), strict=True))

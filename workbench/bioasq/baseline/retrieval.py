@@ -51,22 +51,22 @@ def open_sources(
 
 def retrieve(sources: Sources, question: str) -> tuple[dict[str, Any], dict[str, str]]:
     """The ranked lists, and why any that was wanted is absent. One that failed is never an empty list."""
-    found: dict[str, Any] = {}
+    ranked_lists: dict[str, Any] = {}
     failed: dict[str, str] = {}
     for kind in ("documents", "concepts", "triples"):
         try:
             if kind == "documents" and sources.engine:
                 hits = sources.engine.search(Query(question), MOST).hits
-                found["documents"] = [documents.document_url(hit) for hit in hits]
-                found["snippets"] = documents.snippets(hits, question, MOST)
+                ranked_lists["documents"] = [documents.document_url(hit) for hit in hits]
+                ranked_lists["snippets"] = documents.snippets(hits, question, MOST)
             elif kind == "concepts" and sources.mesh:
                 ids = services.concepts(sources.mesh, question, MOST)
-                found["concepts"] = [sources.concept_url.replace("{}", one) for one in ids]
+                ranked_lists["concepts"] = [sources.concept_url.replace("{}", concept_id) for concept_id in ids]
             elif kind == "triples" and sources.sparql:
-                found["triples"] = services.triples(sources.sparql, question, MOST)
+                ranked_lists["triples"] = services.triples(sources.sparql, question, MOST)
         except SearchError as error:
             failed[kind] = str(error)
-    return found, failed
+    return ranked_lists, failed
 
 
 def extract_answers(kind: str, question: str, snippets: list[str]) -> dict[str, Any]:

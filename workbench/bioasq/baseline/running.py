@@ -64,7 +64,7 @@ def run(
     if concept_url and "{}" not in concept_url:
         raise InputError("--concept-url needs {} where the MeSH id goes.")
     with other_encoding(encoding):
-        asked = _read_answerable(questions)
+        parsed_questions = _read_answerable(questions)
     endpoint = find_endpoint(model or "", options.get("base_url"), options.get("api_key"))
     missing_key = endpoint.key_name if model is not None and endpoint.lacks_key else None
     client = None if model is None or missing_key else Client(model, timeout=timeout, **options)
@@ -76,49 +76,51 @@ def run(
         other_encoding(encoding),
         retrieval.open_sources(corpus, given_snippets, mesh, timeout, **addresses) as sources,
     ):
-        retrieved = in_threads(lambda question: retrieval.retrieve(sources, question.body), asked, 3)
+        retrieved = in_threads(lambda question: retrieval.retrieve(sources, question.body), parsed_questions, 3)
 
-    entries, answerable = _entries(asked, retrieved, given_snippets)
-    failures = _failures(asked, [failed for _, failed in retrieved])
+    entries, answerable = _entries(parsed_questions, retrieved, given_snippets)
+    failures = _failures(parsed_questions, [failed for _, failed in retrieved])
     if not entries:
         raise InputError(f"Nothing was written. {failures[0]}")
-    if given_snippets and not any(one.snippets for _, one in answerable):
+    if given_snippets and not any(task.snippets for _, task in answerable):
         raise InputError(f"{questions}: no question comes with snippets.")
-    if bare := [entry["id"] for entry, one in answerable if not one.snippets]:
-        note(f"No snippets to answer from for {count(len(bare), 'question')}: {listing(bare, 3)}.")
+    if no_snippets := [entry["id"] for entry, task in answerable if not task.snippets]:
+        note(f"No snippets to answer from for {count(len(no_snippets), 'question')}: {listing(no_snippets, 3)}.")
 
-    report = answer(client, [one for _, one in answerable], max_tokens=max_tokens) if client else None
-    for number, (entry, one) in enumerate(answerable):
-        entry |= next(iter(report.results[number].values), {}) if report else retrieval.extract_answers(*one)
+    report = answer(client, [task for _, task in answerable], max_tokens=max_tokens) if client else None
+    for number, (entry, task) in enumerate(answerable):
+        entry |= next(iter(report.results[number].values), {}) if report else retrieval.extract_answers(*task)
     is_partial = bool(failures or (report and not all(result.values for result in report.results)))
     _write(output, entries, missing_key, is_partial)
     for failure in failures:
         note(failure)
-    endings: dict[str, tuple[str, str | None]] = {}
+    outcomes: dict[str, tuple[str, str | None]] = {}
     if report:
         report.conclude("question")
-        endings = {entry["id"]: (r.status, r.error) for (entry, _), r in zip(answerable, report.results, strict=True)}
-    return _statuses(asked, retrieved, endings)
+        outcomes = {entry["id"]: (r.status, r.error) for (entry, _), r in zip(answerable, report.results, strict=True)}
+    return _statuses(parsed_questions, retrieved, outcomes)
 
 
 def _read_answerable(path: StrPath) -> list[BioasqQuestion]:
-    asked = read_questions(path)
-    if lacking := [question.id for question in asked if not (question.type and question.body.strip())]:
+    questions = read_questions(path)
+    if lacking := [question.id for question in questions if not (question.type and question.body.strip())]:
         raise InputError(f"{path}, question {lacking[0]}: a question needs a type and a body.")
-    return asked
+    return questions
 
 
 def _entries(
-    asked: list[BioasqQuestion], retrieved: list[Retrieved], given_snippets: bool
+    questions: list[BioasqQuestion], retrieved: list[Retrieved], given_snippets: bool
 ) -> tuple[list[Entry], list[tuple[Entry, Asked]]]:
     """The submission's entries so far, and those that can be answered, each with what to answer it from."""
     entries = []
     answerable = []
-    for question, (found, failed) in zip(asked, retrieved, strict=True):
-        if found or "documents" not in failed:
-            entries.append({"id": question.id, "type": question.type, "body": question.body} | found)
+    for question, (ranked_lists, failed) in zip(questions, retrieved, strict=True):
+        if ranked_lists or "documents" not in failed:
+            entries.append({"id": question.id, "type": question.type, "body": question.body} | ranked_lists)
         if "documents" not in failed:
-            texts = [s.text for s in question.snippets] if given_snippets else [s["text"] for s in found["snippets"]]
+            texts = (
+                [s.text for s in question.snippets] if given_snippets else [s["text"] for s in ranked_lists["snippets"]]
+            )
             answerable.append((entries[-1], Asked(question.type, question.body, texts)))
     return entries, answerable
 
@@ -126,7 +128,7 @@ def _entries(
 def _write(output: Path, entries: list[Entry], missing_key: str | None, is_partial: bool) -> None:
     """Write the submission, unless that would replace a better one."""
     try:
-        earlier = {one["id"]: one for one in read_json(output)["questions"]}
+        earlier = {entry["id"]: entry for entry in read_json(output)["questions"]}
     except (InputError, LookupError, TypeError):
         earlier = {}
     answers = ((earlier.get(new["id"], {}).get("ideal_answer"), new.get("ideal_answer")) for new in entries)
@@ -136,7 +138,9 @@ def _write(output: Path, entries: list[Entry], missing_key: str | None, is_parti
             "or replace them on purpose with --no-llm or model=None."
         )
     # The number of questions that have each kind of answer.
-    before, now = (Counter(kind for one in own for kind in one) for own in (earlier.values(), entries))
+    before, now = (
+        Counter(kind for entry in submission for kind in entry) for submission in (earlier.values(), entries)
+    )
     if is_partial and any(before[kind] > now[kind] for kind in _KINDS):
         note(f"{output} is kept, as it holds more than this run found. Run again to finish.")
     else:
@@ -145,19 +149,21 @@ def _write(output: Path, entries: list[Entry], missing_key: str | None, is_parti
 
 
 def _statuses(
-    asked: list[BioasqQuestion], retrieved: list[Retrieved], endings: dict[str, tuple[str, str | None]]
+    questions: list[BioasqQuestion], retrieved: list[Retrieved], outcomes: dict[str, tuple[str, str | None]]
 ) -> pl.DataFrame:
     rows = []
-    for question, (_, failed) in zip(asked, retrieved, strict=True):
-        ending = ("failed", "; ".join(failed.values())) if failed else endings.get(question.id, ("answered", None))
-        rows.append((question.id, question.type, *ending))
+    for question, (_, failed) in zip(questions, retrieved, strict=True):
+        outcome = ("failed", "; ".join(failed.values())) if failed else outcomes.get(question.id, ("answered", None))
+        rows.append((question.id, question.type, *outcome))
     return pl.DataFrame(rows, dict.fromkeys(["query_id", "kind", "status", "error"], str), orient="row")
 
 
-def _failures(asked: list[BioasqQuestion], failed: list[dict[str, str]]) -> list[str]:
+def _failures(questions: list[BioasqQuestion], failed: list[dict[str, str]]) -> list[str]:
     lines = []
-    for kind in dict.fromkeys(kind for one in failed for kind in one):
-        errors = {question.id: one[kind] for question, one in zip(asked, failed, strict=True) if kind in one}
+    for kind in dict.fromkeys(kind for by_kind in failed for kind in by_kind):
+        errors = {
+            question.id: by_kind[kind] for question, by_kind in zip(questions, failed, strict=True) if kind in by_kind
+        }
         lines.append(
             f"The search for {kind} failed for {count(len(errors), 'question')} ({listing(errors, 3)}): "
             f"{next(iter(errors.values()))}."

@@ -12,7 +12,7 @@ from workbench.search.engines import http
 from workbench.search.engines.http import Service
 
 EUTILS = "https://eutils.ncbi.nlm.nih.gov/entrez/eutils"
-# NCBI allows 3 requests a second, or 10 with a key. The margin is for requests that catch up on the way.
+# NCBI allows 3 requests a second, or 10 with a key. The margin allows for requests that bunch up in transit.
 _PER_SECOND, _PER_SECOND_WITH_KEY = 2.7, 9.0
 
 
@@ -34,14 +34,16 @@ class PubMed:
             ids = list(dict.fromkeys([*ids, *self._ids(" OR ".join(words), depth)]))[:depth]
         articles = self._articles(ids) if ids else {}
         fields = [articles.get(pmid, {}) for pmid in ids]
-        return Found([Hit(pmid, "\n".join(own.values()), None, own) for pmid, own in zip(ids, fields, strict=True)])
+        return Found(
+            [Hit(pmid, "\n".join(article.values()), None, article) for pmid, article in zip(ids, fields, strict=True)]
+        )
 
     def _ids(self, term: str, depth: int) -> list[str]:
-        asked = {"term": term, "retmax": depth, "sort": "relevance", "retmode": "json"}
+        parameters = {"term": term, "retmax": depth, "sort": "relevance", "retmode": "json"}
         for attempt in range(1, http.TRIES + 1):
-            reply = self.service.json("POST", "/esearch.fcgi", data=self._common | asked)
+            reply = self.service.json("POST", "/esearch.fcgi", data=self._common | parameters)
             result = reply.get("esearchresult", reply) if isinstance(reply, dict) else {}
-            # This passing fault comes with HTTP 200, and only its words tell it from a bad query.
+            # This transient error comes with HTTP 200, and only its message tells it from a bad query.
             if attempt == http.TRIES or "Search Backend failed" not in str(result.get("ERROR")):
                 break
             time.sleep(http.FIRST_BACKOFF * 2**attempt)
@@ -80,19 +82,19 @@ _CANDIDATES = 500
 
 def concepts(mesh: Service, question: str, most: int) -> list[str]:
     """The ids of the descriptors that a phrase of the question names. A part of a phrase that did is passed over."""
-    found: list[str] = []
+    descriptor_ids: list[str] = []
     matched: list[str] = []
     for phrase in dict.fromkeys(phrase.lower() for phrase in phrases(question)):
-        if len(found) >= most or any(f" {phrase} " in longer for longer in matched):
+        if len(descriptor_ids) >= most or any(f" {phrase} " in longer for longer in matched):
             continue
         reply = mesh.json("GET", "/lookup/descriptor", params={"label": phrase, "match": "exact", "limit": most})
         try:
             ids = [descriptor["resource"].rpartition("/")[2] for descriptor in reply]
         except (TypeError, LookupError, AttributeError):
             raise SearchError("MeSH's reply is not a list of descriptors") from None
-        found += ids
+        descriptor_ids += ids
         matched += [f" {phrase} "] if ids else []
-    return list(dict.fromkeys(found))[:most]
+    return list(dict.fromkeys(descriptor_ids))[:most]
 
 
 def triples(endpoint: Service, question: str, most: int) -> list[dict[str, str]]:
@@ -117,8 +119,8 @@ def triples(endpoint: Service, question: str, most: int) -> list[dict[str, str]]
             texts[triple] = f"{texts.get(triple, words)} {row['label']['value']}"
     except (TypeError, LookupError):
         raise SearchError("the SPARQL endpoint's reply is not a table of results") from None
-    found = list(texts)
-    return [dict(zip("spo", found[i], strict=True)) for i in best_matches(list(texts.values()), question, most)]
+    candidates = list(texts)
+    return [dict(zip("spo", candidates[i], strict=True)) for i in best_matches(list(texts.values()), question, most)]
 
 
 def _words(term: str) -> str:

@@ -48,7 +48,7 @@ def best_matches(texts: Sequence[str], question: str, most: int) -> list[int]:
     return [int(hit.doc_id) for hit in engine.search(Query(question), most).hits]
 
 
-# The words of any abstract, which answer nothing.
+# Words that occur in most abstracts, and so are never an answer.
 _EMPTY = """analysis associated based case cases conclusion conclusions data effect effects found identified important
 include included includes including increased method methods new patient patients present recent reported result
 results role show showed shown significant significantly studies study suggest three two well"""
@@ -61,24 +61,24 @@ def frequent_terms(question: str, snippets: Sequence[str], most: int) -> list[st
     >>> frequent_terms("Which drug thins blood?", ["Warfarin thins blood.", "We gave warfarin.", "Or heparin."], 1)
     ['Warfarin']
     """
-    asked = {word.lower().removesuffix("s") for word in keywords(question)}
+    question_words = {word.lower().removesuffix("s") for word in keywords(question)}
     spelling: dict[str, str] = {}
     counts: Counter[str] = Counter()
     for snippet in dict.fromkeys(snippets):
-        own = {phrase.lower(): phrase for phrase in phrases(snippet)}
-        for key, phrase in own.items():
+        snippet_phrases = {phrase.lower(): phrase for phrase in phrases(snippet)}
+        for key, phrase in snippet_phrases.items():
             words = key.split()
-            if len(key) > 1 and not any(word in _FILLERS or word.removesuffix("s") in asked for word in words):
+            if len(key) > 1 and not any(word in _FILLERS or word.removesuffix("s") in question_words for word in words):
                 spelling.setdefault(key, phrase)
                 counts[key] += 1
 
-    def weight(key: str) -> tuple[int, int]:
+    def sort_key(key: str) -> tuple[int, int]:
         # Words that are seen together only once are seldom a term.
         return -counts[key], len(key.split()) * (-1 if counts[key] > 1 else 1)
 
     answers: list[str] = []
     used: set[str] = set()
-    for key in sorted(counts, key=weight):
+    for key in sorted(counts, key=sort_key):
         if len(answers) < most and used.isdisjoint(key.split()):
             answers.append(spelling[key])
             used.update(key.split())

@@ -137,21 +137,21 @@ def judgment_key(row: Row) -> tuple[Any, ...]:
 
 def keep_latest(lines: Iterable[RecordLine]) -> dict[tuple[Any, ...], tuple[RecordLine, Row]]:
     """Each judgment once, as the original scripts append on a rerun: the latest that did not fail."""
-    kept: dict[tuple[Any, ...], tuple[RecordLine, Row]] = {}
+    latest: dict[tuple[Any, ...], tuple[RecordLine, Row]] = {}
     repeats = []
     for line in lines:
         row = _read_row(line)
         key = judgment_key(row)
-        if key in kept:
+        if key in latest:
             repeats.append(line.place)
-        rivals = [(line, row), kept.get(key, (line, row))]
-        kept[key] = max(rivals, key=lambda one: (one[1]["grade"] is not None, one[1]["tstamp"]))
+        rivals = [(line, row), latest.get(key, (line, row))]
+        latest[key] = max(rivals, key=lambda rival: (rival[1]["grade"] is not None, rival[1]["tstamp"]))
     if repeats:
         note(
             f"Repeats of an earlier judgment: {len(repeats):,}, the first at {repeats[0]}. Each counts once, "
             "as the latest that did not fail."
         )
-    return kept
+    return latest
 
 
 def _read_row(line: RecordLine) -> Row:
@@ -175,9 +175,9 @@ def _read_row(line: RecordLine) -> Row:
     first = _WINNERS[games.g1_winner]
     second = _WINNERS[games.g2_winner]
     grade = None if None in (first, second) else first if first == second else TIE
-    said = games.g1_judgment and f"Shown first: {games.model_1}.\n{games.g1_judgment}"
+    reasoning = games.g1_judgment and f"Shown first: {games.model_1}.\n{games.g1_judgment}"
     return games.row(
-        system_a=games.model_1, system_b=games.model_2, grade=grade, reasoning=said, game_1=first, game_2=second
+        system_a=games.model_1, system_b=games.model_2, grade=grade, reasoning=reasoning, game_1=first, game_2=second
     )
 
 
@@ -210,8 +210,8 @@ def read_votes(*sources: StrPath | Iterable[StrPath], encoding: str | None = Non
         rows: dict[tuple[Any, ...], float] = {}
         for path in expand(sources):
             raters = validate(_Raters, read_document(path), str(path)).root
-            for rater, own in raters.items():
-                for item, vote in own.items():
+            for rater, votes in raters.items():
+                for item, vote in votes.items():
                     parts = re.split(r"\s*__\s*", item.strip())
                     place = f"{path}, rater {rater}, item {item}"
                     if len(parts) != 4 or not re.fullmatch("[1-9][0-9]?", parts[3]):

@@ -107,15 +107,15 @@ def eval(
     """Score runs, with 95% intervals. Labels from several judges add a judge column."""
     measures = as_measures(measure or "nDCG@10")
     sources = as_declared(runs)
-    of_runs = {"columns": named_columns(run_column), "duplicates": reading["duplicates"]}
+    run_options = {"columns": named_columns(run_column), "duplicates": reading["duplicates"]}
     try:
         # Only labels that lack query ids need all the runs in memory, to find them.
-        labels = labels_from([qrels], **reading, topics=partial(wb.read_runs, sources, **of_runs))
+        labels = labels_from([qrels], **reading, topics=partial(wb.read_runs, sources, **run_options))
     except PreferencesError:
-        if not all(str(one).startswith("Compat") for one in measures):
+        if not all(str(parsed).startswith("Compat") for parsed in measures):
             raise
         labels = wb.preference_levels(wb.read_preferences(qrels, columns=named_columns(reading["column"])))
-    scores = wb.evaluate(sources, labels, measures, judged_only=judged_only, precision=precision, **of_runs)
+    scores = wb.evaluate(sources, labels, measures, judged_only=judged_only, precision=precision, **run_options)
     key = ["^criterion$", "judge", "system"] if scores["judge"].n_unique() > 1 else ["^criterion$", "system"]
     if by:
         print_table(scores.select(*key, "query_id", "measure", "value", "^(draw|imputed_from)$"), format)

@@ -51,21 +51,21 @@ def _read(
         try:
             collection = load(sources[0], scale=scale, duplicates=None if duplicates == "error" else duplicates)
         except InputError:
-            if found := _of_a_benchmark(sources[0], judges):
-                return found
+            if benchmark_labels := _read_benchmark_labels(sources[0], judges):
+                return benchmark_labels
             raise
         lacking = collection.labels.is_empty() or not set(judges) <= set(collection.judges)
-        if lacking and (found := _of_a_benchmark(sources[0], judges)):
-            return found
+        if lacking and (benchmark_labels := _read_benchmark_labels(sources[0], judges)):
+            return benchmark_labels
     for text in notes:
         note(text)
     return collection.labels, [collection.path, collection.annotations]
 
 
-def _of_a_benchmark(name: str, judges: list[str]) -> tuple[pl.DataFrame, list[Path]] | None:
+def _read_benchmark_labels(name: str, judges: list[str]) -> tuple[pl.DataFrame, list[Path]] | None:
     """The labels of a benchmark that is no collection, if it has any of these judges, and its folder."""
     for dotted in benchmarks.registered("LABELS").values():
         parts, folders = benchmarks.resolve(dotted)(name)
-        if theirs := [part for part in parts if part.height and (not judges or part["judge"].is_in(judges).any())]:
-            return pl.concat(theirs, how="diagonal_relaxed"), folders
+        if matching := [part for part in parts if part.height and (not judges or part["judge"].is_in(judges).any())]:
+            return pl.concat(matching, how="diagonal_relaxed"), folders
     return None

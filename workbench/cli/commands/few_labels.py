@@ -83,15 +83,15 @@ def impute(
     if output and ".tsv" not in output.suffixes:
         raise InputError(f"{output}: imputed labels need their column `draw`, so end the name in .tsv or .tsv.gz.")
     arguments = _read(output, **flags)
-    filled = wb.impute(**arguments)
-    scores = wb.evaluate(arguments["runs"], filled, measures or "nDCG@10")
+    imputed = wb.impute(**arguments)
+    scores = wb.evaluate(arguments["runs"], imputed, measures or "nDCG@10")
     if differences or baseline:
         print_table(wb.compare_systems(scores, baseline=baseline), format)
     else:
         brief = "measure rank system value low high best_rank worst_rank"
         print_table(wb.leaderboard(scores, test="t"), format, brief.split())
     if output:
-        write_text(output, sheet_text(filled, "\t"))
+        write_text(output, sheet_text(imputed, "\t"))
 
 
 def _read(
@@ -108,21 +108,21 @@ def _read(
     uses_model: bool = True,
     **flags: Any,
 ) -> dict[str, Any]:
-    """The flags as a function's arguments, with frames in place of files. `output` may be none of those."""
+    """The flags as a function's arguments, with frames in place of files. `output` must not be an input."""
     if output:
         protect_inputs(output, filter(None, [qrels, *(runs or []), human, passages]))
     if runs:
-        ranked, labels = options.runs_and_labels(qrels, runs, column, run_column, scale, duplicates)
-        found = {"runs": ranked, "labels": labels, "human": None, "predictors": flags["predictors"] or ()}
+        run_frame, labels = options.runs_and_labels(qrels, runs, column, run_column, scale, duplicates)
+        frames = {"runs": run_frame, "labels": labels, "human": None, "predictors": flags["predictors"] or ()}
         # Before the first round, the person's file may have at most a header.
         if human and not (human.is_file() and (not read_bytes(human).strip() or read_table(human).cells.is_empty())):
             with reading_with(labels_flag="--human-column"):
-                found["human"] = options.labels_from([human], human_column, scale, duplicates, lambda: labels)
+                frames["human"] = options.labels_from([human], human_column, scale, duplicates, lambda: labels)
     elif qrels.is_file() or column or run_column or human_column or scale or duplicates != "error":
         raise InputError("Name the runs too. Or name a collection alone, whose collection.toml says how to read it.")
     else:
-        found = _read_collection(wb.load(str(qrels)), human and str(human), uses_model, **flags)
-    return flags | found | ({"passages": read_passages(passages)} if passages else {})
+        frames = _read_collection(wb.load(str(qrels)), human and str(human), uses_model, **flags)
+    return flags | frames | ({"passages": read_passages(passages)} if passages else {})
 
 
 def _read_collection(collection: "wb.Collection", human: Any, uses_model: bool, **flags: Any) -> dict[str, Any]:
@@ -132,5 +132,5 @@ def _read_collection(collection: "wb.Collection", human: Any, uses_model: bool, 
     if person and person not in collection.judges:
         note(f"{person} has no labels in {collection.name} yet.")
     inputs = Inputs(collection, person, flags["judge"], flags["predictors"], human)
-    found = inputs.arguments(collection.labels.filter(pl.col("judge").eq_missing(person)))
-    return found | ({"person": None} if uses_model else {"human": human, "passages": None, "predictors": ()})
+    arguments = inputs.arguments(collection.labels.filter(pl.col("judge").eq_missing(person)))
+    return arguments | ({"person": None} if uses_model else {"human": human, "passages": None, "predictors": ()})

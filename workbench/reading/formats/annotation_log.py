@@ -86,19 +86,21 @@ def read_log(path: StrPath) -> pl.DataFrame:
 def current_state(history: Sequence[Record]) -> Record:
     """The state of one label, from its lines in order of time.
 
-    Each campaign has its own last word, and the latest that is a grade stands. A note changes no grade.
-    To grade an item again does not change how it was picked, unless it has been drawn at random since.
+    Take the last line of each campaign. Of those, the latest with a grade counts. A note changes no grade. Grading an
+    item again does not change how it was picked, unless it has been drawn at random since.
     """
     if len(history) < 2:
         return dict(*history)
-    given = [history[0], *(line for line in history if line.get("action") != "note")]
-    last_words = {line.get("campaign"): line for line in given}.values()
-    now = max(last_words, key=lambda line: (line["grade"] is not None, by_time(line)))
-    # A line with no grade says nothing of the item.
-    same_text = [line for line in given if line["grade"] is not None and line.get("text_hash") == now.get("text_hash")]
-    picked = next((line for line in reversed(same_text) if line.get("picked") == "drawn"), [*same_text, now][0])
+    grade_lines = [history[0], *(line for line in history if line.get("action") != "note")]
+    last_per_campaign = {line.get("campaign"): line for line in grade_lines}.values()
+    current = max(last_per_campaign, key=lambda line: (line["grade"] is not None, by_time(line)))
+    # A line with no grade says nothing about how the item was picked.
+    same_text = [
+        line for line in grade_lines if line["grade"] is not None and line.get("text_hash") == current.get("text_hash")
+    ]
+    picked = next((line for line in reversed(same_text) if line.get("picked") == "drawn"), [*same_text, current][0])
     latest = {name: history[-1].get(name) for name in ("note", "time", "line")}
-    return now | latest | {name: picked.get(name) for name in PICKING}
+    return current | latest | {name: picked.get(name) for name in PICKING}
 
 
 def current_labels(histories: Iterable[Sequence[Record]], log: Path) -> pl.DataFrame:
@@ -113,14 +115,15 @@ def current_labels(histories: Iterable[Sequence[Record]], log: Path) -> pl.DataF
 
 
 def _mark_old_choices(records: list[Record], log: Path) -> None:
-    """Lines of version 1 do not say how their items were picked, but a kept queue of that time tells.
+    """Mark version 1 labels as chosen if they are in a saved queue. Their lines do not say how they were picked.
 
-    The annotator worked through it as far as half of its items have grades. Grades further on are from a sample.
+    The annotator is assumed to have worked through the longest start of the queue in which half of the items have
+    grades. Grades further on are from a random sample.
     """
     for path in log.parent.glob(f"queues/{log.stem}.????????.toml"):
         queue = read_old_queue(path)
         unmarked = {record_key(record): record for record in records if not record.get("picked")}
-        graded = [(place, unmarked[key]) for place, key in enumerate(full_key(queue).rows()) if key in unmarked]
+        graded = [(position, unmarked[key]) for position, key in enumerate(full_key(queue).rows()) if key in unmarked]
         while graded and graded[-1][0] >= 2 * len(graded):
             graded.pop()
         for _, record in graded:
@@ -184,10 +187,10 @@ def parse_lines(text: str, source: str, first_line: int = 1) -> list[Record]:
 def _is_well_formed(record: Record) -> bool:
     if not record.get("judge") or record.get("query_id") is None or "grade" not in record:
         return False
-    return all(_fits(value, _TYPES.get(name)) for name, value in record.items())
+    return all(_has_type(value, _TYPES.get(name)) for name, value in record.items())
 
 
-def _fits(value: Any, kind: type | None) -> bool:
+def _has_type(value: Any, kind: type | None) -> bool:
     if value is None or kind is None:
         return True
     if kind in (int, float):

@@ -16,8 +16,8 @@ from workbench.reading.table import Table, grid_table
 
 PARQUET = b"PAR1"
 
-# The place of a cell that has a value.
-_PLACE = re.compile(rb'<(?:\w+:)?c\s[^<>]*?\br="([A-Za-z]*)([^"]*)"[^<>]*(?<!/)>')
+# The reference (column letters and row number) of a cell that has a value.
+_CELL_REFERENCE = re.compile(rb'<(?:\w+:)?c\s[^<>]*?\br="([A-Za-z]*)([^"]*)"[^<>]*(?<!/)>')
 
 
 def is_binary(content: Content) -> bool:
@@ -37,13 +37,13 @@ def read(content: Content) -> Table:
     except (Exception, pl.exceptions.PanicException) as error:  # Each library has errors of its own.
         problem = "the Parquet file is damaged" if is_parquet else "not a readable workbook"
         raise InputError(f"{source}: {problem} ({error!s:.200}).") from None
-    known = {
+    header_scores = {
         name: find_header(grid.head(40).rows(), content.columns)[1] for name, grid in sheets.items() if grid.height
     }
-    if not known:
+    if not header_scores:
         raise InputError(f"{source}: the workbook is empty.")
-    best, *others = sorted(known, key=known.__getitem__, reverse=True)
-    if others and known[others[0]] == known[best]:
+    best, *others = sorted(header_scores, key=header_scores.__getitem__, reverse=True)
+    if others and header_scores[others[0]] == header_scores[best]:
         raise InputError(
             f"{source}: the sheets {best} and {others[0]} each hold a table. Save each as a file of its own, "
             "or pass one as a frame: polars.read_excel(path, sheet_name=...)."
@@ -81,10 +81,10 @@ def _check_size(archive: zipfile.ZipFile, packed: int, source: str) -> None:
     for part in archive.infolist():
         rows = 0
         letters = set()
-        for place in _PLACE.finditer(archive.read(part)):
-            rows = max(rows, int(place[2]))
-            letters.add(place[1].upper())
-        width = max((sum((c - 64) * 26**i for i, c in enumerate(reversed(one))) for one in letters), default=0)
+        for reference in _CELL_REFERENCE.finditer(archive.read(part)):
+            rows = max(rows, int(reference[2]))
+            letters.add(reference[1].upper())
+        width = max((sum((c - 64) * 26**i for i, c in enumerate(reversed(column))) for column in letters), default=0)
         if rows * width > MOST_SHEET_CELLS:
             raise InputError(
                 f"{source}: a sheet reaches over {rows:,} rows and {width:,} columns, and the limit is "

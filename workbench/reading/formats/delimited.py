@@ -31,7 +31,7 @@ def read(content: Content) -> Table:
     separator = _find_separator(head, content.columns)
     width = head[0].count(separator) + 1
     grid = None
-    # Programs write a full grid of words in ASCII, which needs no splitting of ours and no trimming.
+    # Fast path: a full grid of ASCII words, as programs write it, needs no special splitting or trimming.
     if 1 < width < _MOST_PLAIN_COLUMNS and not content.data.translate(None, _PLAIN + f"{separator}\n".encode()):
         grid = regular_grid(content.data, separator, [pl.String] * width)
     cells = _split(content, separator) if grid is None else grid
@@ -55,16 +55,16 @@ def text_lines(text: str) -> pl.DataFrame:
 
 
 def _find_separator(head: list[str], columns: Columns | None) -> str:
-    """The one that shows the most names of a header; failing that, the first that most lines have."""
+    """The separator that reveals the most known column names; failing that, the first that most lines have."""
 
-    def known_names(separator: str) -> int:
+    def count_known_names(separator: str) -> int:
         row, known = find_header([line.split(separator) for line in head], columns)
         # Any sentence has spaces, and a passage may happen to say "a question, a title, a text".
-        others = {"\t": "$^", " ": "[\t,;|]"}.get(separator, "\t")
+        rival_pattern = {"\t": "$^", " ": "[\t,;|]"}.get(separator, "\t")
         is_prose = separator == " " and (row or known < len(head[0].split()) - 1)
-        return 0 if is_prose or re.search(others, head[row].strip()) else known
+        return 0 if is_prose or re.search(rival_pattern, head[row].strip()) else known
 
-    if known_names(best := max(FORMATS, key=known_names)):
+    if count_known_names(best := max(FORMATS, key=count_known_names)):
         return best
     return next((separator for separator in FORMATS if 2 * sum(separator in line for line in head) > len(head)), " ")
 
@@ -72,7 +72,8 @@ def _find_separator(head: list[str], columns: Columns | None) -> str:
 def _split(content: Content, separator: str) -> pl.DataFrame:
     """A grid of `line` and the cells, as wide as the header.
 
-    In a TSV, quotes are quoting only if every cell that has one is properly quoted, and none joins whole rows.
+    In a TSV, `"elm"<tab>"a ""big"" tree"` is quoted, and reads as `elm` and `a "big" tree`. In `elm<tab>"big" tree` a
+    cell is not properly quoted, so all the file's quotes are text. So they are if a pair of them would join two rows.
     """
     text = content.text
     source = content.source
@@ -80,9 +81,9 @@ def _split(content: Content, separator: str) -> pl.DataFrame:
     split = pl.col("text").str.extract_all(r"\S+") if separator == " " else pl.col("text").str.split(separator)
     rows = text_lines(text).select("line", cells=split)
     if '"' in text and separator == "\t" and rows["cells"].list.len().n_unique() == 1:
-        # Quotes in a TSV are quoting only if every cell that has one is properly quoted.
-        each = rows["cells"].explode()
-        if (each.str.contains(_QUOTED) | ~each.str.contains('"')).all():
+        # Strip the quotes only if every cell that has one is properly quoted.
+        all_cells = rows["cells"].explode()
+        if (all_cells.str.contains(_QUOTED) | ~all_cells.str.contains('"')).all():
             rows = rows.with_columns(cells.eval(pl.element().str.replace(_QUOTED, "$1").str.replace_all('""', '"')))
     elif '"' in text:
         try:
@@ -98,10 +99,10 @@ def _split(content: Content, separator: str) -> pl.DataFrame:
     if separator == "\t" and width == 2 and not known:
         # An id and a text, in which further tabs are text too.
         return rows.select("line", cells.first(), text=cells.slice(1).list.join("\t"))
-    if (over := rows.slice(row).filter(cells.slice(width).list.join("").str.contains(r"\S"))).height:
-        line, found = over.row(0)
+    if (too_wide := rows.slice(row).filter(cells.slice(width).list.join("").str.contains(r"\S"))).height:
+        line, fields = too_wide.row(0)
         raise InputError(
-            f"{source}, line {line}: {len(found)} fields, where the table has {width}. "
+            f"{source}, line {line}: {len(fields)} fields, where the table has {width}. "
             "A value that holds the separator needs quotes."
         )
     return rows.select("line", *(cells.get(i, null_on_oob=True).alias(str(i)) for i in range(width)))
@@ -131,9 +132,11 @@ def _quoted_rows(text: str, separator: str, source: str) -> pl.DataFrame:
 
 
 def _joins_rows(row: list[str], separator: str) -> bool:
-    """Whether the lines that quotes joined are each a row. Text seldom holds a tab, so there two are enough."""
-    spare = [line.count(separator) + 1 - len(row) for line in separator.join(row).split("\n")]
-    return len(row) > 1 and (min(spare[0], spare[-1]) >= 0 if separator == "\t" else not any(spare))
+    """Whether each line of a multi-line record looks like a whole row. In a TSV, the first and last are enough."""
+    extra_fields = [line.count(separator) + 1 - len(row) for line in separator.join(row).split("\n")]
+    return len(row) > 1 and (
+        min(extra_fields[0], extra_fields[-1]) >= 0 if separator == "\t" else not any(extra_fields)
+    )
 
 
 def _without_row_names(rows: pl.DataFrame, content: Content, separator: str) -> pl.DataFrame:

@@ -18,20 +18,20 @@ _BATTLES = {"games": "Arena-Hard", "generator_1": "AlpacaEval"}
 
 
 def refuse_results(content: Content) -> None:
-    given = content.first_record
+    record = content.first_record
     for field, tool in _BATTLES.items():
-        if field in given and "winner" not in given:
+        if field in record and "winner" not in record:
             raise InputError(
                 f"{content.source}: these are {tool}'s own judgments. Write them as a table of battles, with the "
                 "columns question_id, model_a, model_b and winner. The winner is model_a, model_b or tie."
             )
     # pytrec_eval gives {topic: {measure: value}}, and ranx {measure: {topic: value}}.
-    inner = [key for own in given.values() for key in (own if isinstance(own, dict) else [""])][:100]
-    rows = [["", "", *line.split(maxsplit=3)] for line in content.first_lines[:20] if not given]
+    inner_keys = [key for value in record.values() for key in (value if isinstance(value, dict) else [""])][:100]
+    rows = [["", "", *line.split(maxsplit=3)] for line in content.first_lines[:20] if not record]
     is_short = all(len(row) <= 5 for row in rows)
     measures = {
-        "ranx": list(given),
-        "pytrec_eval": inner,
+        "ranx": list(record),
+        "pytrec_eval": inner_keys,
         "trec_eval": [row[-3] for row in rows],
         "ir_measures": [row[-2] for row in rows],
     }

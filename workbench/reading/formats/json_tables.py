@@ -22,37 +22,39 @@ _NO_DOCUMENT = usual_names("query_id", "query", "judge", "system") | {"annotatio
 
 
 def read(content: Content) -> Table:
-    given = content.document
+    document = content.document
     source = content.source
-    if not isinstance(given, dict):
+    if not isinstance(document, dict):
         records, unit = content.records
         return nested_records(records, source, "JSON Lines" if unit == "line" else "JSON", unit, content.columns)
-    if all(isinstance(text, str | None) and last_part(key) not in KNOWN for key, text in given.items()):
-        rows = [(number, *entry) for number, entry in enumerate(given.items(), 1)]
+    if all(isinstance(text, str | None) and last_part(key) not in KNOWN for key, text in document.items()):
+        rows = [(number, *entry) for number, entry in enumerate(document.items(), 1)]
         return rows_table(source, "JSON of texts", ["", ""], rows, "entry", kind="texts")
-    if records := _as_records(given):
+    if records := _as_records(document):
         return nested_records(enumerate(records, 1), source, "JSON", "record", content.columns)
-    return topics_table(given, source, "nested JSON")
+    return topics_table(document, source, "nested JSON")
 
 
-def _as_records(given: dict[str, Any]) -> list[Any]:
+def _as_records(document: dict[str, Any]) -> list[Any]:
     """The records in one object: as in each `orient` of pandas' `to_json`, under their ids, or the object itself."""
-    values = given.values()
-    is_header = find_header([list(given)])[1]
-    if isinstance(given.get("data"), list) and isinstance(given.get("columns"), list):
-        return [dict(zip(map(str, given["columns"]), row, strict=False)) for row in given["data"] if type(row) is list]
-    if all(isinstance(own, dict) for own in values):
-        is_field = [last_part(name) in KNOWN or _is_records(one) for own in values for name, one in own.items()]
+    values = document.values()
+    is_header = find_header([list(document)])[1]
+    if isinstance(document.get("data"), list) and isinstance(document.get("columns"), list):
+        return [
+            dict(zip(map(str, document["columns"]), row, strict=False)) for row in document["data"] if type(row) is list
+        ]
+    if all(isinstance(value, dict) for value in values):
+        is_field = [last_part(name) in KNOWN or _is_records(inner) for value in values for name, inner in value.items()]
         if not is_header and 2 * sum(is_field) > len(is_field) > 1:
-            return [{"id": key} | own for key, own in given.items()]
-    if len(given) > 1 and all(map(_is_records, filter(None, values))):
-        return [{"id": key, "documents": own} for key, own in given.items()]
-    if any(map(_is_records, flatten(given).values())) or not all(isinstance(own, dict | list) for own in values):
-        return [given]
+            return [{"id": key} | value for key, value in document.items()]
+    if len(document) > 1 and all(map(_is_records, filter(None, values))):
+        return [{"id": key, "documents": value} for key, value in document.items()]
+    if any(map(_is_records, flatten(document).values())) or not all(isinstance(value, dict | list) for value in values):
+        return [document]
     if not is_header:
         return []
-    columns = {name: own if isinstance(own, dict) else dict(enumerate(own)) for name, own in given.items()}
-    return [{name: own.get(key) for name, own in columns.items()} for key in max(columns.values(), key=len)]
+    columns = {name: value if isinstance(value, dict) else dict(enumerate(value)) for name, value in document.items()}
+    return [{name: value.get(key) for name, value in columns.items()} for key in max(columns.values(), key=len)]
 
 
 def _is_records(value: Any) -> bool:
@@ -69,23 +71,23 @@ def nested_records(
     records: Iterable[tuple[int, Any]], source: str, format: str, unit: str, columns: Columns | None = None
 ) -> Table:
     """A row for each record, or for each one in its list of documents or grades, however deep that lies."""
-    outer = ""
-    inner = ""
+    outer_prefix = ""
+    inner_prefix = ""
     rows = list(records)
     while path := _list_to_expand(
-        [flatten(one) for _, one in rows[:100] if isinstance(one, dict)], inner, source, columns
+        [flatten(record) for _, record in rows[:100] if isinstance(record, dict)], inner_prefix, source, columns
     ):
-        outer = inner
-        inner = f"{path}."
-        rows = [(line, row) for line, one in rows for row in _expand(one, path)]
+        outer_prefix = inner_prefix
+        inner_prefix = f"{path}."
+        rows = [(line, row) for line, record in rows for row in _expand(record, path)]
     table = record_table(rows, source, format, unit)
-    names = map(last_part, [inner[:-1], *(name for name in table.names if name.startswith(inner))])
-    if not inner or _NO_DOCUMENT.intersection(names):
+    names = map(last_part, [inner_prefix[:-1], *(name for name in table.names if name.startswith(inner_prefix))])
+    if not inner_prefix or _NO_DOCUMENT.intersection(names):
         return table
     # In a query's list of documents, an `id` is the document's. Beside the list, it is the query's.
-    roles = {f"{outer}id": "query_id", f"{inner}id": "doc_id", f"{inner}_id": "doc_id"}
+    roles = {f"{outer_prefix}id": "query_id", f"{inner_prefix}id": "doc_id", f"{inner_prefix}_id": "doc_id"}
     return replace(
-        table, columns={role: own for own, role in roles.items() if own in table.names and not table.has(role)}
+        table, columns={role: column for column, role in roles.items() if column in table.names and not table.has(role)}
     )
 
 
@@ -93,28 +95,28 @@ def _expand(record: Any, path: str) -> list[Any]:
     row = flatten(record) if isinstance(record, dict) else {}
     if not isinstance(inner := row.pop(path, None), list):
         return [record]
-    for name in ("score", "rank"):  # Beside the list, these are no row's own.
+    for name in ("score", "rank"):  # A score or rank beside the list belongs to the parent record, not to its rows.
         row.pop(re.sub(r"[^.]*$", name, path, count=1), None)
-    return [row | flatten(one, f"{path}.") if isinstance(one, dict) else one for one in inner]
+    return [row | flatten(element, f"{path}.") if isinstance(element, dict) else element for element in inner]
 
 
-def _list_to_expand(rows: list[dict[str, Any]], within: str, source: str, columns: Columns | None) -> str | None:
+def _list_to_expand(rows: list[dict[str, Any]], prefix: str, source: str, columns: Columns | None) -> str | None:
     """The list that the user named, else the one with grades, documents or hits, else the only one of a whole file."""
     lists = {
-        path: value for row in rows for path, value in row.items() if path.startswith(within) and _is_records(value)
+        path: value for row in rows for path, value in row.items() if path.startswith(prefix) and _is_records(value)
     }
-    # The passages that an answer drew on are its texts, and no rows.
+    # In a record of an answer, a list of passages is context. It is not expanded into rows.
     is_answer = any(last_part(name) in {"answer", "output", "response", "winner"} for row in rows for name in row)
     wanted = _GRADES - {"score"} if is_answer else _GRADES | usual_names("doc_id")
-    found = (
+    candidates = (
         [path for path in lists if any(f"{name}.".startswith(f"{path}.") for name in names_given(columns))]
         or [path for path, records in lists.items() if _names_in(records) & wanted]
         or [path for path in lists if (len(rows) == 1 or last_part(path) in ("hits", "results")) and not is_answer]
     )
-    if len(found) > 1:
-        choices = {path: how_to_set("columns", "rows", path, columns or {}, "labels") for path in found}
-        raise ask(f"{source}: {listing(found)} are each a list of records. Which has the rows?", choices)
-    return next(iter(found), None)
+    if len(candidates) > 1:
+        choices = {path: how_to_set("columns", "rows", path, columns or {}, "labels") for path in candidates}
+        raise ask(f"{source}: {listing(candidates)} are each a list of records. Which has the rows?", choices)
+    return next(iter(candidates), None)
 
 
 def nested_frame(frame: Any, source: str, format: str, columns: Columns | None) -> Table:

@@ -11,9 +11,9 @@ from workbench.reading.table import Table, rows_table
 
 _QUERY = r"#\s*+qid:\s*+([^\s:]++):(.*?)(?:\*\d++)?"
 _RANKLIB = re.compile(rf"(-?[\d.]++)\s++qid:([^\s#]++)[^#]*+#\s*+(docid\s*+=\s*+)?(\S++)(.*)|{_QUERY}|#.*")
-_CHANCE = r"(1(?:\.0*+)?|0?\.\d++|\d(?:\.\d++)?[eE]-\d++)"
+_PROBABILITY = r"(1(?:\.0*+)?|0?\.\d++|\d(?:\.\d++)?[eE]-\d++)"
 # Some years have the last two fields the other way round.
-_PRELS = re.compile(rf"\s*+(\S++)\s++(\S++)\s++(-?\d)\s++(?:\d\s++{_CHANCE}|{_CHANCE}\s++\d)\s*+")
+_PRELS = re.compile(rf"\s*+(\S++)\s++(\S++)\s++(-?\d)\s++(?:\d\s++{_PROBABILITY}|{_PROBABILITY}\s++\d)\s*+")
 
 
 def recognise(content: Content) -> bool:
@@ -27,18 +27,20 @@ def _is_prels(content: Content) -> bool:
 
 def read(content: Content) -> Table:
     if _is_prels(content):
-        found = content.match_lines(_PRELS, "the fields of TREC prels (topic, document, grade, method, probability)")
+        matches = content.match_lines(_PRELS, "the fields of TREC prels (topic, document, grade, method, probability)")
         name = "TREC prels"
-        more = ["picked", "probability"]
-        rows = [(*row[:4], "drawn", row[4] or row[5]) for row in found]
+        extra_columns = ["picked", "probability"]
+        rows = [(*row[:4], "drawn", row[4] or row[5]) for row in matches]
     else:
-        found = content.match_lines(_RANKLIB, "a row such as '2 qid:1 # DOCUMENT'")
+        matches = content.match_lines(_RANKLIB, "a row such as '2 qid:1 # DOCUMENT'")
         name = "RankLib judgments"
-        more = ["query"]
-        queries = dict(row[-2:] for row in found)
+        extra_columns = ["query"]
+        queries = dict(row[-2:] for row in matches)
         rows = [
             (line, topic, doc, grade, queries.get(topic) or (None if is_letor else rest))
-            for line, grade, topic, is_letor, doc, rest, *_ in found
+            for line, grade, topic, is_letor, doc, rest, *_ in matches
             if grade
         ]
-    return rows_table(content.source, name, ["query_id", "doc_id", "grade", *more], rows, kind="labels", fixed=True)
+    return rows_table(
+        content.source, name, ["query_id", "doc_id", "grade", *extra_columns], rows, kind="labels", fixed=True
+    )

@@ -21,7 +21,7 @@ from workbench.reading.texts import item_rows
 from workbench.saving import StrPath, write_text
 
 VERSION = 2
-# What stands in for a column that a plan lacks. No run has these inputs.
+# Defaults for the columns that a plan lacks. The empty `inputs` matches no run.
 _DEFAULTS: dict[str, Any] = {"plan_version": 1, "budget": 0, "seed": 0, "measure": "DCG@10", "inputs": ""}
 _ENTRY = ("size_measure", "entry_budget", "entry_threshold")
 
@@ -40,10 +40,10 @@ def as_plan(source: Any) -> pl.DataFrame:
     table = frame_table(source, "the plan") if isinstance(source, pl.DataFrame) else read_table(source)
     if not table.named("probability") or table.cells.is_empty():
         raise table.error(f"a plan has rows of query_id, doc_id and probability. {table.describe_columns()}")
-    found = {name: table.required_ids(table.require(name), name) for name in PAIR}
-    again = ~pl.DataFrame(found).to_struct().is_first_distinct()
-    table.refuse(again, table.require("doc_id"), "{} is in the plan twice for its topic.")
-    probability = found["probability"] = table.numbers(column := table.named("probability")[0])
+    columns = {name: table.required_ids(table.require(name), name) for name in PAIR}
+    is_repeat = ~pl.DataFrame(columns).to_struct().is_first_distinct()
+    table.refuse(is_repeat, table.require("doc_id"), "{} is in the plan twice for its topic.")
+    probability = columns["probability"] = table.numbers(column := table.named("probability")[0])
     table.refuse(
         ~probability.is_between(0, 1, closed="right").fill_null(False),
         column,
@@ -51,14 +51,14 @@ def as_plan(source: Any) -> pl.DataFrame:
     )
     for name in [*_DEFAULTS, *_ENTRY]:
         for column in table.named(name)[:1]:
-            cells = found[name] = table.text(column) if name in ("measure", "inputs") else table.numbers(column)
+            cells = columns[name] = table.text(column) if name in ("measure", "inputs") else table.numbers(column)
             table.refuse(cells.is_null(), column, f"the {name} {{}} is damaged.")
             if name == "plan_version":
                 table.refuse(~cells.is_between(1, VERSION), column, "plan version {} is not known here. Upgrade.")
             if name in _DEFAULTS:
                 table.refuse(cells != cells[0], column, f"the {name} changes to {{}}. Two plans cannot be joined.")
-    entry = {} if set(_ENTRY) <= set(found) else dict.fromkeys(_ENTRY, 0)
-    return pl.DataFrame(_DEFAULTS | found | entry)
+    entry = {} if set(_ENTRY) <= set(columns) else dict.fromkeys(_ENTRY, 0)
+    return pl.DataFrame(_DEFAULTS | columns | entry)
 
 
 def read_queue(path: StrPath) -> pl.DataFrame:

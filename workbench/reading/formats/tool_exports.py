@@ -48,15 +48,15 @@ def read(content: Content) -> Table:
 
 def _candidates(result: Record) -> Rows:
     """The order is the result. The scores may be those from before the reranking."""
-    for rank, one in enumerate(result["candidates"], 1):
-        yield {"query_id": result["query"]["qid"], "doc_id": one["docid"], "rank": rank}
+    for rank, candidate in enumerate(result["candidates"], 1):
+        yield {"query_id": result["query"]["qid"], "doc_id": candidate["docid"], "rank": rank}
 
 
 def _annotations(task: Record) -> Rows:
     """Each annotation of a task, unless it was skipped. Where the data has no ids, the task's own stands in."""
     for annotation in task["annotations"]:
-        who = annotation.get("completed_by")
-        who = who.get("email") or who.get("id") if isinstance(who, dict) else who
+        annotator = annotation.get("completed_by")
+        annotator = annotator.get("email") or annotator.get("id") if isinstance(annotator, dict) else annotator
         answer = {
             result["from_name"]: value
             for result in annotation["result"]
@@ -64,20 +64,26 @@ def _annotations(task: Record) -> Rows:
             if kind in {"choices", "rating", "number"}
         }
         if not annotation.get("was_cancelled"):
-            judge = who and re.sub(r"^(\d+)(\.0)?$", r"annotator-\1", who)
+            judge = annotator and re.sub(r"^(\d+)(\.0)?$", r"annotator-\1", annotator)
             yield {"data": task["data"], "id": task.get("id"), "judge": judge, "answer": answer}
 
 
 def _responses(record: Record) -> Rows:
     """Each user's responses to a record, nested or flattened. Drafts and discarded ones are no labels."""
     nested = record.get("responses") or {}
-    given = [(name, one["value"], one["user_id"], one.get("status")) for name in nested for one in nested[name]]
+    responses = [
+        (name, response["value"], response["user_id"], response.get("status"))
+        for name in nested
+        for response in nested[name]
+    ]
     for key, values in list(record.items()):
         if key.endswith(".responses") and values:
             states = record.pop(f"{key}.status", None) or repeat(None)
-            given += zip(repeat(key.removesuffix(".responses")), values, record[f"{key}.users"], states, strict=False)
+            responses += zip(
+                repeat(key.removesuffix(".responses")), values, record[f"{key}.users"], states, strict=False
+            )
     answers: dict[str, Record] = {}
-    for question, value, user, status in given:
+    for question, value, user, status in responses:
         if status in (None, "submitted"):
             answers.setdefault(user, {})[question] = value
     return (record | {"judge": user, "answer": answer} for user, answer in answers.items())

@@ -12,7 +12,7 @@ _TOPIC = re.compile(r"(?i)<(?:top|topic)(?=[\s>])")
 _FIELD = re.compile(
     r"""<([A-Za-z][\w-]*+)[^<>]*+>((?:[^<]|<(?![/A-Za-z]))*+)|^[^<>]*?\b(?:number|num|id)\s*+=\s*+["']([^"']*+)"""
 )
-_LEAD = re.compile(r"(?i)^(?:number|topic|description|narrative):\s*+")
+_FIELD_PREFIX = re.compile(r"(?i)^(?:number|topic|description|narrative):\s*+")
 _LINE = re.compile(r"\s*+([A-Za-z]*+[\d_.-]*\d):([^\t]++)\s*+")
 _TAGS = {
     "query_id": "num number id qid identifier",
@@ -23,9 +23,9 @@ _TAGS = {
 
 
 def recognise(content: Content) -> bool:
-    found = filter(None, map(_LINE.fullmatch, content.first_lines))
+    matches = filter(None, map(_LINE.fullmatch, content.first_lines))
     # In a table whose ids hold a colon, the rows end in a number.
-    topics = {match[1] for match in found if not re.search(r"[,;|]\s*+[-\d.]++$", match[2])}
+    topics = {match[1] for match in matches if not re.search(r"[,;|]\s*+[-\d.]++$", match[2])}
     return 2 * len(topics) > len(content.first_lines) or _is_tagged(content)
 
 
@@ -43,7 +43,7 @@ def read(content: Content) -> Table:
     rows = []
     for number, body in enumerate(_TOPIC.split(re.sub(r"<!\[CDATA\[|]]>", "", content.text))[1:], 1):
         texts = {
-            tag.lower() or "num": _LEAD.sub("", " ".join(html.unescape(text or attribute).split()))
+            tag.lower() or "num": _FIELD_PREFIX.sub("", " ".join(html.unescape(text or attribute).split()))
             for tag, text, attribute in _FIELD.findall(body)
         }
         rows.append((number, *(next(filter(None, map(texts.get, tags.split())), None) for tags in _TAGS.values())))

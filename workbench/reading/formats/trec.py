@@ -24,10 +24,10 @@ FIELDS = {QRELS: "query_id iteration doc_id grade", RUN: "query_id q0 doc_id ran
 
 
 def recognise(content: Content) -> bool:
-    return not content.is_json and _shape(content) is not None
+    return not content.is_json and _detect_format(content) is not None
 
 
-def _shape(content: Content) -> tuple[str, str] | None:
+def _detect_format(content: Content) -> tuple[str, str] | None:
     """Which TREC format a file opens with, and its first line."""
     lines = first_lines(content.opening, 20, "#")
     words = re.split(r"[\s,;]+", "".join(lines[:1]).strip())
@@ -37,14 +37,14 @@ def _shape(content: Content) -> tuple[str, str] | None:
         return None
     for format, shape in _SHAPES.items():
         # A damaged first line is still reported as a TREC file's, if the others leave no doubt.
-        sure = sum(bool(shape.fullmatch(line)) and line.split()[1] in {"0", "Q0"} for line in lines)
-        if 2 * sure > len(lines) or shape.fullmatch(lines[0]):
+        certain_lines = sum(bool(shape.fullmatch(line)) and line.split()[1] in {"0", "Q0"} for line in lines)
+        if 2 * certain_lines > len(lines) or shape.fullmatch(lines[0]):
             return format, lines[0]
     return None
 
 
 def read(content: Content) -> Table:
-    format, first = _shape(content) or (QRELS, "")
+    format, first = _detect_format(content) or (QRELS, "")
     fields = FIELDS[format].split()
     data = content.data
     # In most files, one space or one tab divides all fields.
@@ -66,10 +66,10 @@ def _split(content: Content, format: str, first: str) -> pl.DataFrame:
     is_short = parts.len() < min(6, max(5, len(first.split())))
     is_wrong = parts.len() != 4 if format == QRELS else is_short | rows["text"].str.contains(r"\sQ0\s.*\sQ0\s")
     if is_wrong.any():
-        line, found = rows.filter(is_wrong).row(0)
+        line, text = rows.filter(is_wrong).row(0)
         raise InputError(
             f"{content.source}, line {line}: expected the fields of {format} ({FIELDS[format]}), "
-            f"but found {len(found.split())}: {found.strip()[:80]!r}."
+            f"but found {len(text.split())}: {text.strip()[:80]!r}."
         )
     return rows.select("line", *(parts.get(i, null_on_oob=True).alias(name) for i, name in enumerate(fields)))
 
@@ -78,7 +78,7 @@ def qrels_text(labels: pl.DataFrame) -> str:
     labels = as_labels(labels)
     labels = labels if item_key(labels) == [*PAIR, "subtopic"] else qrels_of(labels)
     require_order(labels, "A qrels file")
-    _refuse_unfit_ids(labels, "qrels")
+    _refuse_invalid_ids(labels, "qrels")
     if (labels["grade"] % 1 != 0).any():
         note("Fractional grades are written as they are. trec_eval reads only whole ones.")
     grade = pl.col("grade").cast(str).str.strip_suffix(".0")
@@ -88,15 +88,15 @@ def qrels_text(labels: pl.DataFrame) -> str:
 
 def run_text(runs: pl.DataFrame) -> str:
     rows = ranked(runs)
-    _refuse_unfit_ids(rows, "runs")
+    _refuse_invalid_ids(rows, "runs")
     tag = pl.col("system").str.replace_all(r"\s+", "_")
     return "".join(rows.select(pl.format("{} Q0 {} {} {} {}\n", *PAIR, "rank", "score", tag)).to_series())
 
 
-def _refuse_unfit_ids(rows: pl.DataFrame, what: str) -> None:
+def _refuse_invalid_ids(rows: pl.DataFrame, what: str) -> None:
     for column, pattern in (("query_id", r"\s|^$|^#"), ("doc_id", r"\s|^$")):
-        if (unfit := rows[column].filter(rows[column].str.contains(pattern))).len():
+        if (invalid := rows[column].filter(rows[column].str.contains(pattern))).len():
             raise InputError(
-                f"TREC {what} cannot hold the {column} {unfit[0]!r}: an id must be one word, and # starts a comment. "
+                f"TREC {what} cannot hold the {column} {invalid[0]!r}: an id must be one word, and # starts a comment. "
                 "Write a TSV."
             )

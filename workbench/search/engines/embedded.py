@@ -54,8 +54,8 @@ class Version:
 
 def read_version(path: Path) -> Version:
     table = read_toml(path)
-    if (given := table.pop("format", FORMAT)) != FORMAT:
-        raise InputError(f"{path}: This is format {given!r}, and this release reads format {FORMAT}.")
+    if (file_format := table.pop("format", FORMAT)) != FORMAT:
+        raise InputError(f"{path}: This is format {file_format!r}, and this release reads format {FORMAT}.")
     settings = validate(_IndexSettings, table, str(path))
     return Version(settings.fields, settings.operator, str(path))
 
@@ -88,7 +88,7 @@ class Tantivy:
             raise InputError(f"{version.source}: no document has {absent[0]}. The fields are {listing(self._names)}.")
         if not self._fields:
             raise InputError("The corpus has no text to search.")
-        # tantivy is particular about names, and a corpus is not.
+        # tantivy restricts the names of fields, so each gets a generated one.
         self._slots = {name: f"field{number}" for number, name in enumerate(self._fields)}
         self._analysers = {name: _analyser(spec, version.source) for name, spec in self._fields.items()}
         builder = tantivy.SchemaBuilder()
@@ -139,19 +139,23 @@ class Tantivy:
         occur = Occur.Must if (plain.operator or self._operator) == "and" else Occur.Should
 
         def in_fields(text: str) -> list[tantivy.Query]:
-            found = []
+            field_queries = []
             for name, boost in boosts.items():
                 if terms := [self._term(self._slots[name], word) for word in self._analysers[name].analyze(text)]:
                     matching = tantivy.Query.boolean_query([(occur, term) for term in terms])
-                    found.append(tantivy.Query.boost_query(matching, boost * self._fields[name].boost))
-            return found
+                    field_queries.append(tantivy.Query.boost_query(matching, boost * self._fields[name].boost))
+            return field_queries
 
         if plain.best_field:
             return tantivy.Query.disjunction_max_query(in_fields(plain.words))
         # With `and`, each word may be in a field of its own.
         parts = [in_fields(text) for text in (plain.words.split() if occur == Occur.Must else [plain.words])]
         return tantivy.Query.boolean_query(
-            [(occur, tantivy.Query.boolean_query([(Occur.Should, one) for one in part])) for part in parts if part]
+            [
+                (occur, tantivy.Query.boolean_query([(Occur.Should, clause) for clause in part]))
+                for part in parts
+                if part
+            ]
         )
 
     def _term(self, slot: str, word: str, option: str = "freq") -> tantivy.Query:

@@ -18,7 +18,7 @@ from workbench.search.engine import SearchError
 
 FIRST_BACKOFF = 0.5
 TRIES = 3
-_MOST_SILENCES = 5
+_MAX_UNANSWERED = 5
 BUSY = (429, 502, 503, 504)
 
 
@@ -71,7 +71,7 @@ class Service:
 
     def send(self, method: str, path: str = "", *, repeatable: bool = True, **options: Any) -> httpx2.Response:
         """A good response. A `repeatable` request is tried again while the server is busy or drops it."""
-        if repeatable and self._silences >= _MOST_SILENCES:
+        if repeatable and self._silences >= _MAX_UNANSWERED:
             raise SearchError(f"{self._shown} has stopped answering")
         url = self.url.rstrip("/") + path if path else self.url
         attempt = 0
@@ -79,24 +79,24 @@ class Service:
             self._wait_for_turn()
             pause = FIRST_BACKOFF * 2**attempt
             attempt = attempt + 1
-            last = attempt == TRIES or not repeatable
+            is_last_try = attempt == TRIES or not repeatable
             try:
                 response = self._client.request(method, url, **options)
             except httpx2.HTTPError as error:
-                slow = isinstance(error, httpx2.TimeoutException)
-                if last or slow:
+                timed_out = isinstance(error, httpx2.TimeoutException)
+                if is_last_try or timed_out:
                     self._silences += 1
-                    why = "it took too long" if slow else self.clean(str(error)) or type(error).__name__
-                    raise SearchError(f"no answer from {self._shown} ({why})") from None
+                    reason = "it took too long" if timed_out else self.clean(str(error)) or type(error).__name__
+                    raise SearchError(f"no answer from {self._shown} ({reason})") from None
             else:
                 self._silences = 0
                 if response.is_success:
                     return response
-                if last or response.status_code not in self._passing:
+                if is_last_try or response.status_code not in self._passing:
                     status = response.status_code
                     raise RefusedError(f"{self._shown} answered {status}: {self.clean(_reason(response))}", status)
-                if (asked := response.headers.get("Retry-After", "")).isdecimal():
-                    pause = min(int(asked), 30)
+                if (retry_after := response.headers.get("Retry-After", "")).isdecimal():
+                    pause = min(int(retry_after), 30)
             time.sleep(pause)
 
     def has(self, path: str, **parameters: Any) -> bool:
@@ -148,7 +148,8 @@ class SearchOptions:
 def connect(prefix: str, options: SearchOptions, named: Any, suffix: str = "") -> Iterator[Service]:
     """The server that the user names, else the one that the version's file has `named`.
 
-    Only the first gets credentials: a suite may be someone else's, and must not say where a password goes.
+    Only a server that the user names gets credentials: a suite may be someone else's, and must not decide where a
+    password goes.
     """
     chosen = options.url or os.environ.get(f"{prefix}_URL")
     url = chosen or (named[0] if isinstance(named, list) and named else named)

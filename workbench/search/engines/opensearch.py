@@ -30,7 +30,7 @@ def request(query: Query, options: SearchOptions) -> dict[str, Any]:
         return value
 
     body = templates.fill(template, query, escape)
-    # RRE's examples have the name that this had in Elasticsearch 1.
+    # RRE's examples use `filter`, which was the name of `post_filter` in Elasticsearch 1.
     return {"post_filter" if key == "filter" else key: value for key, value in body.items()}
 
 
@@ -65,23 +65,23 @@ def open_version(
     shape = None if settings is not None else suite.settings(version, "index-shape.json")
     if settings is None and shape is None:
         suite.refuse_foreign(version, "index-shape.json or index-settings.json")
-    with connect(prefix, options, (settings or {}).get("hostUrls")) as service, ExitStack() as made:
+    with connect(prefix, options, (settings or {}).get("hostUrls")) as service, ExitStack() as cleanup:
         index = None if shape is not None else (settings or {}).get("index") or suite.ratings.index
         if not (index and service.has(f"/{quote(str(index), safe=',*')}/_search", size=0, allow_no_indices="false")):
             if settings is not None or (shape is None and not suite.ratings.corpora_file):
                 raise SearchError(f"{service.url} has no index {index}")
             if shape is None:
                 note(f"The server has no index {index}, so the corpus is indexed with the default mappings.")
-            index = _create(service, suite, scratch_name(suite, version), shape or {}, made)
+            index = _create(service, suite, scratch_name(suite, version), shape or {}, cleanup)
         yield OpenSearch(service, str(index), suite.ratings.id_field, options)
 
 
-def _create(service: Service, suite: Suite, name: str, shape: dict[str, Any], made: ExitStack) -> str:
-    """The corpus's own index names are never used, and neither are the shape's aliases: both may be someone's."""
+def _create(service: Service, suite: Suite, name: str, shape: dict[str, Any], cleanup: ExitStack) -> str:
+    """Index the corpus under a scratch name. The corpus's index names and the shape's aliases may be in use."""
     documents = suite.documents
-    slow: dict[str, Any] = {"repeatable": False, "timeout": SETUP_SECONDS}
-    service.send("PUT", f"/{name}", json=_without_aliases_and_types(shape), **slow)
-    made.callback(remove, service, name, "DELETE", f"/{name}")
+    setup_options: dict[str, Any] = {"repeatable": False, "timeout": SETUP_SECONDS}
+    service.send("PUT", f"/{name}", json=_without_aliases_and_types(shape), **setup_options)
+    cleanup.callback(remove, service, name, "DELETE", f"/{name}")
     records = (
         [{"index": {"_id": doc_id}}, {key: value for key, value in document.items() if key != "_id"}]
         if suite.ratings.id_field == "_id"
@@ -90,10 +90,10 @@ def _create(service: Service, suite: Suite, name: str, shape: dict[str, Any], ma
     )
     for batch in batches(records):
         lines = {"content": "\n".join(batch) + "\n", "headers": {"Content-Type": "application/x-ndjson"}}
-        for item in service.json("POST", f"/{name}/_bulk", **lines, **slow)["items"]:
+        for item in service.json("POST", f"/{name}/_bulk", **lines, **setup_options)["items"]:
             if error := item["index"].get("error"):
                 raise SearchError(f"the document {item['index']['_id']} was refused: {error.get('reason')}")
-    service.send("POST", f"/{name}/_refresh", **slow)
+    service.send("POST", f"/{name}/_refresh", **setup_options)
     return name
 
 

@@ -13,7 +13,7 @@ from workbench.search.engine import Query
 from workbench.search.engines import templates
 from workbench.search.rre import as_text
 
-# These say what a reply holds, and change no ranking.
+# These parameters shape the reply and do not change the ranking.
 _HARMLESS = {"rows", "fl", "wt", "size", "_source", "track_total_hits"}
 
 
@@ -41,19 +41,19 @@ def _refuse(query: Query, what: str, engine: str) -> NoReturn:
 
 
 def _solr(template: dict[str, Any], query: Query) -> Plain:
-    def own_text(text: str) -> str:
+    def mask_placeholders(text: str) -> str:
         return re.sub(templates.pattern(query), "x", text.lstrip("\0"))
 
     for key in [key for key in template if key not in ("q", "fq", "df", "q.op")]:
         _refuse(query, f"the parameter {key}", "solr")
     words = template.get("q")
-    if not isinstance(words, str) or templates.lucene(own_text(words), "") != own_text(words):
+    if not isinstance(words, str) or templates.lucene(mask_placeholders(words), "") != mask_placeholders(words):
         _refuse(query, f"q={as_text(words)}", "solr")
     filters = []
-    given = template.get("fq", [])
-    for text in given if isinstance(given, list) else [given]:
+    filter_queries = template.get("fq", [])
+    for text in filter_queries if isinstance(filter_queries, list) else [filter_queries]:
         name, _, value = str(text).partition(":")
-        if not re.fullmatch(r'[\w.]+:(\w[\w.-]*|"[^"\\]*")', own_text(str(text))):
+        if not re.fullmatch(r'[\w.]+:(\w[\w.-]*|"[^"\\]*")', mask_placeholders(str(text))):
             _refuse(query, f"fq={text}", "solr")
         filters.append((templates.fill(name, query), templates.fill(value.strip('"'), query)))
     filled = templates.fill(template, query)
@@ -62,20 +62,20 @@ def _solr(template: dict[str, Any], query: Query) -> Plain:
 
 
 def _elasticsearch(template: dict[str, Any], query: Query) -> Plain:
-    def only(node: Any, *known: str) -> dict[str, Any]:
+    def require_keys(node: Any, *known: str) -> dict[str, Any]:
         if not isinstance(node, dict) or not node:
             _refuse(query, as_text(node), "opensearch")
         for key in [key for key in node if key not in known]:
             _refuse(query, key, "opensearch")
         return node
 
-    clause = only(only(templates.fill(template, query), "query")["query"], "match", "multi_match")
+    clause = require_keys(require_keys(templates.fill(template, query), "query")["query"], "match", "multi_match")
     if len(clause) == 1 and isinstance(clause.get("match"), dict) and len(clause["match"]) == 1:
         ((name, match),) = clause["match"].items()
-        match = only(match if isinstance(match, dict) else {"query": match}, "query", "operator")
+        match = require_keys(match if isinstance(match, dict) else {"query": match}, "query", "operator")
         boosts = {name: 1.0}
     else:
-        match = only(only(clause, "multi_match")["multi_match"], "query", "fields", "operator")
+        match = require_keys(require_keys(clause, "multi_match")["multi_match"], "query", "fields", "operator")
         boosts = {}
         for name in match["fields"] if isinstance(match.get("fields"), list) else [match.get("fields")]:
             if not (isinstance(name, str) and (parts := re.fullmatch(r"([^*^]+)(?:\^(\d+\.?\d*))?", name))):

@@ -17,7 +17,7 @@ from workbench.search.engines.http import SETUP_SECONDS, RefusedError, SearchOpt
 from workbench.search.rre import as_text
 from workbench.search.suite import Suite, scratch_name
 
-_PARSED = ("q", "fq", "bq", "q.alt")
+_QUERY_PARAMETERS = ("q", "fq", "bq", "q.alt")
 _LOCAL_PARAMETERS = r"""\{!\s*(?:(\w+)(?=[\s}]))?((?:[^}'"]|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")*)"""
 
 
@@ -30,7 +30,7 @@ def request(query: Query, options: SearchOptions) -> dict[str, Any]:
         raise InputError(f"{query.source}: Solr takes flat parameters. A nested template is for --engine opensearch.")
 
     def escape(value: str, path: tuple[str, ...], before: str, after: str) -> str:
-        if options.query_syntax or path[0] not in _PARSED:
+        if options.query_syntax or path[0] not in _QUERY_PARAMETERS:
             return value
         parser = template.get("defType", "lucene") if path[0] == "q" else "lucene"
         if local := re.match(_LOCAL_PARAMETERS, before):
@@ -43,7 +43,7 @@ def request(query: Query, options: SearchOptions) -> dict[str, Any]:
             before = rest[1:]
         elif path[0] != "q" and not before and not after:
             return value
-        # The other parsers are made for people's own words, and take them as typed.
+        # The other parsers are meant for end users' queries, and take them as typed.
         if parser != "lucene" and not (parser == "edismax" and (before or after)):
             return value
         return templates.lucene(value, before)
@@ -67,8 +67,8 @@ class Solr:
         handler = as_text(parameters.pop("qt", "/select"))
         if not re.fullmatch(r"/?[\w-]+", handler) or handler.strip("/") in ("update", "config", "schema", "stream"):
             raise SearchError(f"qt={handler} is not a search handler")
-        shown = parameters.get("fl", "*")
-        fields = ",".join([*(shown if isinstance(shown, list) else [shown]), self.id_field, "score"])
+        field_list = parameters.get("fl", "*")
+        fields = ",".join([*(field_list if isinstance(field_list, list) else [field_list]), self.id_field, "score"])
         parameters |= {"rows": depth, "fl": fields, "wt": "json", "omitHeader": "false"}
         reply = self.service.json("POST", f"/{quote(self.index, safe='')}/{handler.strip('/')}", data=parameters)
         if not isinstance(reply, dict) or "response" not in reply:
@@ -85,37 +85,37 @@ def open_version(suite: Suite, version: str, options: SearchOptions) -> Iterator
     config = None if settings is not None else suite.file(version, "solrconfig.xml")
     if settings is None and config is None:
         suite.refuse_foreign(version, "solrconfig.xml or solr-settings.json")
-    with connect("SOLR", options, (settings or {}).get("baseUrls"), "/solr") as service, ExitStack() as made:
+    with connect("SOLR", options, (settings or {}).get("baseUrls"), "/solr") as service, ExitStack() as cleanup:
         index = None if config else (settings or {}).get("collectionName") or suite.ratings.index
         if not (index and service.has(f"/{quote(str(index), safe='')}/select", q="*:*", rows=0)):
             if settings is not None or not (config or suite.ratings.corpora_file):
                 raise SearchError(f"{service.url} has no core or collection {index}")
             if not config:
                 note(f"Solr has no collection {index}, so the corpus is indexed with the default configuration.")
-            index = _create(service, suite, scratch_name(suite, version), config, made)
+            index = _create(service, suite, scratch_name(suite, version), config, cleanup)
         yield Solr(service, str(index), suite.ratings.id_field, options)
 
 
-def _create(service: Service, suite: Suite, name: str, config: Path | None, made: ExitStack) -> str:
-    """Each thing is put down for deletion only once the server has said that we made it."""
+def _create(service: Service, suite: Suite, name: str, config: Path | None, cleanup: ExitStack) -> str:
+    """Make and fill a collection. Each part is registered for cleanup only once the server confirms creating it."""
     documents = suite.documents
     id_field = suite.ratings.id_field
 
     def post(path: str, parameters: dict[str, Any], **options: Any) -> None:
         service.send("POST", path, params=parameters, repeatable=False, timeout=SETUP_SECONDS, **options)
 
-    def created(path: str, parameters: dict[str, Any], **options: Any) -> None:
+    def create(path: str, parameters: dict[str, Any], **options: Any) -> None:
         post(path, {"action": "CREATE", "name": name} | parameters, **options)
         what = f"the {'configset' if path.endswith('configs') else 'collection'} {name}"
-        made.callback(remove, service, what, "POST", path, params={"action": "DELETE", "name": name})
+        cleanup.callback(remove, service, what, "POST", path, params={"action": "DELETE", "name": name})
 
-    def configset() -> dict[str, str]:
+    def create_configset() -> dict[str, str]:
         if config:
             binary = {"Content-Type": "application/octet-stream"}
-            created("/admin/configs", {"action": "UPLOAD"}, content=_zip_folder(config.parent), headers=binary)
+            create("/admin/configs", {"action": "UPLOAD"}, content=_zip_folder(config.parent), headers=binary)
         else:
             try:
-                created("/admin/configs", {"baseConfigSet": "_default"})
+                create("/admin/configs", {"baseConfigSet": "_default"})
             except RefusedError as error:
                 if error.status != 401:
                     raise
@@ -125,7 +125,7 @@ def _create(service: Service, suite: Suite, name: str, config: Path | None, made
         return {"collection.configName": name}
 
     try:
-        created("/admin/collections", {"numShards": 1} | configset())
+        create("/admin/collections", {"numShards": 1} | create_configset())
     except RefusedError as error:
         if error.status == 401:
             raise SearchError(f"{error}. Set SOLR_USER and SOLR_PASSWORD") from None

@@ -10,12 +10,13 @@ from workbench.reading.documents import json_values
 from workbench.search.engine import Query
 from workbench.search.rre import as_text
 
-# Given a value, the keys above the string that it lands in, and that string's own text before and after it.
+# An escaping function takes a value, the path of keys to the string that it goes into, and that string's text before
+# and after it.
 Escape = Callable[[str, tuple[str, ...], str, str], str]
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _LIKE_A_PLACEHOLDER = r"\$[A-Za-z_]\w*"
-_BARE = "\0"
+_UNQUOTED_MARK = "\0"
 
 
 def as_it_is(value: str, path: tuple[str, ...], before: str, after: str) -> str:
@@ -25,10 +26,10 @@ def as_it_is(value: str, path: tuple[str, ...], before: str, after: str) -> str:
 def parse(query: Query) -> dict[str, Any]:
     """The template's object, with its placeholders still in it."""
 
-    def mark(found: re.Match[str]) -> str:
-        return found[0] if found[0].startswith('"') else json.dumps(_BARE + found[0])
+    def quote_placeholder(match: re.Match[str]) -> str:
+        return match[0] if match[0].startswith('"') else json.dumps(_UNQUOTED_MARK + match[0])
 
-    marked = re.sub(f"{_STRING}|{pattern(query)}", mark, query.template or "")
+    marked = re.sub(f"{_STRING}|{pattern(query)}", quote_placeholder, query.template or "")
     values = [value for value, _ in json_values(marked, query.source, typed=True)]
     if len(values) != 1 or not isinstance(values[0], dict):
         raise InputError(f"{query.source}: a template is one JSON object.")
@@ -50,26 +51,26 @@ def fill(node: Any, query: Query, escape: Escape = as_it_is, path: tuple[str, ..
         return [fill(value, query, escape, path) for value in node]
     if not isinstance(node, str):
         return node
-    text = node.removeprefix(_BARE)
+    text = node.removeprefix(_UNQUOTED_MARK)
 
-    def put(found: re.Match[str]) -> str:
-        before = text[: found.start()]
-        after = text[found.end() :]
-        if found[0] in query.placeholders:
-            return escape(as_text(query.placeholders[found[0]]), path, before, after)
+    def substitute(match: re.Match[str]) -> str:
+        before = text[: match.start()]
+        after = text[match.end() :]
+        if match[0] in query.placeholders:
+            return escape(as_text(query.placeholders[match[0]]), path, before, after)
         # Solr has references of its own to other parameters, as in {!dismax v=$words} or mul($weight,2).
-        is_reference = re.search(r"\{![^}]*=$", before) or f'"{found[0][1:]}"' in (query.template or "")
+        is_reference = re.search(r"\{![^}]*=$", before) or f'"{match[0][1:]}"' in (query.template or "")
         if is_reference and path[:1] != ("query",) and re.search(r"[({]", before):
-            return found[0]
-        raise InputError(f"{query.source}: the query {query.text!r} gives no value for {found[0]}.")
+            return match[0]
+        raise InputError(f"{query.source}: the query {query.text!r} gives no value for {match[0]}.")
 
-    if node.startswith(_BARE) and text in query.placeholders:
+    if node.startswith(_UNQUOTED_MARK) and text in query.placeholders:
         # Outside quotes, a placeholder stands for a JSON value such as 4 or ["a", "b"].
         try:
             return json.loads(as_text(query.placeholders[text]), parse_constant=str)
         except (ValueError, RecursionError):
             pass
-    return re.sub(pattern(query), put, text)
+    return re.sub(pattern(query), substitute, text)
 
 
 def lucene(value: str, before: str, remove: str = "") -> str:
