@@ -30,10 +30,10 @@ BENCHMARKS = [
 
 def registered(part: str) -> dict[str, Any]:
     """One of the tables above, over all benchmarks."""
-    found: dict[str, Any] = {}
+    merged: dict[str, Any] = {}
     for package in BENCHMARKS:
-        found |= vars(import_module(package)).get(part, {})
-    return found
+        merged |= vars(import_module(package)).get(part, {})
+    return merged
 
 
 def resolve(dotted: str) -> Any:

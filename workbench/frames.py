@@ -27,11 +27,11 @@ KEY_COLUMNS = ("query_id", "doc_id", "turn", "system_a", "system_b", "subtopic",
 SPLITS = ("tune", "held_out")
 
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
-_MOST_GRADES = 1001
+_MAX_GRADES = 1001
 # A judge who never gives a kind of grade, where this many are expected, does so by chance under 1% of the time.
-_TELLING_ABSENCE = 5
-# Judges who agree on this many grades beside their commonest one, and differ on none, are taken for one.
-_ENOUGH_FOR_A_COPY = 20
+_MIN_EXPECTED_COUNT = 5
+# A judge counts as a copy of another if they never differ, and share this many labels outside the commonest grade.
+_MIN_LABELS_FOR_COPY = 20
 
 
 class MissingJudge(InputError):
@@ -71,8 +71,8 @@ class Scale:
         if ends := re.fullmatch(r"(-?\d{1,99})\s*(?:-|–|\.\.)\s*(-?\d{1,99})", text):
             low = int(ends[1])
             high = int(ends[2])
-            if high - low >= _MOST_GRADES:
-                raise InputError(f"{spec!r} is not a scale: the limit is {_MOST_GRADES:,} grades.")
+            if high - low >= _MAX_GRADES:
+                raise InputError(f"{spec!r} is not a scale: the limit is {_MAX_GRADES:,} grades.")
             if low < high:
                 return cls(tuple(range(low, high + 1)))
         elif re.fullmatch(rf"{_NUMBER}(\s*,\s*{_NUMBER})+", text):
@@ -201,7 +201,7 @@ def as_labels(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def qrels_of(labels: pl.DataFrame) -> pl.DataFrame:
-    """Labels that can meet a run: those whose item is a query and a document, and nothing more."""
+    """Labels that can score a run: those whose item is a query and a document, and nothing more."""
     if "criterion" in labels and labels["criterion"].n_unique() > 1:
         criteria = distinct_values(labels, "criterion")
         raise InputError(
@@ -238,7 +238,7 @@ def only_judges(labels: pl.DataFrame, judges: Sequence[str]) -> pl.DataFrame:
 
 
 def find_copies(labels: pl.DataFrame) -> dict[str, str]:
-    """Each judge whose every label is another judge's too, with that other. Of two equal judges, the later is the copy.
+    """Map each judge who only repeats another's labels to that other judge. Of two equal judges, the later is the copy.
 
     Grades that were given blind in the widget are known to be a person's own.
     """
@@ -246,19 +246,19 @@ def find_copies(labels: pl.DataFrame) -> dict[str, str]:
     grade = pl.col("grade")
     is_blind = pl.col("blind").any() if "blind" in labels else pl.lit(False)
     sizes = labels.group_by("judge", maintain_order=True).agg(
-        pl.len(), suspect=(pl.len() - grade.unique_counts().max() >= _ENOUGH_FOR_A_COPY) & ~is_blind
+        pl.len(), suspect=(pl.len() - grade.unique_counts().max() >= _MIN_LABELS_FOR_COPY) & ~is_blind
     )
     sizes = sizes.sort("len", descending=True, maintain_order=True).with_row_index("place")
-    places = dict(sizes.select("judge", "place").rows())
+    size_rank = dict(sizes.select("judge", "place").rows())
     suspects = labels.select("judge", *key)
     others = labels.select(*key, original="judge")
     pairs = sizes.filter("suspect")
     # A few labels of each judge rule out nearly all pairs, at a small part of the cost of comparing them all.
-    for most in (_ENOUGH_FOR_A_COPY, labels.height):
-        own = suspects.join(pairs, on="judge", how="semi").group_by("judge").head(most)
-        shared = others.join(own.with_columns(needed=pl.len().over("judge")), on=key, nulls_equal=True)
+    for n_checked in (_MIN_LABELS_FOR_COPY, labels.height):
+        suspect_labels = suspects.join(pairs, on="judge", how="semi").group_by("judge").head(n_checked)
+        shared = others.join(suspect_labels.with_columns(needed=pl.len().over("judge")), on=key, nulls_equal=True)
         pairs = shared.group_by("judge", "original", "needed").len().filter(pl.col("len") == pl.col("needed"))
-        pairs = pairs.filter(pl.col("original").replace_strict(places) < pl.col("judge").replace_strict(places))
+        pairs = pairs.filter(pl.col("original").replace_strict(size_rank) < pl.col("judge").replace_strict(size_rank))
     return dict(pairs.sort("original").select("judge", "original").rows())
 
 
@@ -279,45 +279,61 @@ def common_scales(labels: pl.DataFrame) -> dict[str, str]:
     names = {judge: str(scale) for judge, scale in declared.items() if scale}
     if len(names) == len(declared):
         return names
-    given: dict[str, Counter[float]] = defaultdict(Counter)
+    grade_counts: dict[str, Counter[float]] = defaultdict(Counter)
     for (judge,), graded in split_groups(labels.select("judge", "grade"), ["judge"]).items():
-        given[judge].update(dict(graded["grade"].drop_nulls().round(2).value_counts().rows()))
+        grade_counts[judge].update(dict(graded["grade"].drop_nulls().round(2).value_counts().rows()))
     ranges = {str(s): (round(s.values[0], 2), round(s.values[-1], 2)) for s in declared.values() if s and s.ordered}
-    tops = {name: high for name, (_, high) in ranges.items()}
-    pooled = {name: sum((given[j] for j in names if names[j] == name), Counter[float]()) for name in ranges}
+    top_grades = {name: high for name, (_, high) in ranges.items()}
+    pooled = {name: sum((grade_counts[j] for j in names if names[j] == name), Counter[float]()) for name in ranges}
     # Among many judges, some will miss the highest grades by chance.
-    telling = _TELLING_ABSENCE * math.log2(len(declared))
-    for judge in sorted(declared.keys() - names, key=lambda j: (-max(given[j], default=0), -given[j].total(), j)):
-        own = given[judge] or Counter([0.0])
-        fitting = []
+    min_expected = _MIN_EXPECTED_COUNT * math.log2(len(declared))
+    for judge in sorted(
+        declared.keys() - names, key=lambda j: (-max(grade_counts[j], default=0), -grade_counts[j].total(), j)
+    ):
+        judge_counts = grade_counts[judge] or Counter([0.0])
+        candidates = []
         for name, grades in pooled.items():
             low, high = ranges.get(name, (-math.inf, math.inf))
-            if low <= min(own) and max(own) <= high and not _is_other_scale(own, grades, telling):
-                fitting.append(name)
-        name = names[judge] = min(fitting, key=tops.__getitem__, default=f"{min(own):g} to {max(own):g}, undeclared")
-        tops.setdefault(name, max(own))
-        pooled.setdefault(name, Counter()).update(own)
+            if (
+                low <= min(judge_counts)
+                and max(judge_counts) <= high
+                and not _is_other_scale(judge_counts, grades, min_expected)
+            ):
+                candidates.append(name)
+        name = names[judge] = min(
+            candidates,
+            key=top_grades.__getitem__,
+            default=f"{min(judge_counts):g} to {max(judge_counts):g}, undeclared",
+        )
+        top_grades.setdefault(name, max(judge_counts))
+        pooled.setdefault(name, Counter()).update(judge_counts)
     return names
 
 
-def _is_other_scale(own: Counter[float], wider: Counter[float], telling: float) -> bool:
-    """Whether these grades stop far short of the others, as 0-3 beside 0-5, or start at 0 and those at 1."""
+def _is_other_scale(judge_counts: Counter[float], scale_counts: Counter[float], min_expected: float) -> bool:
+    """Whether a judge's grades end far below a scale's (0-3 against 0-5), or start at 0 where it starts at 1."""
 
-    def is_missed(number: int, among: Counter[float]) -> bool:
+    def is_significantly_absent(number: int, among: Counter[float]) -> bool:
         share = number / max(among.total(), 1)
-        return share > 0.02 and share * min(own.total(), wider.total()) >= telling
+        return share > 0.02 and share * min(judge_counts.total(), scale_counts.total()) >= min_expected
 
-    top = max(own)
-    if len(own) == 1 or top <= 0:
+    top_grade = max(judge_counts)
+    if len(judge_counts) == 1 or top_grade <= 0:
         return False
-    if is_missed(sum(number for grade, number in wider.items() if grade > 1.5 * top), wider):
+    if is_significantly_absent(
+        sum(number for grade, number in scale_counts.items() if grade > 1.5 * top_grade), scale_counts
+    ):
         return True
-    above = sum(number for grade, number in wider.items() if grade > top)
-    return min(wider, default=0) == 1 and is_missed(own[0], own) and is_missed(above, wider)
+    n_above = sum(number for grade, number in scale_counts.items() if grade > top_grade)
+    return (
+        min(scale_counts, default=0) == 1
+        and is_significantly_absent(judge_counts[0], judge_counts)
+        and is_significantly_absent(n_above, scale_counts)
+    )
 
 
 def require_order(labels: pl.DataFrame, purpose: str) -> None:
-    """Refuse an unordered scale, whose codes would pass for amounts."""
+    """Refuse an unordered scale, whose codes would be mistaken for quantities."""
     for judge, scale in judge_scales(labels).items():
         if scale and not scale.ordered:
             raise MissingJudge(

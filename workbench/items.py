@@ -21,7 +21,8 @@ from workbench.frames import item_key
 from workbench.messages import InputError, choose
 
 PICKING = pl.Schema({"picked": str, "probability": float, "pool_size": int, "priority": int})
-# What a figure is to speak of: the pool that the items were picked from, or only the items that were graded.
+# The population that a statistic describes: the pool that the items were picked from, or only the items that were
+# graded.
 Population = Literal["pool", "graded"]
 CHOSEN_ONLY = (
     "the items were chosen, not drawn at random, so they say nothing of the pool. Grade a random sample too, "
@@ -55,7 +56,7 @@ def mark_chosen(items: pl.DataFrame) -> pl.DataFrame:
 def mix_in_random(items: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
     """A whole pool, most urgent first, as a queue in which every third item is drawn at random instead.
 
-    However early the grading stops, the drawn items then speak for those that were not reached. The parts of an
+    However early the grading stops, the drawn items then represent those that were not reached. The parts of an
     answer, which must follow each other, stay together.
 
     >>> mix_in_random(pl.DataFrame({"query_id": list("abcdef")}))["picked"].to_list()
@@ -63,30 +64,31 @@ def mix_in_random(items: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
     """
     # Each row's answer or passage, numbered from 0.
     answers = items.select(pl.struct(answer_key(items)).rle_id() if "part" in items else pl.row_index()).to_series()
-    size = answers.n_unique()
-    by_urgency = iter(range(size))
-    by_chance = iter(np.random.default_rng(seed).permutation(size).tolist())
-    is_taken = [False] * size
+    n_answers = answers.n_unique()
+    by_urgency = iter(range(n_answers))
+    by_chance = iter(np.random.default_rng(seed).permutation(n_answers).tolist())
+    is_taken = [False] * n_answers
     order = []
-    for place in range(size):
-        row = next(row for row in (by_chance if place % 3 == 2 else by_urgency) if not is_taken[row])
+    for position in range(n_answers):
+        row = next(row for row in (by_chance if position % 3 == 2 else by_urgency) if not is_taken[row])
         is_taken[row] = True
         order.append(row)
-    places = np.argsort(order)[answers]
-    drawn = pl.Series(places % 3 == 2)
+    positions = np.argsort(order)[answers]
+    drawn = pl.Series(positions % 3 == 2)
     return items.with_columns(
         picked=pl.when(drawn).then(pl.lit("drawn")).otherwise(pl.lit("chosen")),
         pool_size=pl.lit(items.height, pl.Int64),
         priority=pl.when(drawn).then((~drawn).cum_sum().cast(int)),
-    )[np.argsort(places, kind="stable")]
+    )[np.argsort(positions, kind="stable")]
 
 
 def with_weights(labels: pl.DataFrame, population: Population = "pool", pool_size: int | None = None) -> pl.DataFrame:
-    """One criterion's labels, each with its `weight` in the pool, and whether it speaks for `itself_only`.
+    """One criterion's labels, each with its `weight` in the pool, and `itself_only`: whether it represents no others.
 
-    A drawn item weighs one over its chance. A chosen item weighs 1, and the judge's drawn items then share the rest of
-    the pool. A drawn item that the choosing has since reached would have been graded anyway, so it counts as chosen.
-    Where the labels do not say how large the pool is, it has `pool_size` items, or else those that anyone labelled.
+    A drawn item's weight is its inverse inclusion probability. A chosen item weighs 1, and the judge's drawn items then
+    share the rest of the pool. A drawn item that the queue's priority order has since reached would have been graded
+    anyway, so it counts as chosen. Where the labels do not say how large the pool is, it has `pool_size` items, or else
+    those that anyone labelled.
 
     >>> queue = mix_in_random(pl.DataFrame({"judge": "me", "query_id": list("abcdefghijkl")}))
     >>> with_weights(queue.head(3)).select("weight", "itself_only").rows()
@@ -96,17 +98,25 @@ def with_weights(labels: pl.DataFrame, population: Population = "pool", pool_siz
         return labels.with_columns(weight=pl.lit(1.0), itself_only=pl.lit(False))
     labels = pl.concat([labels, pl.DataFrame(schema=PICKING)], how="diagonal_relaxed").cast(PICKING)
     picked = pl.col("picked")
-    chance = pl.when(picked="drawn").then("probability")
-    if labels.select((~picked.is_in(["drawn", "chosen"]) | ~chance.is_between(0, 1, closed="right")).any()).item():
+    probability = pl.when(picked="drawn").then("probability")
+    if labels.select((~picked.is_in(["drawn", "chosen"]) | ~probability.is_between(0, 1, closed="right")).any()).item():
         raise InputError("A label's `picked` must be drawn or chosen, and its `probability` above 0 and at most 1.")
-    # Beside labels that are known to be drawn, or with what chance, those that do not say speak for themselves alone.
-    is_chosen = (picked == "chosen").fill_null((picked == "drawn").any()) | (chance.is_null() & (chance.count() > 0))
+    # If some labels are marked as drawn, or have a probability, then those without that information count as chosen.
+    is_chosen = (picked == "chosen").fill_null((picked == "drawn").any()) | (
+        probability.is_null() & (probability.count() > 0)
+    )
     is_chosen |= (pl.col("priority") < is_chosen.sum()).fill_null(False)
-    drawn = pl.when(~is_chosen).then(1 / chance.fill_null(1))
-    size = pl.max("pool_size").fill_null(pool_size or labels.n_unique(item_key(labels)))
-    rest = pl.max_horizontal(size - is_chosen.sum(), drawn.count())
+    drawn_weight = pl.when(~is_chosen).then(1 / probability.fill_null(1))
+    n_in_pool = pl.max("pool_size").fill_null(pool_size or labels.n_unique(item_key(labels)))
+    n_not_chosen = pl.max_horizontal(n_in_pool - is_chosen.sum(), drawn_weight.count())
     is_whole_pool = (pl.len() >= pl.max("pool_size")).fill_null(False)
-    weight = pl.when(is_whole_pool).then(1.0).when(is_chosen.any()).then(drawn * rest / drawn.sum()).otherwise(drawn)
+    weight = (
+        pl.when(is_whole_pool)
+        .then(1.0)
+        .when(is_chosen.any())
+        .then(drawn_weight * n_not_chosen / drawn_weight.sum())
+        .otherwise(drawn_weight)
+    )
     return labels.with_columns(
         weight=weight.fill_null(1.0).over("judge"), itself_only=(is_chosen & ~is_whole_pool).over("judge")
     )
@@ -125,7 +135,7 @@ def hash_texts(items: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
 
 
 def drop_outdated(labels: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
-    """The labels, less those that were given to other texts than their items now have."""
+    """Drop the labels whose items' texts have changed since they were graded."""
     if "text_hash" not in labels:
         return labels
     outdated = []
@@ -140,17 +150,21 @@ def drop_outdated(labels: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
 
 def are_of_other_texts(first: str | None, second: str | None) -> bool:
     """Whether two labels' `text_hash` show that their judges read different texts."""
-    seen = json.loads(first or "{}")
-    return any(seen.get(name, own) != own for name, own in json.loads(second or "{}").items())
+    first_hashes = json.loads(first or "{}")
+    return any(
+        first_hashes.get(name, second_hash) != second_hash for name, second_hash in json.loads(second or "{}").items()
+    )
 
 
 def is_outdated(text_hash: str, item: Mapping[str, object]) -> bool:
     """Whether any text of this item differs from the one that a label was given to."""
-    return any(name in item and _hash(item[name]) != seen for name, seen in json.loads(text_hash).items())
+    return any(
+        name in item and _hash(item[name]) != recorded_hash for name, recorded_hash in json.loads(text_hash).items()
+    )
 
 
 def _hash(text: object) -> str:
-    """Of a text or a list of texts. White space does not count, as saving a file again may change it."""
+    """A short hash of a text or a list of texts. White space does not count, as saving a file again may change it."""
     parts = text if isinstance(text, list) else [text]
     words = " ".join(word for part in parts if part is not None for word in str(part).split())
     return hashlib.sha256(words.encode()).hexdigest()[:10]

@@ -1,7 +1,7 @@
 """Finding equal rows by their hashes, which is many times faster and smaller than comparing texts.
 
-`benchmarks/plumbing.py` shows that this pays against polars' own joins and `is_duplicated`. A hash only ever
-proposes a match. The texts are then compared, so a collision cannot change a result.
+`benchmarks/plumbing.py` shows that this pays against polars' own joins and `is_duplicated`. Equal hashes only give
+candidates. The texts are then compared, so a collision cannot change a result.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-_STEP = 1 << 20
+_CHUNK_ROWS = 1 << 20
 
 
 def _hashes(frame: pl.DataFrame, columns: Sequence[str], seed: int = 0) -> NDArray[np.uint64]:
@@ -26,10 +26,10 @@ def _hashes(frame: pl.DataFrame, columns: Sequence[str], seed: int = 0) -> NDArr
 def all_distinct(frame: pl.DataFrame, columns: Sequence[str]) -> bool:
     hashes = _hashes(frame, columns)
     hashes.sort()
-    if not (again := hashes[1:] == hashes[:-1]).any():
+    if not (is_repeat := hashes[1:] == hashes[:-1]).any():
         return True
-    alike = frame[list(columns)].filter(_hashes(frame, columns) == hashes[again.argmax()])
-    return alike.n_unique() == alike.height and frame.n_unique(columns) == frame.height
+    same_hash = frame[list(columns)].filter(_hashes(frame, columns) == hashes[is_repeat.argmax()])
+    return same_hash.n_unique() == same_hash.height and frame.n_unique(columns) == frame.height
 
 
 def group_starts(frame: pl.DataFrame, columns: Sequence[str]) -> NDArray[np.intp]:
@@ -59,9 +59,9 @@ class RowIndex:
             hashes = _hashes(frame, columns, self._seed)
             self._index(np.sort(hashes))
             self.own = np.empty(frame.height, np.uint32)
-            """For each row of `frame`, its place in `rows`."""
-            for start in range(0, frame.height, _STEP):
-                self.own[start : start + _STEP] = self._places(hashes[start : start + _STEP])
+            """For each row of `frame`, its index in `rows`."""
+            for start in range(0, frame.height, _CHUNK_ROWS):
+                self.own[start : start + _CHUNK_ROWS] = self._places(hashes[start : start + _CHUNK_ROWS])
             self.first = np.empty(len(self._hashes) - 1, np.uint32)
             """For each of `rows`, where it first comes in `frame`."""
             self.first[self.own[::-1]] = np.arange(frame.height, dtype=np.uint32)[::-1]
@@ -69,9 +69,9 @@ class RowIndex:
             if self._same(frame, self.own).all():
                 break
 
-    def _index(self, ordered: NDArray[np.uint64]) -> None:
-        """A hash's leading bits are its slot. Slots outnumber hashes, so a search seldom goes past its slot's first."""
-        distinct = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+    def _index(self, sorted_hashes: NDArray[np.uint64]) -> None:
+        """A hash's leading bits are its slot. Slots outnumber hashes, so a lookup seldom needs a second probe."""
+        distinct = np.append(sorted_hashes[:1], sorted_hashes[1:][sorted_hashes[1:] != sorted_hashes[:-1]])
         self._hashes = np.append(distinct, np.uint64(2**64 - 1))
         bits = min(len(distinct).bit_length() + 3, max(len(distinct).bit_length(), 22))
         self._shift = np.uint64(64 - bits)
@@ -86,29 +86,29 @@ class RowIndex:
 
     def _places(self, hashes: NDArray[np.uint64]) -> NDArray[np.uint32]:
         """Where each hash is, or would be. Their slots must be in use."""
-        places = self._starts.take(self._slots(hashes))
-        further = np.flatnonzero(self._hashes.take(places) < hashes)
-        while len(further):
-            places[further] += 1
-            further = further[self._hashes.take(places[further]) < hashes[further]]
-        return np.minimum(places, max(len(self._hashes) - 2, 0))
+        indices = self._starts.take(self._slots(hashes))
+        unresolved = np.flatnonzero(self._hashes.take(indices) < hashes)
+        while len(unresolved):
+            indices[unresolved] += 1
+            unresolved = unresolved[self._hashes.take(indices[unresolved]) < hashes[unresolved]]
+        return np.minimum(indices, max(len(self._hashes) - 2, 0))
 
-    def _same(self, frame: pl.DataFrame, places: NDArray[np.uint32]) -> NDArray[np.bool_]:
+    def _same(self, frame: pl.DataFrame, indices: NDArray[np.uint32]) -> NDArray[np.bool_]:
         same = np.ones(frame.height, bool)
-        for start in range(0, frame.height, _STEP):
-            ours = frame.slice(start, _STEP)
-            theirs = self.rows[self._columns][places[start : start + _STEP]]
+        for start in range(0, frame.height, _CHUNK_ROWS):
+            chunk = frame.slice(start, _CHUNK_ROWS)
+            candidates = self.rows[self._columns][indices[start : start + _CHUNK_ROWS]]
             for name in self._columns:
-                same[start : start + _STEP] &= ours[name].eq_missing(theirs[name]).to_numpy()
+                same[start : start + _CHUNK_ROWS] &= chunk[name].eq_missing(candidates[name]).to_numpy()
         return same
 
     def find(self, frame: pl.DataFrame) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
-        """The rows of `frame` that are here, and their places in `rows`."""
+        """The rows of `frame` that are in the index, and their positions in `rows`."""
         hashes = _hashes(frame, self._columns, self._seed)
         rows = np.flatnonzero(self._used.take(self._slots(hashes)))
-        places = self._places(hashes := hashes[rows])
-        alike = np.flatnonzero(self._hashes.take(places) == hashes)
-        rows = rows[alike]
-        places = places[alike]
-        same = self._same(frame[self._columns][rows], places)
-        return rows[same], places[same]
+        indices = self._places(hashes := hashes[rows])
+        hash_matches = np.flatnonzero(self._hashes.take(indices) == hashes)
+        rows = rows[hash_matches]
+        indices = indices[hash_matches]
+        same = self._same(frame[self._columns][rows], indices)
+        return rows[same], indices[same]

@@ -43,18 +43,18 @@ def quieten_notebook() -> None:
         warnings.showwarning = partial(_show_in_notebook, shell, warnings.showwarning)
 
 
-def _show_in_notebook(shell: Any, show_others: Any, message: Warning | str, *where: Any, **options: Any) -> None:
-    """A note stands once, under the first cell that gave it. Running that cell again shows it again."""
+def _show_in_notebook(shell: Any, show_others: Any, message: Warning | str, *location: Any, **options: Any) -> None:
+    """Show a note once, under the first cell that gave it. Running that cell again shows it again."""
     if not isinstance(message, DataWarning):
-        show_others(message, *where, **options)
+        show_others(message, *location, **options)
         return
     text = f"Note: {message}"
     request = shell.get_parent()
     cell = request.get("metadata", {}).get("cellId") or request.get("content", {}).get("code")
-    shown = shell.user_ns.setdefault("_workbench_notes", {})
-    first_cell, last_run = shown.get(text, (None, None))
+    shown_notes = shell.user_ns.setdefault("_workbench_notes", {})
+    first_cell, last_run = shown_notes.get(text, (None, None))
     if first_cell in (None, cell) and last_run != shell.execution_count:
-        shown[text] = cell, shell.execution_count
+        shown_notes[text] = cell, shell.execution_count
         shell.display_pub.publish({"text/plain": text, "text/html": _QUIET_LINE.format(html.escape(text))})
 
 
@@ -71,7 +71,7 @@ def collect_notes() -> Iterator[list[str]]:
 
 @contextmanager
 def held_notes(*void: type[Exception]) -> Iterator[None]:
-    """Give the notes of an attempt at its end, each once. If it raises one of `void`, they are dropped."""
+    """Hold back a block's notes until it ends, then give each once. If it raises one of `void`, they are dropped."""
     try:
         with collect_notes() as notes:
             yield
@@ -121,8 +121,8 @@ def choose(name: str, known: Iterable[str], what: str, error: type[InputError] =
     choices = list(known)
     if name in choices:
         return name
-    near = difflib.get_close_matches(str(name), choices)
-    ordered = [*near, *(choice for choice in choices if choice not in near)]
+    close_matches = difflib.get_close_matches(str(name), choices)
+    ordered = [*close_matches, *(choice for choice in choices if choice not in close_matches)]
     raise error(f"There is no {what} {name!r}. The choices are: {listing(ordered, 15) or 'none'}.")
 
 

@@ -11,16 +11,18 @@ _FIGURES = {
     "pools": ("judged_at", "pool_depth"),
     "systems": ("judge_scatter", "leaderboard", "rank_shift", "significance", "topic_scores"),
 }
-_HOMES = {name: f"workbench.paper.figures.{module}:{name}" for module, names in _FIGURES.items() for name in names}
-_HOMES |= benchmarks.registered("PLOTS")
+_IMPORT_PATHS = {
+    name: f"workbench.paper.figures.{module}:{name}" for module, names in _FIGURES.items() for name in names
+}
+_IMPORT_PATHS |= benchmarks.registered("PLOTS")
 
-__all__ = sorted(_HOMES)
+__all__ = sorted(_IMPORT_PATHS)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _IMPORT_PATHS:
         raise AttributeError(f"wb.plot has no attribute {name!r}")
-    return benchmarks.resolve(_HOMES[name])
+    return benchmarks.resolve(_IMPORT_PATHS[name])
 
 
 def __dir__() -> list[str]:

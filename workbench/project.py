@@ -16,8 +16,8 @@ def project_root() -> Path:
     """The nearest folder, from the working one up, that is laid out as a project; else the working one."""
     here = Path.cwd()
     for folder in (here, *here.parents):
-        beside = any((folder / name).is_dir() for name in (ANNOTATIONS, NOTEBOOKS))
-        if (folder / DATA).is_dir() and (beside or folder == here):
+        has_project_folders = any((folder / name).is_dir() for name in (ANNOTATIONS, NOTEBOOKS))
+        if (folder / DATA).is_dir() and (has_project_folders or folder == here):
             return folder
     return here.parent if here.name == NOTEBOOKS else here
 
@@ -41,8 +41,8 @@ def locate(collection: StrPath) -> Path:
     root = project_root()
     given = Path(collection).expanduser()
     is_name = given.name == collection != ".."
-    if found := next(filter(Path.is_dir, places_of(collection)[not is_name :]), None):
-        return found if found == root / DATA / given else found.resolve()
+    if folder := next(filter(Path.is_dir, places_of(collection)[not is_name :]), None):
+        return folder if folder == root / DATA / given else folder.resolve()
     if is_name and (root / ANNOTATIONS / given).is_dir():
         return root / DATA / given
     known = listing(sorted(path.name for path in (root / DATA).glob("*/")), 12)
@@ -57,9 +57,9 @@ def find_settings(file: Path) -> tuple[str, Path] | None:
     path = file.resolve()
     for folder in path.parents:
         is_annotation = folder.parent.name == ANNOTATIONS
-        home = folder.parent.parent / DATA / folder.name if is_annotation else folder
-        if (home / SETTINGS).is_file():
-            return path.relative_to(folder.parent.parent if is_annotation else folder).as_posix(), home
+        collection_folder = folder.parent.parent / DATA / folder.name if is_annotation else folder
+        if (collection_folder / SETTINGS).is_file():
+            return path.relative_to(folder.parent.parent if is_annotation else folder).as_posix(), collection_folder
     return None
 
 
@@ -82,7 +82,7 @@ def init_project(folder: StrPath) -> list[Path]:
 
 
 def _read_starter_files() -> dict[str, bytes]:
-    """The notebooks and the sample. A clone's owner works in them, so there they are taken from its last commit."""
+    """The notebooks and the sample. In a git clone they may have been edited, so read the last commit's."""
     import shutil
     import subprocess
     import zipfile
@@ -90,9 +90,9 @@ def _read_starter_files() -> dict[str, bytes]:
     starter = starter_root()
     parts = [NOTEBOOKS, f"{DATA}/sample", f"{DATA}/sample-rag", f"{ANNOTATIONS}/sample"]
     if (starter / ".git").exists() and shutil.which("git"):
-        done = subprocess.run(["git", "archive", "--format=zip", "HEAD", *parts], cwd=starter, capture_output=True)
-        if done.returncode == 0:
-            archive = zipfile.ZipFile(io.BytesIO(done.stdout))
+        process = subprocess.run(["git", "archive", "--format=zip", "HEAD", *parts], cwd=starter, capture_output=True)
+        if process.returncode == 0:
+            archive = zipfile.ZipFile(io.BytesIO(process.stdout))
             return {entry.filename: archive.read(entry) for entry in archive.infolist() if not entry.is_dir()}
     patterns = [f"{NOTEBOOKS}/*.ipynb", *(f"{folder}/**/*.*" for folder in parts[1:])]
-    return {str(file.relative_to(starter)): file.read_bytes() for one in patterns for file in starter.glob(one)}
+    return {str(file.relative_to(starter)): file.read_bytes() for pattern in patterns for file in starter.glob(pattern)}

@@ -34,7 +34,7 @@ class Rankings:
             numbers = index.first.argsort().argsort().astype(np.uint32)[index.own]
         lengths = np.diff(starts, append=rows.height)
         self.number = np.repeat(numbers, lengths)
-        """For each row, its ranking's place in `heads`."""
+        """For each row, its ranking's index in `heads`."""
         self.sizes = np.bincount(numbers, lengths).astype(np.intp)
 
     def by_row(self, values: np.ndarray) -> np.ndarray:
@@ -62,36 +62,36 @@ class Rankings:
         Scores compare as 32-bit floats, as in pytrec_eval and published TREC results. trec_eval 10 uses 64.
         """
         score = self.rows["score"].to_numpy()
-        number = self.number
+        ranking = self.number
         if choose(precision, ("float32", "float64"), "precision") == "float32":
             with np.errstate(over="ignore"):
                 score = score.astype(np.float32)
-        within = number[1:] == number[:-1]
-        if self._scattered or ((score[1:] > score[:-1]) & within).any():
-            order = _by_score(number, score)
+        same_ranking = ranking[1:] == ranking[:-1]
+        if self._scattered or ((score[1:] > score[:-1]) & same_ranking).any():
+            order = _argsort_by_score(ranking, score)
             score = score[order]
-            number = number[order]
-            within = number[1:] == number[:-1]
+            ranking = ranking[order]
+            same_ranking = ranking[1:] == ranking[:-1]
         else:
             order = np.arange(len(score))
-        return self._ties_by_id(order, (score[1:] == score[:-1]) & within)
+        return self._break_ties_by_id(order, (score[1:] == score[:-1]) & same_ranking)
 
-    def _ties_by_id(self, order: Ints, tied: Bools) -> Ints:
+    def _break_ties_by_id(self, order: Ints, tied: Bools) -> Ints:
         """Only rows that tie with a neighbour are compared as text."""
-        follows = np.append(False, tied)
-        places = np.flatnonzero(np.append(tied, False) | follows)
-        if len(places):
-            by_id = self.rows["doc_id"][order[places]].arg_sort(descending=True).to_numpy()
-            tie = np.cumsum(~follows[places])
-            order[places] = order[places[by_id[np.argsort(tie[by_id], kind="stable")]]]
+        ties_with_previous = np.append(False, tied)
+        tied_rows = np.flatnonzero(np.append(tied, False) | ties_with_previous)
+        if len(tied_rows):
+            by_id = self.rows["doc_id"][order[tied_rows]].arg_sort(descending=True).to_numpy()
+            tie_group = np.cumsum(~ties_with_previous[tied_rows])
+            order[tied_rows] = order[tied_rows[by_id[np.argsort(tie_group[by_id], kind="stable")]]]
         return order
 
     def ranked(self, precision: Precision = "float32") -> pl.DataFrame:
         """The rows in rank order, with their `rank`."""
         order = self.order(precision)
-        places = np.arange(self.rows.height)
-        rows = self.rows if (order == places).all() else self.rows[order]
-        rank = places + 1 - np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
+        positions = np.arange(self.rows.height)
+        rows = self.rows if (order == positions).all() else self.rows[order]
+        rank = positions + 1 - np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
         return rows.with_columns(rank=pl.Series(rank, dtype=pl.Int32))
 
 
@@ -100,20 +100,20 @@ def ranking_key(rows: pl.DataFrame) -> list[str]:
 
 
 def copy_texts(rows: pl.DataFrame) -> pl.DataFrame:
-    """A few rows with texts of their own. Those picked from a large frame keep all of its texts in memory."""
+    """Copy the strings of a few rows. Otherwise, rows taken from a large frame keep all its strings in memory."""
     return pl.DataFrame([c + "" if c.dtype == pl.String else c for c in rows])
 
 
-def _by_score(number: np.ndarray, score: Floats) -> Ints:
-    """One quick sort of single numbers, in place of a slow sort on two keys."""
+def _argsort_by_score(ranking: np.ndarray, score: Floats) -> Ints:
+    """Sort by ranking and then by falling score. Both go into one integer key, as sorting on two keys is slow."""
     if score.itemsize == 4:
         # A float's bits, read as a whole number, rise with its size. Those of a negative one fall.
         bits = score.view(np.int32)
-        place = -(bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64)
+        score_key = -(bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64)
     else:
-        place = np.empty(len(score), np.int64)
-        place[np.argsort(-score)] = np.arange(len(score))
-    return np.argsort((number.astype(np.int64) << 33) + place)
+        score_key = np.empty(len(score), np.int64)
+        score_key[np.argsort(-score)] = np.arange(len(score))
+    return np.argsort((ranking.astype(np.int64) << 33) + score_key)
 
 
 def as_runs(runs: pl.DataFrame) -> pl.DataFrame:

@@ -17,7 +17,7 @@ Bools = NDArray[np.bool_]
 MIN_TOPICS = 5
 MOST_RESAMPLES = 1_000_000
 MOST_DRAWS = 500_000_000
-# From here on, drawing each unit and counting is several times as fast as drawing the counts.
+# With this many units or more, drawing each unit and counting is several times as fast as drawing the counts.
 _MANY_UNITS = 1000
 _gauss_legendre = lru_cache(lambda points: np.polynomial.legendre.leggauss(points))
 
@@ -53,7 +53,10 @@ def data_and_draws(units: int, resamples: int, seed: int) -> Floats:
 
 
 def merge_units(unit: Ints, count: Ints) -> tuple[Ints, Ints]:
-    """Put units into random groups where there are very many. Resampling those varies as much, and costs far less."""
+    """Put units into random groups where there are very many.
+
+    Resampling groups gives the same variance for far less.
+    """
     if count.max() > _MANY_UNITS:
         group = np.random.default_rng(0).integers(_MANY_UNITS, size=count.max())
         unit = np.where(unit < _MANY_UNITS, unit, group[unit])
@@ -61,7 +64,7 @@ def merge_units(unit: Ints, count: Ints) -> tuple[Ints, Ints]:
 
 
 def effective_sample_size(weights: Floats, starts: ArrayLike = (0,)) -> Ints:
-    """Kish's number of equal units that these weighted ones are worth, from each of `starts` on. It is 2 at least."""
+    """Kish's effective sample size, at least 2, of each group of weights. The groups begin at `starts`."""
     total, squares = (np.add.reduceat(amount, np.asarray(starts)) for amount in (weights, weights**2))
     return np.maximum(np.rint(total**2 / squares), 2).astype(np.intp)
 
@@ -72,26 +75,26 @@ def interval(draws: Floats, units: int, confidence: float) -> tuple[Floats, Floa
     Plain percentiles act like z with the variance divided by n, and so are too narrow for few units. Taking
     them further out, to where Student's t with n - 1 would put them, corrects both.
     """
-    return _unless_a_point(*_percentiles(draws, NormalDist().cdf(-_critical_value(units, confidence))))
+    return _drop_zero_width(*_percentiles(draws, NormalDist().cdf(-_critical_value(units, confidence))))
 
 
 def stretched_interval(values: Floats, units: Ints, confidence: float) -> tuple[Floats, Floats]:
-    """For each column, whose first value is the data's and whose others are the resamples'. Each has its `units`.
+    """Each column's confidence interval. Row 0 is the observed value, the rest are resamples, and `units` is n.
 
     The correction is that of `interval`, made by stretching the plain percentiles away from the data's value. Resamples
-    of five units or so have short tails, so neither side is let be shorter than that of Student's interval.
+    of five units or so have short tails, so each side is at least as long as that of Student's interval.
     """
     tail = (1 - confidence) / 2
-    critical = np.array([_critical_value(int(own), confidence) for own in units])
+    critical = np.array([_critical_value(int(n_units), confidence) for n_units in units])
     low, high = _percentiles(values[1:], tail)
     z = -NormalDist().inv_cdf(tail)
-    spread = np.sqrt(_variance(values[1:]))
-    below, above = (critical * np.maximum(side / z, spread) for side in (values[0] - low, high - values[0]))
-    return _unless_a_point(values[0] - below, values[0] + above)
+    sd = np.sqrt(_variance(values[1:]))
+    below, above = (critical * np.maximum(side / z, sd) for side in (values[0] - low, high - values[0]))
+    return _drop_zero_width(values[0] - below, values[0] + above)
 
 
-def _unless_a_point(low: Floats, high: Floats) -> tuple[Floats, Floats]:
-    """Where no resample differs from the data, they cannot show how far off it is, so there is no interval."""
+def _drop_zero_width(low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """Replace intervals of zero width by NaN: resamples that all equal the data say nothing of its error."""
     is_point = high - low < 1e-10
     return np.where(is_point, np.nan, low), np.where(is_point, np.nan, high)
 
@@ -103,37 +106,39 @@ def share_interval(values: Floats, units: Ints, confidence: float) -> tuple[Floa
     resamples give c. Where they are all alike they cannot, and c is that of a proportion, the largest there can be.
     """
     mean = np.clip(values[0], 0, 1)
-    room = mean * (1 - mean)
+    bernoulli_variance = mean * (1 - mean)
     variance = _variance(values[1:])
     c = np.where(
-        np.minimum(room, variance * 1e8) > 1e-12, ratio(variance, room), ratio(np.maximum(units - 1, 0), units**2)
+        np.minimum(bernoulli_variance, variance * 1e8) > 1e-12,
+        ratio(variance, bernoulli_variance),
+        ratio(np.maximum(units - 1, 0), units**2),
     )
-    k = np.where(np.isnan(variance), np.nan, c) * [_critical_value(int(own), confidence) ** 2 for own in units]
+    k = np.where(np.isnan(variance), np.nan, c) * [_critical_value(int(n_units), confidence) ** 2 for n_units in units]
     centre = (mean + k / 2) / (1 + k)
-    half = np.sqrt(k * room + k**2 / 4) / (1 + k)
-    return np.clip(centre - half, 0, mean), np.clip(centre + half, mean, 1)
+    half_width = np.sqrt(k * bernoulli_variance + k**2 / 4) / (1 + k)
+    return np.clip(centre - half_width, 0, mean), np.clip(centre + half_width, mean, 1)
 
 
 def _variance(draws: Floats) -> Floats:
-    """Of each column; NaN where most draws are undefined."""
+    """The variance of each column; NaN where most draws are undefined."""
     if len(draws) and not np.isnan(variance := draws.var(axis=0)).any():
         return variance
-    defined = (~np.isnan(draws)).sum(axis=0)
-    squares = np.nansum((draws - ratio(np.nansum(draws, axis=0), defined)) ** 2, axis=0)
-    return ratio(squares, np.where(2 * defined > len(draws), defined, 0))
+    n_defined = (~np.isnan(draws)).sum(axis=0)
+    squares = np.nansum((draws - ratio(np.nansum(draws, axis=0), n_defined)) ** 2, axis=0)
+    return ratio(squares, np.where(2 * n_defined > len(draws), n_defined, 0))
 
 
 def _percentiles(draws: Floats, tail: float) -> tuple[Floats, Floats]:
-    """Of each column; NaN where most draws are undefined."""
+    """The lower and upper `tail` quantiles of each column; NaN where most draws are undefined."""
     if not len(draws) or math.isnan(tail):
         return np.full(draws.shape[1:], np.nan), np.full(draws.shape[1:], np.nan)
     ordered = np.sort(draws, axis=0)
-    defined = (~np.isnan(draws)).sum(axis=0)
+    n_defined = (~np.isnan(draws)).sum(axis=0)
 
     def quantile(share: float) -> Floats:
-        position = share * np.maximum(defined - 1, 0)
+        position = share * np.maximum(n_defined - 1, 0)
         below, above = np.take_along_axis(ordered, np.array([np.floor(position), np.ceil(position)], int), 0)
-        return np.where(2 * defined > len(draws), below + (above - below) * (position % 1), np.nan)
+        return np.where(2 * n_defined > len(draws), below + (above - below) * (position % 1), np.nan)
 
     return quantile(tail), quantile(1 - tail)
 
@@ -152,14 +157,14 @@ def student_quantile(df: int, confidence: float) -> float:
     This is our own because importing SciPy's takes as long as importing polars (`benchmarks/plumbing.py`).
 
     With t = sqrt(df) tan(angle), the angle's density is in proportion to cos(angle) ^ (df - 1). That is
-    smooth, so Gauss-Legendre quadrature integrates it exactly enough, and Newton's method rises to the root from 0.
+    smooth, so Gauss-Legendre quadrature integrates it exactly enough, and Newton's method finds the root from 0.
     """
     nodes, weights = _gauss_legendre(64)
     scale = 2 * math.exp(math.lgamma((df + 1) / 2) - math.lgamma(df / 2)) / math.sqrt(math.pi)
     angle = 0.0
     for _ in range(100):
-        inside = scale * angle / 2 * (weights @ np.cos(angle * (nodes + 1) / 2) ** (df - 1))
-        angle += (step := (confidence - inside) / (scale * math.cos(angle) ** (df - 1)))
+        central_probability = scale * angle / 2 * (weights @ np.cos(angle * (nodes + 1) / 2) ** (df - 1))
+        angle += (step := (confidence - central_probability) / (scale * math.cos(angle) ** (df - 1)))
         if step < 1e-13:
             break
     return math.sqrt(df) * math.tan(angle)

@@ -18,15 +18,15 @@ StrPath = str | os.PathLike[str]
 
 LOG_MARK = re.compile(r'(?m)^[^\S\n]*\{(?:.*,)?\s*"workbench_log"\s*:')
 ANNOTATIONS = "human_annotations"
-_SCRATCH = ".workbench-part"
+_SCRATCH_SUFFIX = ".workbench-part"
 # The files that cannot be made again, each with a pattern for its first 64 KB.
-_PRECIOUS = {
+_IRREPLACEABLE = {
     "an annotation log": LOG_MARK.pattern,
     "a cache": r"\ASQLite format 3\0",
     "a campaign": r"(?m)^workbench_(campaign|queue) *=",
     "a saved judge": r'\A\{.*"llm": ".*"setup": "',
 }
-# Within `save_together`: what holds its scratch files open, and each with its target.
+# Within `save_together`: the stack that keeps the scratch files open, and the (scratch file, target) pairs.
 _pending: ContextVar[tuple[ExitStack, list[tuple[BinaryIO, Path]]] | None] = ContextVar("pending", default=None)
 
 
@@ -44,16 +44,16 @@ def write_bytes(path: StrPath, data: bytes, *, own: bool = False) -> Path:
 
 @contextmanager
 def new_file(path: StrPath, *, own: bool = False) -> Iterator[BinaryIO]:
-    """A scratch file beside `path`, which takes its place only if the block ends well.
+    """A scratch file beside `path`, which takes its place only if the block raises no error.
 
     People's labels, campaigns, saved judges and caches are not replaced, unless the caller says that the file is its
     `own`, as a campaign does when it saves a change.
     """
     target = Path(path).expanduser().resolve()
-    with save_together() as (opened, written), _writing(path):
+    with save_together() as (opened, written), _report_write_errors(path):
         _check_replaceable(path, own)
         target.parent.mkdir(parents=True, exist_ok=True)
-        file = opened.enter_context(_scratch(target.parent))
+        file = opened.enter_context(_open_scratch(target.parent))
         yield file
         file.flush()
         os.fsync(file.fileno())
@@ -64,7 +64,8 @@ def new_file(path: StrPath, *, own: bool = False) -> Iterator[BinaryIO]:
 def save_together(last: StrPath | None = None) -> Iterator[tuple[ExitStack, list[tuple[BinaryIO, Path]]]]:
     """The files saved in this block all take their places at its end, or else none does.
 
-    `last` is the one that speaks for the others, such as a page. The old one goes before any of them changes.
+    `last` is the entry point to the others, such as an index page. Its old version is deleted before any file changes,
+    and its new one is put in place last.
     """
     if (outer := _pending.get()) is not None:
         yield outer
@@ -76,10 +77,10 @@ def save_together(last: StrPath | None = None) -> Iterator[tuple[ExitStack, list
         if last is not None:
             final = Path(last).expanduser().resolve()
             written.sort(key=lambda pair: pair[1] == final)
-            with _writing(last):
+            with _report_write_errors(last):
                 final.unlink(missing_ok=True)
         for file, target in written:
-            with _writing(target):
+            with _report_write_errors(target):
                 if target.is_file():
                     Path(file.name).chmod(stat.S_IMODE(target.stat().st_mode))
                 if os.name == "nt":
@@ -94,7 +95,7 @@ def lock_for_update(path: StrPath) -> Iterator[None]:
 
     target = Path(path).expanduser().resolve()
     with ExitStack() as held:
-        with _writing(path):
+        with _report_write_errors(path):
             target.parent.mkdir(parents=True, exist_ok=True)
             # The lock file stays, and the next to need it may be a colleague.
             held.enter_context(FileLock(target.with_name(f".{target.name}.lock"), mode=0o666))
@@ -104,11 +105,11 @@ def lock_for_update(path: StrPath) -> Iterator[None]:
 def check_output(path: StrPath, inputs: Iterable[StrPath | None] = (), *, own: bool = False) -> None:
     """Find out before the work is done, or paid for, that its result could not be saved. Nothing is left behind."""
     target = Path(path).expanduser().resolve()
-    if target.is_dir() or any(one and Path(one).expanduser().resolve() == target for one in inputs):
+    if target.is_dir() or any(source and Path(source).expanduser().resolve() == target for source in inputs):
         raise InputError(f"{path}: this is a folder or an input. Name another file.")
-    with _writing(path):
+    with _report_write_errors(path):
         _check_replaceable(path, own)
-        with _scratch(next(folder for folder in target.parents if folder.exists())):
+        with _open_scratch(next(folder for folder in target.parents if folder.exists())):
             pass
 
 
@@ -124,7 +125,7 @@ def _check_replaceable(path: StrPath, own: bool) -> None:
         return
     with given.open("rb") as file:
         start = file.read(1 << 16).decode("utf-8-sig", "replace")
-    for kind, pattern in _PRECIOUS.items():
+    for kind, pattern in _IRREPLACEABLE.items():
         if re.search(pattern, start):
             raise InputError(f"{path} is {kind}, which cannot be made again. Write to another file.")
     if ANNOTATIONS in given.resolve().parts[-4:-2]:
@@ -132,11 +133,11 @@ def _check_replaceable(path: StrPath, own: bool) -> None:
 
 
 @contextmanager
-def _scratch(folder: Path) -> Iterator[BinaryIO]:
+def _open_scratch(folder: Path) -> Iterator[BinaryIO]:
     """A scratch file is locked while its process lives. One that is not was left by a crash, and is cleared."""
     from filelock import lock_descriptor
 
-    for stale in folder.glob(f".*{_SCRATCH}"):
+    for stale in folder.glob(f".*{_SCRATCH_SUFFIX}"):
         with suppress(OSError):
             with stale.open("rb+") as file:
                 # An empty one may have been made just now, and be about to be locked.
@@ -144,18 +145,18 @@ def _scratch(folder: Path) -> Iterator[BinaryIO]:
                 if is_new or not lock_descriptor(file.fileno(), blocking=False):
                     continue
             stale.unlink()
-    path = folder / f".{secrets.token_hex(8)}{_SCRATCH}"
+    path = folder / f".{secrets.token_hex(8)}{_SCRATCH_SUFFIX}"
     try:
-        with path.open("xb") as own:
+        with path.open("xb") as scratch_file:
             with suppress(OSError):  # Some network drives have no locks.
-                lock_descriptor(own.fileno())
-            yield own
+                lock_descriptor(scratch_file.fileno())
+            yield scratch_file
     finally:
         path.unlink(missing_ok=True)
 
 
 @contextmanager
-def _writing(path: StrPath) -> Iterator[None]:
+def _report_write_errors(path: StrPath) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -14,7 +14,7 @@ Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 # Beyond this, Python's own share of the work is the limit, and more threads only take more memory.
-_MOST_THREADS = 8
+_MAX_THREADS = 8
 
 
 def parallel_map(work: Callable[[Part], Result], parts: Iterable[Part]) -> Generator[Result]:
@@ -27,24 +27,24 @@ def parallel_map(work: Callable[[Part], Result], parts: Iterable[Part]) -> Gener
             except InputError as error:
                 return error, notes
 
-    def earliest() -> Result:
-        result, notes = started.popleft().result()
+    def pop_result() -> Result:
+        result, notes = pending.popleft().result()
         for message in notes:
             note(message)
         if isinstance(result, InputError):
             raise result
         return result
 
-    threads = min(pl.thread_pool_size() + 1, _MOST_THREADS)
-    pool = ThreadPoolExecutor(threads)
-    started = deque[Future[tuple[Result | InputError, list[str]]]]()
+    n_threads = min(pl.thread_pool_size() + 1, _MAX_THREADS)
+    pool = ThreadPoolExecutor(n_threads)
+    pending = deque[Future[tuple[Result | InputError, list[str]]]]()
     try:
         for part in parts:
-            started.append(pool.submit(copy_context().run, attempt, part))
-            if len(started) > threads:
-                yield earliest()
-        while started:
-            yield earliest()
+            pending.append(pool.submit(copy_context().run, attempt, part))
+            if len(pending) > n_threads:
+                yield pop_result()
+        while pending:
+            yield pop_result()
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -27,7 +27,7 @@ def by_criterion(analysis: Callable[Arguments, pl.DataFrame]) -> Callable[Argume
     signature = inspect.signature(analysis)
 
     @wraps(analysis)
-    def split(*arguments: Arguments.args, **options: Arguments.kwargs) -> pl.DataFrame:
+    def run_by_criterion(*arguments: Arguments.args, **options: Arguments.kwargs) -> pl.DataFrame:
         call = signature.bind(*arguments, **options)
         call.apply_defaults()
 
@@ -49,9 +49,9 @@ def by_criterion(analysis: Callable[Arguments, pl.DataFrame]) -> Callable[Argume
             return analyse_draws(labels)
         results = []
         left_out = {}
-        for (criterion,), own in labels.group_by("criterion", maintain_order=True):
+        for (criterion,), criterion_labels in labels.group_by("criterion", maintain_order=True):
             try:
-                result = analyse_draws(own).with_columns(criterion=pl.lit(criterion, pl.String))
+                result = analyse_draws(criterion_labels).with_columns(criterion=pl.lit(criterion, pl.String))
                 results.append(result.select("criterion", pl.exclude("criterion")))
             except MissingJudge as error:
                 left_out[criterion] = error
@@ -63,16 +63,18 @@ def by_criterion(analysis: Callable[Arguments, pl.DataFrame]) -> Callable[Argume
             note(f"The criterion {criterion} is left out. {reason}")
         return pl.concat(results, how="diagonal_relaxed")
 
-    return split
+    return run_by_criterion
 
 
 def _keep_draws_apart(analyse: Analysis, labels: pl.DataFrame) -> pl.DataFrame:
-    """Each draw goes through as a judge, so that the runs are read only once. The result has `draw` again."""
+    """Analyse each draw as a separate judge, so that the runs are read only once, then restore the column `draw`."""
     labels = labels.with_columns(name=pl.concat_str("judge", "draw", separator=", draw ", ignore_nulls=True))
     names = labels.select("name", "judge", "draw").unique()
     result = analyse(labels.with_columns(judge="name").drop("name", "draw", "imputed_from", strict=False))
     judge = pl.col("judge")
-    return result.with_columns(judge.replace_strict(names["name"], names[one]).alias(one) for one in ("judge", "draw"))
+    return result.with_columns(
+        judge.replace_strict(names["name"], names[column]).alias(column) for column in ("judge", "draw")
+    )
 
 
 def _pool_agreement(analyse: Analysis, labels: pl.DataFrame, confidence: float) -> pl.DataFrame:

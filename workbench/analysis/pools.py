@@ -19,7 +19,7 @@ from workbench.reading.exchange import Labels, Runs, runs_frame
 # Beyond this share of the runs' top 10 without a label, scores come with a warning.
 MANY_UNJUDGED = 0.1
 _RANK = pl.col("rank")
-_MOST_GRADE_COLUMNS = 12
+_MAX_GRADE_COLUMNS = 12
 
 
 @by_criterion
@@ -37,9 +37,11 @@ def pool_depth(labels: Labels, *, relevant_from: float | None = None) -> pl.Data
     grade = pl.col("grade")
     frames.require_order(labels, "Counting relevant documents")
     grades = labels["grade"].unique().sort()
-    mix = {f"grade_{value:g}": (grade == value).sum() for value in grades} if len(grades) <= _MOST_GRADE_COLUMNS else {}
+    grade_counts = (
+        {f"grade_{value:g}": (grade == value).sum() for value in grades} if len(grades) <= _MAX_GRADE_COLUMNS else {}
+    )
     labels = labels.with_columns(is_relevant=grade >= frames.relevant_from(labels, relevant_from))
-    counts = labels.group_by("judge", "query_id").agg(judged=pl.len(), relevant=pl.sum("is_relevant"), **mix)
+    counts = labels.group_by("judge", "query_id").agg(judged=pl.len(), relevant=pl.sum("is_relevant"), **grade_counts)
     order = pl.col("judge").cast(pl.Enum(judge_names(labels)))
     return counts.cast({pl.UInt32: pl.Int64}).sort(order, natural_order("query_id"))
 
@@ -81,13 +83,15 @@ def unjudged(runs: Runs, labels: Labels, *, depth: int = 10, new_topics: bool = 
 def pool_summary(labels: pl.DataFrame, runs: pl.DataFrame | None, depth: int, relevant: float | None) -> pl.DataFrame:
     """`pool_depth`; with runs, also how many pairs of each topic are `pooled`, and `unjudged` by that judge."""
     # Judge by judge, so that one with fractional grades does not cost the others their columns of grades.
-    each = labels.partition_by("judge")
-    topics = pl.concat([pool_depth(own, relevant_from=relevant) for own in each], how="diagonal").fill_null(0)
+    by_judge = labels.partition_by("judge")
+    topics = pl.concat(
+        [pool_depth(judge_labels, relevant_from=relevant) for judge_labels in by_judge], how="diagonal"
+    ).fill_null(0)
     grades = sorted(topics.select("^grade_.*$").columns, key=lambda name: float(name.removeprefix("grade_")))
     topics = topics.select(pl.exclude(grades), *grades)
     means = topics.group_by("judge", maintain_order=True).agg(pl.col("judged", "relevant").mean(), pl.len())
-    for judge, judged, found, size in means.rows():
-        note(f"{judge}: a mean of {judged:.2f} judged and {found:.2f} relevant in {count(size, 'topic')}.")
+    for judge, n_judged, n_relevant, n_topics in means.rows():
+        note(f"{judge}: a mean of {n_judged:.2f} judged and {n_relevant:.2f} relevant in {count(n_topics, 'topic')}.")
     if runs is None:
         return topics
     marked = _mark_judged(pool(runs, depth=depth).with_columns(system=None, rank="best_rank"), labels)
@@ -130,10 +134,10 @@ def judged_at(runs: Runs, labels: Labels, depths: int | Sequence[int] = (1, 3, 5
     ('author-model', 'bm25', 5, 1.0)
     """
     runs = runs_frame(runs)
-    cuts = sorted({check_depth(k) for k in ([depths] if isinstance(depths, int) else depths)})
-    marked = _mark_judged(ranked(runs).filter(cuts[-1] >= _RANK), labels)
+    cutoffs = sorted({check_depth(k) for k in ([depths] if isinstance(depths, int) else depths)})
+    marked = _mark_judged(ranked(runs).filter(cutoffs[-1] >= _RANK), labels)
     shares = marked.group_by("judge", *RANKING, maintain_order=True).agg(
-        pl.col("judged").filter(k >= _RANK).mean().alias(str(k)) for k in cuts
+        pl.col("judged").filter(k >= _RANK).mean().alias(str(k)) for k in cutoffs
     )
     means = shares.drop("query_id").group_by("judge", "system", maintain_order=True).mean()
     long = means.with_row_index().unpivot(index=["index", "judge", "system"], variable_name="k", value_name="judged")
@@ -184,7 +188,7 @@ def unique_relevant(runs: Runs, labels: Labels, *, depth: int = 10) -> pl.DataFr
     >>> wb.unique_relevant(sample.runs, sample.labels, depth=3).row(0)
     ('sim-llm-generous', 'bm25', 'q14', 'p150', 3, 2.0)
     """
-    return _keep_relevant(_found_by_one_run(ranked(runs_frame(runs)), depth), as_labels(labels))
+    return _keep_relevant(_keep_unique_to_one_run(ranked(runs_frame(runs)), depth), as_labels(labels))
 
 
 @by_criterion
@@ -200,23 +204,25 @@ def leave_one_out(runs: Runs, labels: Labels, measure: Measures = "nDCG@10", *, 
     """
     runs = ranked(runs_frame(runs))
     labels = as_labels(labels)
-    if len(wanted := as_measures(measure)) != 1:
+    if len(measures := as_measures(measure)) != 1:
         raise InputError("Leaving one out takes one measure.")
-    labels = labels_for(wanted, labels)
-    full = evaluate(runs, labels, wanted)
-    unique = _found_by_one_run(runs, depth)
-    parts = [full.clear()]
+    labels = labels_for(measures, labels)
+    full_scores = evaluate(runs, labels, measures)
+    unique = _keep_unique_to_one_run(runs, depth)
+    parts = [full_scores.clear()]
     for (system,), run in runs.partition_by("system", as_dict=True).items():
-        kept = labels.join(unique.filter(system=system), on=PAIR, how="anti", maintain_order="left")
-        if kept.height:
-            judged = Judged(kept)
-            parts.append(score(Hits.of(judged.match(Rankings(run)), judged), judged, wanted))
+        reduced_labels = labels.join(unique.filter(system=system), on=PAIR, how="anti", maintain_order="left")
+        if reduced_labels.height:
+            judged = Judged(reduced_labels)
+            parts.append(score(Hits.of(judged.match(Rankings(run)), judged), judged, measures))
     key = ["judge", "system"]
     counts = _keep_relevant(unique, labels).group_by(key).len("unique_relevant")
-    without = full.drop("value").join(pl.concat(parts)[[*key, "query_id", "value"]], on=[*key, "query_id"], how="left")
-    before = leaderboard(full, resamples=0)
-    after = leaderboard(without.with_columns(pl.col("value").fill_null(0)), resamples=0)
-    rows = full.select(*key, "measure").unique(maintain_order=True)
+    reduced_scores = full_scores.drop("value").join(
+        pl.concat(parts)[[*key, "query_id", "value"]], on=[*key, "query_id"], how="left"
+    )
+    before = leaderboard(full_scores, resamples=0)
+    after = leaderboard(reduced_scores.with_columns(pl.col("value").fill_null(0)), resamples=0)
+    rows = full_scores.select(*key, "measure").unique(maintain_order=True)
     for part in (counts, before.select(*key, "value"), after.select(*key, value_without="value")):
         rows = rows.join(part, on=key, how="left", maintain_order="left")
     change = (pl.col("value_without") - pl.col("value")).round(14)
@@ -229,5 +235,5 @@ def _keep_relevant(rows: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
     return rows.join(relevant, on=PAIR, maintain_order="left_right").select("judge", "system", *PAIR, "rank", "grade")
 
 
-def _found_by_one_run(runs: pl.DataFrame, depth: int) -> pl.DataFrame:
+def _keep_unique_to_one_run(runs: pl.DataFrame, depth: int) -> pl.DataFrame:
     return runs.filter(pl.col("rank") <= check_depth(depth)).filter(pl.len().over(PAIR) == 1)

@@ -19,7 +19,7 @@ from workbench.paper.tables.model import PaperTable
 from workbench.paper.tables.results import table
 from workbench.saving import StrPath, write_bytes, write_text
 
-SMALLEST_FONT, _FONT = 7.0, 7.5
+SMALLEST_FONT, _DEFAULT_FONT_SIZE = 7.0, 7.5
 
 _TABLE_FORMATS = {
     ".tex": PaperTable.latex,
@@ -29,7 +29,7 @@ _TABLE_FORMATS = {
 }
 _FIGURE_FORMATS = (".pdf", ".svg", ".png", ".html")
 # The inches that a caption of three lines takes.
-_CAPTION = 0.7
+_CAPTION_INCHES = 0.7
 
 
 def save(
@@ -68,9 +68,9 @@ def save(
     if isinstance(figure, PaperTable):
         render = _TABLE_FORMATS[choose(suffix, _TABLE_FORMATS, "table format")]
         text = figure.latex(width) if suffix == ".tex" else render(figure)
-        # The mark tells Excel that a CSV is UTF-8.
-        mark = "\ufeff" if suffix == ".csv" and not text.isascii() else ""
-        return write_text(path, web_page(Path(path).stem, text) if suffix == ".html" else mark + text)
+        # The byte order mark tells Excel that a CSV is UTF-8.
+        bom = "\ufeff" if suffix == ".csv" and not text.isascii() else ""
+        return write_text(path, web_page(Path(path).stem, text) if suffix == ".html" else bom + text)
     if not isinstance(figure, go.Figure | go.FigureWidget):
         raise InputError(f"wb.save takes a plotly figure, a wb.table or a frame, not a {type(figure).__name__}.")
     choose(suffix, _FIGURE_FORMATS, "figure format")
@@ -83,11 +83,11 @@ def save(
 
 
 def _fit_to_print(figure: go.Figure, width: str | float, height: str | float | None, font_size: float) -> go.Figure:
-    tallest = (page_height(width) - _CAPTION) * PIXELS_PER_INCH if height is None else math.inf
-    sized = fit_any(figure, int(inches(width) * PIXELS_PER_INCH + 0.05), font_size * PIXELS_PER_INCH / 72, tallest)
+    max_height = (page_height(width) - _CAPTION_INCHES) * PIXELS_PER_INCH if height is None else math.inf
+    sized = fit_any(figure, int(inches(width) * PIXELS_PER_INCH + 0.05), font_size * PIXELS_PER_INCH / 72, max_height)
     if height is not None:
         sized.update_layout(height=round(inches(height) * PIXELS_PER_INCH))
-    elif sized.layout.height > tallest + 1:
+    elif sized.layout.height > max_height + 1:
         note(f"This figure is {sized.layout.height / PIXELS_PER_INCH:.1f} inches tall, too much for a page.")
     return sized
 
@@ -95,7 +95,7 @@ def _fit_to_print(figure: go.Figure, width: str | float, height: str | float | N
 def figure_files(figure: go.Figure, width: str, name: str) -> dict[str, bytes]:
     """The figure as `pdf`, `svg` and `png`; without Chrome, as `html`. It is one of many, so notes give its `name`."""
     with collect_notes() as notes:
-        sized = _fit_to_print(figure, width, None, _FONT)
+        sized = _fit_to_print(figure, width, None, _DEFAULT_FONT_SIZE)
     for message in notes:
         note(f"{name}: {message}")
     try:
@@ -107,26 +107,26 @@ def figure_files(figure: go.Figure, width: str, name: str) -> dict[str, bytes]:
 
 def whole_svg(figure: go.Figure, width: str) -> bytes:
     """The figure with all its rows, however tall that makes it."""
-    sized = fit_any(figure, int(inches(width) * PIXELS_PER_INCH), _FONT * PIXELS_PER_INCH / 72, math.inf)
+    sized = fit_any(figure, int(inches(width) * PIXELS_PER_INCH), _DEFAULT_FONT_SIZE * PIXELS_PER_INCH / 72, math.inf)
     return _render_pictures(sized.to_dict(), ["svg"], 300)["svg"]
 
 
 def save_pictures(figure: go.Figure, stem: Path) -> list[Path]:
-    drawn = figure_files(figure, "column", stem.name)
-    return [write_bytes(f"{stem}.{suffix}", data) for suffix, data in drawn.items()]
+    files = figure_files(figure, "column", stem.name)
+    return [write_bytes(f"{stem}.{suffix}", data) for suffix, data in files.items()]
 
 
 def _render_pictures(figure: dict[str, Any], formats: list[str], dpi: int) -> dict[str, bytes]:
     width, height = (figure["layout"][side] / PIXELS_PER_INCH for side in ("width", "height"))
-    found = chrome.render(figure, formats, dpi / PIXELS_PER_INCH)
-    if "png" in found:
-        found["png"] = _with_resolution(found["png"], dpi)
-    if "svg" in found:
+    files = chrome.render(figure, formats, dpi / PIXELS_PER_INCH)
+    if "png" in files:
+        files["png"] = _with_resolution(files["png"], dpi)
+    if "svg" in files:
         size = f'width="{width:.4f}in" height="{height:.4f}in"'.encode()
-        found["svg"] = re.sub(rb'width="[\d.]+" height="[\d.]+"', size, found["svg"], count=1)
-    if b"/Subtype /Type3" in found.get("pdf", b""):
+        files["svg"] = re.sub(rb'width="[\d.]+" height="[\d.]+"', size, files["svg"], count=1)
+    if b"/Subtype /Type3" in files.get("pdf", b""):
         note("The PDF has a Type 3 font, which publishers refuse. For Japanese, install IPAexGothic and save again.")
-    return found
+    return files
 
 
 def _with_resolution(png: bytes, dpi: int) -> bytes:

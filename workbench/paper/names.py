@@ -41,9 +41,9 @@ def on_shared_pairs(name: str, frame: pl.DataFrame) -> str:
 
 def display_names(names: Mapping[str, str] | None, shown: Iterable[str]) -> dict[str, str]:
     """What to print for each of `shown`. `names` may have others too, so that one set serves a whole paper."""
-    found = {name: (names or {}).get(name, name) for name in shown}
-    owners: dict[str, str] = {}
-    for name, printed in found.items():
-        if owners.setdefault(printed, name) != name:
-            raise InputError(f"{owners[printed]} and {name} would both be printed as {printed}.")
-    return found
+    printed_names = {name: (names or {}).get(name, name) for name in shown}
+    name_of_printed: dict[str, str] = {}
+    for name, printed in printed_names.items():
+        if name_of_printed.setdefault(printed, name) != name:
+            raise InputError(f"{name_of_printed[printed]} and {name} would both be printed as {printed}.")
+    return printed_names

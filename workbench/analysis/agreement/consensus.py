@@ -44,30 +44,31 @@ def consensus(
     scale = require_one_scale(labels)
     matrix = LabelMatrix.of(labels, by=[*{"system"} & set(labels.columns)])
     n = np.bincount(matrix.item)
-    width = len(matrix.values)
-    ordered = matrix.values[np.sort(matrix.item * width + matrix.code) % width]
+    n_grades = len(matrix.values)
+    sorted_grades = matrix.values[np.sort(matrix.item * n_grades + matrix.code) % n_grades]
     starts = n.cumsum() - n
     if method in ("median", "min", "max", "mean"):
         require_order(labels, f"A {method}")
         if method == "mean":
-            grade = (np.add.reduceat(ordered, starts) / n).round(12)
+            grade = (np.add.reduceat(sorted_grades, starts) / n).round(12)
         else:
-            grade = ordered[starts + {"min": 0, "median": (n - 1) // 2, "max": n - 1}[method]]
-        tied = grade != ordered[starts + n // 2] if method == "median" else np.zeros(len(n), bool)
+            grade = sorted_grades[starts + {"min": 0, "median": (n - 1) // 2, "max": n - 1}[method]]
+        tied = grade != sorted_grades[starts + n // 2] if method == "median" else np.zeros(len(n), bool)
         support = np.bincount(matrix.item, matrix.values[matrix.code] == grade[matrix.item]) / n
     else:
         if not (np.isin(matrix.values, scale.values) if scale else matrix.values % 1 == 0).all():
             raise InputError("Some grades are fractional, and cannot be voted on. Round them, or use the median.")
         shares = (
-            np.bincount(matrix.item * width + matrix.code, minlength=len(n) * width).reshape(-1, width) / n[:, None]
+            np.bincount(matrix.item * n_grades + matrix.code, minlength=len(n) * n_grades).reshape(-1, n_grades)
+            / n[:, None]
         )
-        belief = shares if method == "majority" else _dawid_skene(matrix, shares)
-        support = belief.max(axis=1)
-        is_best = belief == support[:, None]
-        # Between two grades that are as near to the median, the mean decides.
-        median = (ordered[starts + (n - 1) // 2] + ordered[starts + n // 2]) / 2
-        middle = median + 1e-6 * (shares @ matrix.values - median).round(9)
-        distance = np.abs(matrix.values - middle[:, None]) * (scale is None or scale.ordered)
+        probabilities = shares if method == "majority" else _dawid_skene(matrix, shares)
+        support = probabilities.max(axis=1)
+        is_best = probabilities == support[:, None]
+        # If two grades are equally near the median, take the one on the side of the mean.
+        median = (sorted_grades[starts + (n - 1) // 2] + sorted_grades[starts + n // 2]) / 2
+        tie_breaker = median + 1e-6 * (shares @ matrix.values - median).round(9)
+        distance = np.abs(matrix.values - tie_breaker[:, None]) * (scale is None or scale.ordered)
         grade = matrix.values[np.where(is_best, distance, np.inf).argmin(axis=1)]
         tied = is_best.sum(axis=1) > 1
     result = matrix.items.select(pl.lit(judge or method).alias("judge"), pl.all()).with_columns(
@@ -97,60 +98,64 @@ def overlay(labels: Labels, judge: str | Sequence[str], *, over: str, name: str 
     layers = [*as_list(judge), over]
     if len(set(layers)) < max(2, len(layers)):
         raise InputError(f"Lay one judge over a different one. These are {listing(layers)}.")
-    if "criterion" in labels:  # The judges on top need not have graded each.
+    if "criterion" in labels:  # The judges on top need not have graded every criterion.
         labels = pl.concat([only_judges(labels, [over]), labels.filter(pl.col("judge").is_in(layers[:-1]))])
     else:
         labels = only_judges(labels, layers)
     require_one_scale(labels := as_labels(labels))
     key = item_key(labels)
-    upward = pl.concat(labels.filter(judge=layer) for layer in reversed(layers))
-    earlier = [pl.col("origin")] if "origin" in labels else []
+    bottom_to_top = pl.concat(labels.filter(judge=layer) for layer in reversed(layers))
+    earlier_origin = [pl.col("origin")] if "origin" in labels else []
     # These hold one value per judge, so the new judge takes the lowest layer's.
-    settled = [
-        pl.lit(next(iter(upward[column].drop_nulls()), None), upward.schema[column]).alias(column)
+    per_judge_columns = [
+        pl.lit(next(iter(bottom_to_top[column].drop_nulls()), None), bottom_to_top.schema[column]).alias(column)
         for column in ("scale", "relevant_from")
         if column in labels
     ]
-    top = upward.group_by(key, maintain_order=True).last().select(labels.columns)
-    top = top.with_columns(*settled, origin=pl.coalesce(*earlier, "judge"), judge=pl.lit(name or "+".join(layers)))
+    top = bottom_to_top.group_by(key, maintain_order=True).last().select(labels.columns)
+    top = top.with_columns(
+        *per_judge_columns, origin=pl.coalesce(*earlier_origin, "judge"), judge=pl.lit(name or "+".join(layers))
+    )
     return _with_picking(top, labels)
 
 
-def _with_picking(joint: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
-    """Say how each item was picked. If one of its labels does not say, it stands for the pool."""
+def _with_picking(combined: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+    """Add the columns on how each item was sampled. An item with any unmarked label counts as part of the pool."""
     if "picked" not in labels:
-        return joint
+        return combined
     key = item_key(labels)
     picking = labels.sort("picked", maintain_order=True).select(*key, cs.by_name(PICKING, require_all=False))
-    joint = joint.drop(PICKING, strict=False)
-    return joint.join(picking.unique(key, keep="first"), on=key, nulls_equal=True, maintain_order="left")
+    combined = combined.drop(PICKING, strict=False)
+    return combined.join(picking.unique(key, keep="first"), on=key, nulls_equal=True, maintain_order="left")
 
 
 def _dawid_skene(matrix: LabelMatrix, shares: Floats, smoothing: float = 0.01, rounds: int = 500) -> Floats:
-    """Items by grades. `smoothing` keeps a judge's unseen mistake from ruling a grade out for ever.
+    """Posterior probabilities, items by grades. `smoothing` keeps the confusion matrices free of zeros.
 
     An item with one label keeps it, and takes no part: it shows nothing about its judge, and many such items would let
     the grades swap meanings. For the same reason each judge starts with one right answer per grade.
     """
     from scipy.sparse import csr_array
 
-    classes = shares.shape[1]
-    several = np.bincount(matrix.item) > 1
-    if not several.any():
+    n_grades = shares.shape[1]
+    has_several_labels = np.bincount(matrix.item) > 1
+    if not has_several_labels.any():
         return shares
-    # Items by each judge's each grade.
-    shape = (len(several), len(matrix.judges) * classes)
-    answer = matrix.judge * classes + matrix.code
-    given = csr_array((np.ones(len(answer)), (matrix.item, answer)), shape)[np.flatnonzero(several)]
-    belief = shares[several].T  # Grades by items, as numpy is quicker along the long side.
+    # An indicator matrix with a row per item and a column per (judge, grade).
+    shape = (len(has_several_labels), len(matrix.judges) * n_grades)
+    answer = matrix.judge * n_grades + matrix.code
+    responses = csr_array((np.ones(len(answer)), (matrix.item, answer)), shape)[np.flatnonzero(has_several_labels)]
+    posterior = shares[has_several_labels].T  # Grades by items, as numpy is quicker along the long side.
     for _ in range(rounds):
-        seen = (belief @ given).T.reshape(-1, classes, classes) + np.eye(classes) + smoothing
-        log_odds = (given @ np.log(seen / seen.sum(axis=1, keepdims=True)).reshape(-1, classes)).T.copy()
-        log_odds += np.log(belief.sum(axis=1, keepdims=True) + smoothing)
+        confusion_counts = (posterior @ responses).T.reshape(-1, n_grades, n_grades) + np.eye(n_grades) + smoothing
+        log_odds = (
+            responses @ np.log(confusion_counts / confusion_counts.sum(axis=1, keepdims=True)).reshape(-1, n_grades)
+        ).T.copy()
+        log_odds += np.log(posterior.sum(axis=1, keepdims=True) + smoothing)
         odds = np.exp(log_odds - log_odds.max(axis=0))
-        belief, before = odds / odds.sum(axis=0), belief
-        if np.abs(belief - before).max() < 1e-6:
+        posterior, previous = odds / odds.sum(axis=0), posterior
+        if np.abs(posterior - previous).max() < 1e-6:
             break
     result = shares.copy()
-    result[several] = belief.T
+    result[has_several_labels] = posterior.T
     return result

@@ -26,7 +26,7 @@ _VERDICT = (
     .when(pl.col("difference_low").is_not_null() | (pl.col("difference") == 0))
     .then(pl.lit("no clear difference"))
 )
-_DIFFERENCE = {
+_DIFFERENCE_SCHEMA = {
     **dict.fromkeys(("difference", "difference_low", "difference_high"), float),
     "verdict": str,
     "topics": int,
@@ -59,15 +59,15 @@ def agreement_difference(
     check_options(resamples, confidence, seed)
     choose(statistic, STATISTICS, "statistic")
     matrix = LabelMatrix.of(own_grades(only_judges(labels, [judge_a, judge_b, against])), population=population)
-    own = np.array([matrix.labels_of(matrix.index(judge)) for judge in (judge_a, judge_b, against)])
-    a, b, reference = own = own[:, (own >= 0).all(axis=0)]
+    label_indices = np.array([matrix.labels_of(matrix.index(judge)) for judge in (judge_a, judge_b, against)])
+    a, b, reference = label_indices = label_indices[:, (label_indices >= 0).all(axis=0)]
     if not len(reference):
         raise MissingJudge(f"No item has labels from all of {listing([judge_a, judge_b, against])}.")
     row = {"judge_a": judge_a, "judge_b": judge_b, "against": against, "statistic": statistic, "n": len(reference)}
-    if matrix.itself_only[own].any(axis=0).all():
+    if matrix.itself_only[label_indices].any(axis=0).all():
         row["note"] = CHOSEN_ONLY
     else:
-        weight = matrix.weight[own].max(axis=0)
+        weight = matrix.weight[label_indices].max(axis=0)
         sample = _Sample.of(matrix, statistic, reference, weight, resamples, seed)
         first, second = (sample.compute(reference, other, weight, sample.units.of_item) for other in (a, b))
         row |= {"value_a": first[0], "value_b": second[0]} | sample.summarise(first - second, confidence)
@@ -101,7 +101,7 @@ def human_parity(
     choose(statistic, STATISTICS, "statistic")
     labels = own_grades(labels)
     humans = {people} if isinstance(people, str) else set(people)
-    if "criterion" in labels:  # Not everyone need have graded each.
+    if "criterion" in labels:  # A person need not have graded every criterion.
         humans &= set(labels["judge"].unique())
     independent = humans - find_copies(only_judges(labels, sorted(humans))).keys()
     if len(independent) < 2:
@@ -109,17 +109,17 @@ def human_parity(
     matrix = LabelMatrix.of(labels, population=population)
     copies = find_copies(labels)
     rows = []
-    of_people = np.array([matrix.labels_of(matrix.index(person)) for person in sorted(independent)])
+    people_labels = np.array([matrix.labels_of(matrix.index(person)) for person in sorted(independent)])
     for judge, name in enumerate(matrix.judges):
         if name not in humans:
-            own = matrix.labels_of(judge)
-            items = (own >= 0) & ((of_people >= 0).sum(axis=0) >= 2)
-            row: dict[str, Any] = {"judge": name, "statistic": statistic, "n": items.sum()}
+            judge_labels = matrix.labels_of(judge)
+            is_shared = (judge_labels >= 0) & ((people_labels >= 0).sum(axis=0) >= 2)
+            row: dict[str, Any] = {"judge": name, "statistic": statistic, "n": is_shared.sum()}
             try:
                 if copies.get(name) in humans:
                     raise InputError(f"it only repeats {copies[name]}")
                 row |= _compare_with_people(
-                    matrix, own[items], of_people[:, items], statistic, resamples, confidence, seed
+                    matrix, judge_labels[is_shared], people_labels[:, is_shared], statistic, resamples, confidence, seed
                 )
             except InputError as error:
                 row["note"] = str(error)
@@ -129,35 +129,45 @@ def human_parity(
 
 
 def _compare_with_people(
-    matrix: LabelMatrix, own: Ints, people: Ints, statistic: str, resamples: int, confidence: float, seed: int
+    matrix: LabelMatrix,
+    judge_labels: Ints,
+    people_labels: Ints,
+    statistic: str,
+    resamples: int,
+    confidence: float,
+    seed: int,
 ) -> dict[str, Any]:
-    """`own` has the judge's label of each item, and `people` a row of such for each person, with -1 for none."""
-    if not len(own):
+    """Labels are indices into the matrix, one per item. `people_labels` has a row per person, with -1 for none."""
+    if not len(judge_labels):
         raise InputError("no item has a label from it and from two people")
-    chances = np.sort(np.where(people >= 0, matrix.weight[people], np.inf), axis=0)
-    sample = _Sample.of(matrix, statistic, own, np.maximum(chances[1], matrix.weight[own]), resamples, seed)
-    everyone = np.vstack([people, own])
-    has = people >= 0
+    sorted_weights = np.sort(np.where(people_labels >= 0, matrix.weight[people_labels], np.inf), axis=0)
+    sample = _Sample.of(
+        matrix, statistic, judge_labels, np.maximum(sorted_weights[1], matrix.weight[judge_labels]), resamples, seed
+    )
+    all_labels = np.vstack([people_labels, judge_labels])
+    has_label = people_labels >= 0
 
     @cache  # As a rule, many pairs of people share the same items.
     def compute(first: int, second: int, items: bytes, weights: bytes) -> Floats:
-        at = np.frombuffer(items, np.intp)
+        shared = np.frombuffer(items, np.intp)
         return sample.compute(
-            everyone[first, at], everyone[second, at], np.frombuffer(weights), sample.units.of_item[at]
+            all_labels[first, shared], all_labels[second, shared], np.frombuffer(weights), sample.units.of_item[shared]
         )
 
     totals = np.zeros((3, resamples + 1))
-    for p, q in np.argwhere(np.triu(has.astype(np.float32) @ has.T, 1)).tolist():
-        at = np.flatnonzero(has[p] & has[q])
-        three = everyone[[p, q, -1]][:, at]
-        if not matrix.itself_only[three].any(axis=0).all():
-            weight = matrix.weight[three].max(axis=0)
+    for p, q in np.argwhere(np.triu(has_label.astype(np.float32) @ has_label.T, 1)).tolist():
+        shared = np.flatnonzero(has_label[p] & has_label[q])
+        triple = all_labels[[p, q, -1]][:, shared]
+        if not matrix.itself_only[triple].any(axis=0).all():
+            weight = matrix.weight[triple].max(axis=0)
             with_p, with_q, between = (
-                compute(*pair, at.tobytes(), weight.tobytes()) for pair in ((p, -1), (q, -1), (p, q))
+                compute(*pair, shared.tobytes(), weight.tobytes()) for pair in ((p, -1), (q, -1), (p, q))
             )
-            size = sample.draws @ np.bincount(sample.units.of_item[at], weight, sample.draws.shape[1])
+            total_weight = sample.draws @ np.bincount(sample.units.of_item[shared], weight, sample.draws.shape[1])
             is_defined = ~np.isnan(with_p + with_q + between)
-            totals += np.where(is_defined, [size * (with_p + with_q) / 2, size * between, size], 0)
+            totals += np.where(
+                is_defined, [total_weight * (with_p + with_q) / 2, total_weight * between, total_weight], 0
+            )
     if not compute.cache_info().currsize:
         raise InputError(CHOSEN_ONLY)
     with_people, among = ratio(totals[:2], totals[2])
@@ -199,5 +209,5 @@ class _Sample:
 
 
 def _result_frame(rows: list[dict[str, Any]], schema: dict[str, Any], matrix: LabelMatrix) -> pl.DataFrame:
-    result = pl.DataFrame(rows, schema | _DIFFERENCE).fill_nan(None)
+    result = pl.DataFrame(rows, schema | _DIFFERENCE_SCHEMA).fill_nan(None)
     return result.with_columns(verdict=_VERDICT, population=pl.lit(matrix.population))

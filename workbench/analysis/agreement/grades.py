@@ -75,10 +75,10 @@ def confusion(labels: Labels, judge_a: str, judge_b: str) -> pl.DataFrame:
     >>> wb.confusion(sample.labels, "author-model", "sim-llm-generous").filter(grade_a=0)["count"].to_list()
     [157, 80, 2, 0]
     """
-    both = paired_grades(labels, judge_a, judge_b)
+    paired = paired_grades(labels, judge_a, judge_b)
     scales = judge_scales(labels)
     a, b = (
-        set(both[column]).union(scale.values if (scale := scales[judge]) else ())
+        set(paired[column]).union(scale.values if (scale := scales[judge]) else ())
         for column, judge in (("grade_a", judge_a), ("grade_b", judge_b))
     )
     if len(set(common_scales(only_judges(labels, [judge_a, judge_b])).values())) == 1 and all(
@@ -90,15 +90,17 @@ def confusion(labels: Labels, judge_a: str, judge_b: str) -> pl.DataFrame:
         {"grade_a": float, "grade_b": float},
         orient="row",
     )
-    counted = cells.join(both.group_by(cells.columns).len("count"), on=cells.columns, how="left", maintain_order="left")
-    number = pl.col("count").fill_null(0).cast(int)
+    counted = cells.join(
+        paired.group_by(cells.columns).len("count"), on=cells.columns, how="left", maintain_order="left"
+    )
+    cell_count = pl.col("count").fill_null(0).cast(int)
     return counted.select(
         pl.lit(judge_a).alias("judge_a"),
         pl.lit(judge_b).alias("judge_b"),
         "grade_a",
         "grade_b",
-        number,
-        share=(number / number.sum().over("grade_a")).fill_nan(None),
+        cell_count,
+        share=(cell_count / cell_count.sum().over("grade_a")).fill_nan(None),
     )
 
 
@@ -142,36 +144,42 @@ def leniency(labels: Labels, *, against: str | None = None, population: Populati
     )
     item = [*item_key(labels), "on_scale"]
     peer = pl.col("is_peer")
-    others = peer.sum().over(item) - peer
-    their_mean = ((grade * peer).sum().over(item) - grade * peer) / others
-    # An item is compared with the chance that the judge has it, and the likeliest of the others too.
+    n_peers = peer.sum().over(item) - peer
+    peer_mean = ((grade * peer).sum().over(item) - grade * peer) / n_peers
+    # A comparison needs the judge's label and one peer's. Its weight (the inverse inclusion probability) is the larger
+    # of the judge's weight and the lowest weight among the peers.
     weights = pl.when(peer).then("weight")
-    least, second = (weights.sort(nulls_last=True).slice(place, 1).first().over(item) for place in (0, 1))
+    lowest, second_lowest = (weights.sort(nulls_last=True).slice(place, 1).first().over(item) for place in (0, 1))
     labels = labels.with_columns(
-        gap=pl.when(others > 0).then((grade - their_mean).round(10)),
-        pair_weight=pl.max_horizontal("weight", pl.when(peer & (weights == least)).then(second).otherwise(least)),
+        gap=pl.when(n_peers > 0).then((grade - peer_mean).round(10)),
+        pair_weight=pl.max_horizontal(
+            "weight", pl.when(peer & (weights == lowest)).then(second_lowest).otherwise(lowest)
+        ),
         pair_chosen=pl.col("itself_only") | (pl.col("itself_only") | ~peer).all().over(item),
     )
 
-    def weighted(value: pl.Expr, weight: str, is_chosen: str) -> pl.Expr:
+    def weighted_mean(value: pl.Expr, weight: str, is_chosen: str) -> pl.Expr:
         mean = (value * pl.col(weight)).sum() / pl.col(weight).filter(value.is_not_null()).sum()
         return pl.when((value.is_not_null() & ~pl.col(is_chosen)).any()).then(mean)
 
     gap = pl.col("gap")
-    of_pair = ("pair_weight", "pair_chosen")
+    pair_columns = ("pair_weight", "pair_chosen")
     result = labels.group_by("judge", maintain_order=True).agg(
         n=pl.len().cast(int),
-        mean_grade=weighted(grade, "weight", "itself_only"),
-        relevant_share=weighted(pl.col("is_relevant"), "weight", "itself_only"),
+        mean_grade=weighted_mean(grade, "weight", "itself_only"),
+        relevant_share=weighted_mean(pl.col("is_relevant"), "weight", "itself_only"),
         compared=gap.count().cast(int),
-        offset=weighted(gap, *of_pair),
-        higher=weighted(gap > 0, *of_pair),
-        lower=weighted(gap < 0, *of_pair),
+        offset=weighted_mean(gap, *pair_columns),
+        higher=weighted_mean(gap > 0, *pair_columns),
+        lower=weighted_mean(gap < 0, *pair_columns),
     )
     is_chosen = pl.col("mean_grade").is_null() | (pl.col("offset").is_null() & (pl.col("compared") > 0))
-    alone = f"no item has its label and one from {against or 'another judge'} on the same scale"
+    no_peer_note = f"no item has its label and one from {against or 'another judge'} on the same scale"
     reason = (
-        pl.when(is_chosen).then(pl.lit(CHOSEN_ONLY)).when(judge.ne_missing(against), compared=0).then(pl.lit(alone))
+        pl.when(is_chosen)
+        .then(pl.lit(CHOSEN_ONLY))
+        .when(judge.ne_missing(against), compared=0)
+        .then(pl.lit(no_peer_note))
     )
     return result.with_columns(note=reason, population=pl.lit("pool" if population == "pool" else "graded items"))
 
@@ -196,19 +204,23 @@ def disputed(labels: Labels) -> pl.DataFrame:
         if on_scale.is_empty():
             labels = binarize(labels)
         else:
-            usual = on_scale["on_scale"].mode().sort()[0]
-            others = [judge for judge, scale in scales.items() if scale != usual]
-            note(f"Disputes are counted on the scale {usual}, without {listing(others)}. wb.binarize takes in all.")
+            main_scale = on_scale["on_scale"].mode().sort()[0]
+            others = [judge for judge, scale in scales.items() if scale != main_scale]
+            note(
+                f"Disputes are counted on the scale {main_scale}, without {listing(others)}. wb.binarize takes in all."
+            )
             labels = labels.filter(~pl.col("judge").is_in(others))
     key = item_key(labels)
     grade = pl.col("grade")
     n = pl.len().cast(int)
     if all(scale is None or scale.ordered for scale in judge_scales(labels).values()):
         # The k-th smallest of n grades is the larger one in k - 1 pairs, and the smaller in n - k.
-        apart = 2 * (grade * (2 * grade.rank("ordinal").cast(int) - n - 1)).sum()
+        total_distance = 2 * (grade * (2 * grade.rank("ordinal").cast(int) - n - 1)).sum()
     else:
-        apart = n**2 - (grade.unique_counts().cast(int) ** 2).sum()
-    items = labels.group_by(key).agg(disagreement=(apart / (n * (n - 1))).round(10), n=n, judges="judge", grades=grade)
+        total_distance = n**2 - (grade.unique_counts().cast(int) ** 2).sum()
+    items = labels.group_by(key).agg(
+        disagreement=(total_distance / (n * (n - 1))).round(10), n=n, judges="judge", grades=grade
+    )
     order = ["disagreement", "n", natural_order("query_id"), *key[1:]]
     items = items.filter(pl.col("n") > 1).sort(order, descending=[True, True, *(False for _ in key)])
     return mark_chosen(items).with_columns(pool_size=pl.lit(items.height, pl.Int64))

@@ -27,7 +27,7 @@ from workbench.resampling import Bools, Floats, Ints
 
 
 def own_grades(labels: pl.DataFrame) -> pl.DataFrame:
-    """The grades that the judges gave themselves, and no rule in their name."""
+    """The labels that the judges gave themselves, without those that a rule filled in automatically."""
     labels = as_labels(labels)
     return labels.filter(pl.col("automatic").ne_missing(True)) if "automatic" in labels else labels
 
@@ -45,7 +45,7 @@ def without_copies(labels: pl.DataFrame) -> pl.DataFrame:
 
 
 def require_one_scale(labels: pl.DataFrame) -> Scale | None:
-    """The declared scale of all the judges, if there is one, for what makes no sense across scales."""
+    """The declared scale of all the judges, if there is one, or an error if their scales differ."""
     examples = {scale: judge for judge, scale in reversed(common_scales(labels).items())}
     if len(examples) > 1:
         raise InputError(
@@ -57,9 +57,9 @@ def require_one_scale(labels: pl.DataFrame) -> Scale | None:
 
 def by_columns(by: str | Sequence[str] | None, labels: pl.DataFrame) -> list[str]:
     names = as_list(by or [])
-    usual = {"query": "query_id"} | ({} if "topic" in labels else {"topic": "query_id"})
+    aliases = {"query": "query_id"} | ({} if "topic" in labels else {"topic": "query_id"})
     choices = [name for name in labels.columns if name not in ("judge", "grade")]
-    return [choose(usual.get(name, name), choices, "column to group by") for name in names]
+    return [choose(aliases.get(name, name), choices, "column to group by") for name in names]
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class LabelMatrix:
     """Each label's item, and its grade as an index into `values`. Labels are sorted by judge, and then by item."""
     weight: Floats
     itself_only: Bools
-    """What each label stands for, as `items.with_weights` says."""
+    """Each label's sampling weight, and whether its item was chosen on purpose. See `items.with_weights`."""
     starts: Ints
     """Where each judge's labels start, and where the last one's end."""
     scales: list[Scale | None]
@@ -83,7 +83,7 @@ class LabelMatrix:
     """Each judge's declared scale, and the name of the one that it is on, declared or not."""
     thresholds: list[float]
     population: str
-    """What the figures speak of, in words."""
+    """The population that the statistics describe, as text."""
 
     @classmethod
     def of(
@@ -96,25 +96,27 @@ class LabelMatrix:
         """The labels are of one criterion, and have been through `as_labels`."""
         labels = with_weights(labels, population)
         key = item_key(labels)
-        terms = [name for name in ("judge", "scale") if name in labels]
-        heads = labels.select(*terms, at=relevant_from(labels, threshold))[group_starts(labels, terms)]
-        judges = judge_names(heads)
+        judge_columns = [name for name in ("judge", "scale") if name in labels]
+        judge_rows = labels.select(*judge_columns, at=relevant_from(labels, threshold))[
+            group_starts(labels, judge_columns)
+        ]
+        judges = judge_names(judge_rows)
         scale_names = common_scales(labels)
         index = RowIndex(labels.select(key), key)
-        items = index.rows.with_columns(_value_of_items(labels, name, index) for name in by if name not in key)
+        items = index.rows.with_columns(_gather_item_values(labels, name, index) for name in by if name not in key)
         items = items.with_row_index("item").sort(natural_order("query_id"), *key[1:])
-        place = pl.Series("item", np.argsort(items["item"].to_numpy()).astype(np.uint32)[index.own])
+        item_index = pl.Series("item", np.argsort(items["item"].to_numpy()).astype(np.uint32)[index.own])
         values = labels["grade"].unique().sort().to_numpy()
         # Judge by judge, which takes far less memory than sorting all the labels.
-        parts = split_groups(labels.select("judge", "grade", "weight", "itself_only", place), ["judge"])
-        starts = np.cumsum([0, *(parts[judge,].height for judge in judges)])
-        item, code = np.empty((2, len(place)), np.intp)
-        weight = np.empty(len(place))
-        itself_only = np.empty(len(place), bool)
-        for judge, own in zip(judges, map(slice, starts, starts[1:]), strict=False):
-            rows = parts[judge,].sort("item")
-            item[own], weight[own], itself_only[own] = rows["item"], rows["weight"], rows["itself_only"]
-            code[own] = np.searchsorted(values, rows["grade"])
+        by_judge = split_groups(labels.select("judge", "grade", "weight", "itself_only", item_index), ["judge"])
+        starts = np.cumsum([0, *(by_judge[judge,].height for judge in judges)])
+        item, code = np.empty((2, len(item_index)), np.intp)
+        weight = np.empty(len(item_index))
+        itself_only = np.empty(len(item_index), bool)
+        for judge, span in zip(judges, map(slice, starts, starts[1:]), strict=False):
+            rows = by_judge[judge,].sort("item")
+            item[span], weight[span], itself_only[span] = rows["item"], rows["weight"], rows["itself_only"]
+            code[span] = np.searchsorted(values, rows["grade"])
         pool_size = labels.select(pl.min("pool_size")).item() if "pool_size" in labels else None
         return cls(
             judges=judges,
@@ -126,9 +128,9 @@ class LabelMatrix:
             weight=weight,
             itself_only=itself_only,
             starts=starts,
-            scales=list(judge_scales(heads).values()),
+            scales=list(judge_scales(judge_rows).values()),
             scale_names=[scale_names[name] for name in judges],
-            thresholds=heads.unique("judge", maintain_order=True)["at"].to_list(),
+            thresholds=judge_rows.unique("judge", maintain_order=True)["at"].to_list(),
             population="graded items" if population == "graded" else f"pool of {pool_size:,}" if pool_size else "pool",
         )
 
@@ -138,17 +140,17 @@ class LabelMatrix:
         return np.repeat(np.arange(len(self.judges)), np.diff(self.starts))
 
     def labels_of(self, judge: int) -> Ints:
-        """For each item, the number of this judge's label, or -1."""
-        found = np.full(self.items.height, -1)
-        own = np.arange(self.starts[judge], self.starts[judge + 1])
-        found[self.item[own]] = own
-        return found
+        """For each item, the index of this judge's label, or -1."""
+        label_of_item = np.full(self.items.height, -1)
+        label_indices = np.arange(self.starts[judge], self.starts[judge + 1])
+        label_of_item[self.item[label_indices]] = label_indices
+        return label_of_item
 
     def index(self, judge: str) -> int:
         return self.judges.index(choose(judge, self.judges, "judge", MissingJudge))
 
     def groups(self, by: Sequence[str]) -> tuple[pl.DataFrame, Ints]:
-        """The values that some columns have together, in order of appearance; and each item's row among them."""
+        """The distinct rows of the columns `by`, in order of appearance, and each item's index among them."""
         if not by:
             return pl.DataFrame(), np.zeros(self.items.height, np.intp)
         first = self.items.select(pl.int_range(pl.len()).alias("#"), *by).select(pl.col("#").first().over(by))
@@ -161,25 +163,25 @@ class LabelMatrix:
         return np.isin(self.values, scale.values) if scale else self.values % 1 == 0
 
     def obstacles(self, a: int, b: int, codes: Ints | Bools | slice) -> dict[str, str]:
-        """Which needs of the statistics two judges fail, if they gave these grades, each with the reason to give."""
-        found = {}
+        """The requirements (`Statistic.needs`) that two judges with these grades do not meet, each with a message."""
+        reasons = {}
         scales = [scale for scale in (self.scales[a], self.scales[b]) if scale]
         if self.scale_names[a] != self.scale_names[b]:
-            found["scale"] = (
+            reasons["scale"] = (
                 f"the scales differ ({self.scale_names[a]} and {self.scale_names[b]}), so kappa needs binarised grades"
                 + ("" if len(scales) == 2 else " or a declared scale, as 0-3 or 0=Bad,1=Good")
             )
         elif not self.is_whole(a, b)[codes].all():
-            found["whole"] = "some grades are fractional, so kappa needs them rounded or binarised"
+            reasons["whole"] = "some grades are fractional, so kappa needs them rounded or binarised"
         if not all(scale.ordered for scale in scales):
-            found["order"] = "the scale has no order"
-        elif any((own := self.scales[j]) and own.values[0] >= self.thresholds[j] for j in (a, b)):
-            found["threshold"] = "every grade counts as relevant, so the binary statistics need relevant_from"
-        return found
+            reasons["order"] = "the scale has no order"
+        elif any((judge_scale := self.scales[j]) and judge_scale.values[0] >= self.thresholds[j] for j in (a, b)):
+            reasons["threshold"] = "every grade counts as relevant, so the binary statistics need relevant_from"
+        return reasons
 
 
-def _value_of_items(labels: pl.DataFrame, name: str, index: RowIndex) -> pl.Series:
-    """What each item has in a column that only some of its labels may have filled."""
+def _gather_item_values(labels: pl.DataFrame, name: str, index: RowIndex) -> pl.Series:
+    """Each item's first non-null value in a column, which only some of its labels may have filled."""
     rows = index.first.copy()
     filled = labels[name].is_not_null().arg_true().to_numpy()[::-1]
     rows[index.own[filled]] = filled

@@ -62,112 +62,119 @@ def agreement(
     """
     check_options(resamples, confidence, seed)
     statistics = STATISTICS if against is None else STATISTICS | AGAINST_A_REFERENCE
-    bounded = [choose(name, statistics, "statistic") for name in as_list(intervals)]
+    with_intervals = [choose(name, statistics, "statistic") for name in as_list(intervals)]
     labels = require_two_judges(own_grades(labels))
     columns = by_columns(by, labels)
     matrix = LabelMatrix.of(labels, relevant_from, columns, population)
     groups, group = matrix.groups(columns)
-    numbers = [name + end for name in statistics for end in (("", "_low", "_high") if name in bounded else ("",))]
+    statistic_columns = [
+        name + end for name in statistics for end in (("", "_low", "_high") if name in with_intervals else ("",))
+    ]
     schema: dict[str, Any] = {
         "judge_a": str,
         "judge_b": str,
         **groups.schema,
         "n": int,
-        **dict.fromkeys(numbers, float),
+        **dict.fromkeys(statistic_columns, float),
         "topics": int,
         "resampled": str,
         "note": str,
     }
-    found = [
-        _compare(block, groups, statistics, bounded, resamples, confidence, seed)
+    frames = [
+        _compute_block(block, groups, statistics, with_intervals, resamples, confidence, seed)
         .select(list(schema))
         .cast(pl.Schema(schema))
         for block in pair_up(matrix, None if against is None else matrix.index(against), group)
     ]
-    result = pl.concat([pl.DataFrame(schema=schema), *found]).fill_nan(None)
+    result = pl.concat([pl.DataFrame(schema=schema), *frames]).fill_nan(None)
     if not set(columns) - {"criterion"}:
-        result = _with_every_pair(result, matrix.judges, against)
+        result = _add_missing_pairs(result, matrix.judges, against)
     return result.with_columns(population=pl.lit(matrix.population))
 
 
-def _compare(
+def _compute_block(
     block: Pairings,
     groups: pl.DataFrame,
     statistics: dict[str, Statistic],
-    bounded: list[str],
+    interval_names: list[str],
     resamples: int,
     confidence: float,
     seed: int,
 ) -> pl.DataFrame:
-    size = len(block.n)
+    n_rows = len(block.n)
     judges = pl.Series(block.matrix.judges)
-    numbers = {name + end: np.full(size, np.nan) for name in statistics for end in ("", "_low", "_high")}
-    notes = _constant_notes(block)
+    columns = {name + end: np.full(n_rows, np.nan) for name in statistics for end in ("", "_low", "_high")}
+    notes = _note_constant_grades(block)
 
-    def observe(wanted: dict[str, Statistic], rows: Ints) -> None:
+    def compute_values(wanted: dict[str, Statistic], rows: Ints) -> None:
         for name, values in zip(wanted, block.compute(rows, list(wanted.values()), 0, seed), strict=True):
-            numbers[name][rows] = values[:, 0]
+            columns[name][rows] = values[:, 0]
 
-    def resample(wanted: dict[str, Statistic], rows: Ints) -> None:
-        found = block.compute(rows, list(wanted.values()), resamples, seed)
-        for (name, statistic), values in zip(wanted.items(), found, strict=True):
+    def compute_intervals(wanted: dict[str, Statistic], rows: Ints) -> None:
+        resampled = block.compute(rows, list(wanted.values()), resamples, seed)
+        for (name, statistic), values in zip(wanted.items(), resampled, strict=True):
             units = block.units.effective[rows]
-            if statistic.base:  # A share rests on no more units than it has items.
-                counted = block.tally(rows, 0, seed)
-                units = np.minimum(units, np.rint(block.n[rows] * statistic.base(counted) / counted.n).astype(int))
+            if statistic.base:  # A proportion's sample size is at most the number of items in its denominator.
+                observed = block.tally(rows, 0, seed)
+                units = np.minimum(units, np.rint(block.n[rows] * statistic.base(observed) / observed.n).astype(int))
             low, high = statistic.interval(values.T, units, confidence)
-            numbers[f"{name}_low"][rows], numbers[f"{name}_high"][rows] = low, high
+            columns[f"{name}_low"][rows], columns[f"{name}_high"][rows] = low, high
 
     blas = ThreadpoolController().select(user_api="blas")
-    for blocked, rows in _rows_by_obstacles(block):
-        possible = {name: one for name, one in statistics.items() if blocked.keys().isdisjoint({*one.needs, "sample"})}
-        with_intervals = {name: one for name, one in possible.items() if name in bounded and resamples}
-        # Each part has a thread already, and BLAS's own would only wait on each other.
+    for unmet, rows in _split_by_unmet_needs(block):
+        computable = {
+            name: stat for name, stat in statistics.items() if unmet.keys().isdisjoint({*stat.needs, "sample"})
+        }
+        with_intervals = {name: stat for name, stat in computable.items() if name in interval_names and resamples}
+        # Each batch of rows runs in its own thread, so more BLAS threads would only compete.
         with blas.limit(limits=1):
-            for work, wanted, draws in ((observe, possible, 0), (resample, with_intervals, resamples)):
+            for work, wanted, draws in (
+                (compute_values, computable, 0),
+                (compute_intervals, with_intervals, resamples),
+            ):
                 if wanted:
                     list(parallel_map(partial(work, wanted), block.parts(rows, draws, list(wanted.values()))))
-        for row in rows.tolist() if blocked else []:
-            notes[row] = [*blocked.values(), *notes.get(row, [])]
+        for row in rows.tolist() if unmet else []:
+            notes[row] = [*unmet.values(), *notes.get(row, [])]
     return pl.DataFrame(
         {
             "judge_a": judges.gather(block.judge_a),
             "judge_b": judges.gather(block.judge_b),
             **{column.name: column.gather(block.group) for column in groups},
             "n": block.n,
-            **numbers,
+            **columns,
             "topics": block.units.topics,
             "resampled": block.units.names if resamples else None,
-            "note": pl.Series(["; ".join(notes.get(row, [])) or None for row in range(size)], dtype=pl.String),
+            "note": pl.Series(["; ".join(notes.get(row, [])) or None for row in range(n_rows)], dtype=pl.String),
         }
     )
 
 
-def _rows_by_obstacles(block: Pairings) -> list[tuple[dict[str, str], Ints]]:
-    """The rows, split by their judges' scales and thresholds, and by what their items and grades rule out."""
+def _split_by_unmet_needs(block: Pairings) -> list[tuple[dict[str, str], Ints]]:
+    """Group the rows by their judges' scales and thresholds, and by the `Statistic.needs` that they do not meet."""
     matrix = block.matrix
     a, b = block.codes
-    terms = list(map(str, zip(matrix.scales, matrix.scale_names, matrix.thresholds, strict=True)))
-    kind = np.unique(terms, return_inverse=True)[1]
+    scale_keys = list(map(str, zip(matrix.scales, matrix.scale_names, matrix.thresholds, strict=True)))
+    scale_id = np.unique(scale_keys, return_inverse=True)[1]
     is_chosen = matrix.itself_only[block.label_a] | matrix.itself_only[block.label_b]
     chosen_only = np.logical_and.reduceat(is_chosen, block.starts)
-    both = 2 * (kind[block.judge_a] * len(kind) + kind[block.judge_b]) + chosen_only
-    found = []
-    for one in np.unique(both):
-        rows = np.flatnonzero(both == one)
+    row_kind = 2 * (scale_id[block.judge_a] * len(scale_id) + scale_id[block.judge_b]) + chosen_only
+    splits = []
+    for kind in np.unique(row_kind):
+        rows = np.flatnonzero(row_kind == kind)
         judges = block.judge_a[rows[0]], block.judge_b[rows[0]]
-        blocked = {"sample": CHOSEN_ONLY} if chosen_only[rows[0]] else matrix.obstacles(*judges, slice(None))
-        if "whole" in blocked:  # The fractional grades may be in other rows.
+        unmet = {"sample": CHOSEN_ONLY} if chosen_only[rows[0]] else matrix.obstacles(*judges, slice(None))
+        if "whole" in unmet:  # The fractional grades may be in other rows.
             is_whole = matrix.is_whole(*judges)
             all_whole = np.logical_and.reduceat(is_whole[a] & is_whole[b], block.starts)[rows]
-            found.append((matrix.obstacles(*judges, is_whole), rows[all_whole]))
+            splits.append((matrix.obstacles(*judges, is_whole), rows[all_whole]))
             rows = rows[~all_whole]
-        found.append((blocked, rows))
-    return found
+        splits.append((unmet, rows))
+    return splits
 
 
-def _constant_notes(block: Pairings) -> dict[int, list[str]]:
-    """By row, where the grades do not vary enough for some statistic or for its interval."""
+def _note_constant_grades(block: Pairings) -> dict[int, list[str]]:
+    """Notes, by row, on grades that vary too little for some statistic or for its interval."""
     notes = {}
     a, b = block.codes
     for row in np.flatnonzero(np.logical_and.reduceat(a == b, block.starts)).tolist():
@@ -177,15 +184,19 @@ def _constant_notes(block: Pairings) -> dict[int, list[str]]:
     )
     for row in np.flatnonzero(constant_a | constant_b).tolist():
         sides = ((block.judge_a[row], constant_a[row]), (block.judge_b[row], constant_b[row]))
-        who = listing(block.matrix.judges[judge] for judge, constant in sides if constant)
-        notes[row] = ["both judges used one and the same grade" if row in notes else f"{who} used only one grade"]
+        constant_judges = listing(block.matrix.judges[judge] for judge, constant in sides if constant)
+        notes[row] = [
+            "both judges used one and the same grade" if row in notes else f"{constant_judges} used only one grade"
+        ]
     return notes
 
 
-def _with_every_pair(result: pl.DataFrame, judges: list[str], against: str | None) -> pl.DataFrame:
-    pairs = list(combinations(judges, 2)) if against is None else [(against, one) for one in judges if one != against]
-    every = pl.DataFrame(pairs, ["judge_a", "judge_b"], orient="row")
-    return every.join(result, on=every.columns, how="left", maintain_order="left").with_columns(
+def _add_missing_pairs(result: pl.DataFrame, judges: list[str], against: str | None) -> pl.DataFrame:
+    pairs = (
+        list(combinations(judges, 2)) if against is None else [(against, judge) for judge in judges if judge != against]
+    )
+    all_pairs = pl.DataFrame(pairs, ["judge_a", "judge_b"], orient="row")
+    return all_pairs.join(result, on=all_pairs.columns, how="left", maintain_order="left").with_columns(
         pl.col("n", "topics").fill_null(0),
         note=pl.when(pl.col("n").is_null()).then(pl.lit("no item has a label from both")).otherwise("note"),
     )

@@ -23,7 +23,7 @@ from workbench.reading.exchange import Labels
 from workbench.resampling import Floats, Ints, check_options, data_and_draws
 
 _ALPHAS = ("alpha_nominal", "alpha_ordinal", "alpha_interval")
-_ORDER = (*_ALPHAS, "fleiss", "ac1", "agreement")
+_STATISTIC_ORDER = (*_ALPHAS, "fleiss", "ac1", "agreement")
 
 
 @by_criterion
@@ -49,17 +49,17 @@ def reliability(
     check_options(resamples, confidence, seed)
     labels = without_copies(require_two_judges(own_grades(labels)))
     require_one_scale(labels)
-    with_samples = with_weights(labels, population).filter(~pl.col("itself_only").all().over("judge"))
-    labels = with_samples if with_samples["judge"].n_unique() > 1 else labels
+    from_sampling_judges = with_weights(labels, population).filter(~pl.col("itself_only").all().over("judge"))
+    labels = from_sampling_judges if from_sampling_judges["judge"].n_unique() > 1 else labels
     columns = by_columns(by, labels)
     matrix = LabelMatrix.of(labels, by=columns, population=population)
     groups, group = matrix.groups(columns)
-    # By group and item, with each item's likeliest label first.
+    # By group and item, with each item's label of the highest inclusion probability first.
     order = np.lexsort((matrix.itself_only, matrix.weight, matrix.item, group[matrix.item]))
-    parts = np.split(order, np.flatnonzero(np.diff(group[matrix.item[order]])) + 1)
+    labels_by_group = np.split(order, np.flatnonzero(np.diff(group[matrix.item[order]])) + 1)
     rows = [
         key | row
-        for key, part in zip(groups.to_dicts() or [{}], parts, strict=True)
+        for key, part in zip(groups.to_dicts() or [{}], labels_by_group, strict=True)
         for row in _compute_panel(matrix, part, resamples, confidence, seed)
     ]
     schema: dict[str, Any] = {
@@ -77,46 +77,53 @@ def _compute_panel(
     matrix: LabelMatrix, labels: Ints, resamples: int, confidence: float, seed: int
 ) -> list[dict[str, Any]]:
     items, item = factorize(matrix.item[labels])
-    raters = np.bincount(item)
+    n_raters = np.bincount(item)
     votes = pl.DataFrame({"item": item, "code": matrix.code[labels]}).group_by("item", "code").len()
     votes = votes.cast({"len": int}).sort("item", "code")
     judge = next((number for number, scale in enumerate(matrix.scales) if scale), 0)
-    blocked = matrix.obstacles(judge, judge, votes["code"].to_numpy())
+    unmet = matrix.obstacles(judge, judge, votes["code"].to_numpy())
 
-    def compute(names: Sequence[str], needed: int) -> Iterator[dict[str, Any]]:
-        """The rows of the statistics that use the items with `needed` labels or more."""
-        is_kept = raters >= needed
+    def compute(names: Sequence[str], min_raters: int) -> Iterator[dict[str, Any]]:
+        """The rows of the statistics that use the items with `min_raters` labels or more."""
+        is_kept = n_raters >= min_raters
         counts = {"n": is_kept.sum(), "left_out": (~is_kept).sum(), "topics": 0}
-        # An item has that many labels with the chance of the last of them.
-        deciding = labels[raters.cumsum() - raters + np.minimum(raters, needed) - 1]
-        if matrix.itself_only[deciding[is_kept]].all():
-            reason = CHOSEN_ONLY if is_kept.any() else f"no item has {count(needed, 'label')}"
+        # An item gets k labels with the inclusion probability of its k-th likeliest label.
+        deciding_label = labels[n_raters.cumsum() - n_raters + np.minimum(n_raters, min_raters) - 1]
+        if matrix.itself_only[deciding_label[is_kept]].all():
+            reason = CHOSEN_ONLY if is_kept.any() else f"no item has {count(min_raters, 'label')}"
             yield from (counts | {"statistic": name, "note": reason} for name in names)
             return
-        units = Units.of(matrix.topic[items[is_kept]], matrix.weight[deciding[is_kept]])
+        units = Units.of(matrix.topic[items[is_kept]], matrix.weight[deciding_label[is_kept]])
         # The other items only add to AC1's grade shares. They are one more unit, which is always drawn once.
         draws = np.pad(data_and_draws(int(units.count[0]), resamples, seed), ((0, 0), (0, 1)), constant_values=1)
         unit = np.full(len(items), units.count[0])
         unit[is_kept] = units.of_item
 
-        def weigh(at: Ints, a: Ints, b: Ints, amount: Floats) -> Tally:
-            return tally(matrix, (judge, judge), (a, b), amount * matrix.weight[deciding[at]], unit[at], draws)
+        def tally_weighted(item_index: Ints, a: Ints, b: Ints, amount: Floats) -> Tally:
+            return tally(
+                matrix,
+                (judge, judge),
+                (a, b),
+                amount * matrix.weight[deciding_label[item_index]],
+                unit[item_index],
+                draws,
+            )
 
         kept = votes.filter(is_kept[votes["item"].to_numpy()])
-        at, a, times_a, b, times_b = kept.join(votes, on="item", maintain_order="left_right").to_numpy().T
+        item_index, a, count_a, b, count_b = kept.join(votes, on="item", maintain_order="left_right").to_numpy().T
         # Krippendorff's coincidences: each pair of labels on an item with m labels counts 1 / (m - 1).
-        coincidences = times_a * (times_b - (a == b)) / (raters[at] - 1) / 2
-        by_label = weigh(at, a, b, coincidences)
-        by_item = weigh(at, a, b, coincidences / raters[at])
+        coincidences = count_a * (count_b - (a == b)) / (n_raters[item_index] - 1) / 2
+        by_label = tally_weighted(item_index, a, b, coincidences)
+        by_item = tally_weighted(item_index, a, b, coincidences / n_raters[item_index])
         for name in names:
             statistic = STATISTICS[name]
             row = counts | {"statistic": name, "topics": units.topics[0]}
-            if reasons := [why for need, why in blocked.items() if need in statistic.needs]:
+            if reasons := [why for need, why in unmet.items() if need in statistic.needs]:
                 yield row | {"note": "; ".join(reasons)}
                 continue
             if name == "ac1":
                 voted, code, times = votes.to_numpy().T
-                values = gwet(by_item, weigh(voted, code, code, times / raters[voted]))
+                values = gwet(by_item, tally_weighted(voted, code, code, times / n_raters[voted]))
             else:
                 values = statistic.compute(by_label if name in _ALPHAS else by_item)
             (low,), (high,) = statistic.interval(values[:, None], units.effective, confidence)
@@ -124,4 +131,4 @@ def _compute_panel(
             yield row | {"note": "all judges used one and the same grade" if np.isnan(values[0]) else None}
 
     rows = [*compute([*_ALPHAS, "ac1", "agreement"], 2), *compute(["fleiss"], max(len(matrix.judges), 2))]
-    return sorted(rows, key=lambda row: _ORDER.index(row["statistic"]))
+    return sorted(rows, key=lambda row: _STATISTIC_ORDER.index(row["statistic"]))

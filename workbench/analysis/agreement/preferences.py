@@ -38,21 +38,21 @@ def preference_agreement(
     if labels is not None:
         grades = qrels_of(as_labels(labels_frame(labels)))
         require_order(grades, "Ordering two passages")
-        if taken := [judge for judge in judge_names(grades) if judge in votes["judge"]]:
-            grades = grades.with_columns(pl.col("judge").replace({name: f"{name} (grades)" for name in taken}))
+        if clashing_names := [judge for judge in judge_names(grades) if judge in votes["judge"]]:
+            grades = grades.with_columns(pl.col("judge").replace({name: f"{name} (grades)" for name in clashing_names}))
         sides = [
             grades.select("judge", "query_id", **{side: "doc_id", f"{side}_grade": "grade"}) for side in _COMPARISON[1:]
         ]
-        both = (
+        graded_pairs = (
             votes.select(_COMPARISON)
             .unique(maintain_order=True)
             .join(sides[0], on=_COMPARISON[:2], maintain_order="right")
         )
-        both = both.join(sides[1], on=["judge", "query_id", "second"], maintain_order="left")
-        if both.is_empty():
+        graded_pairs = graded_pairs.join(sides[1], on=["judge", "query_id", "second"], maintain_order="left")
+        if graded_pairs.is_empty():
             raise InputError("No judge has graded both passages of any preference. Are the ids alike?")
         lead = (pl.col("first_grade") - pl.col("second_grade")).sign()
-        votes = pl.concat([votes, both.select("judge", *_COMPARISON, lead=lead)])
+        votes = pl.concat([votes, graded_pairs.select("judge", *_COMPARISON, lead=lead)])
     items = votes.select(
         "judge",
         "query_id",
@@ -61,19 +61,19 @@ def preference_agreement(
         scale=pl.lit("0-2"),
     )
     compare = partial(agreement, against=against, resamples=resamples, confidence=confidence, seed=seed)
-    every = compare(items)
+    with_ties = compare(items)
     # Here a tie becomes an item that no other judge has, so that only pairs which both ordered are compared.
-    strict = items.with_columns(
+    without_ties = items.with_columns(
         doc_id=pl.when(grade=1).then(pl.format("{}\n{}", "doc_id", "judge")).otherwise("doc_id")
     )
     with collect_notes():
-        ordered = compare(strict, intervals="agreement")
-    shares = {f"same_order{end}": f"agreement{end}" for end in ("", "_low", "_high")}
+        ordered = compare(without_ties, intervals="agreement")
+    same_order_columns = {f"same_order{end}": f"agreement{end}" for end in ("", "_low", "_high")}
     return pl.concat(
         [
-            every.select("judge_a", "judge_b", "n"),
-            ordered.select(ordered="n", **shares),
-            every.select("agreement", "kappa", "kappa_low", "kappa_high", "topics"),
+            with_ties.select("judge_a", "judge_b", "n"),
+            ordered.select(ordered="n", **same_order_columns),
+            with_ties.select("agreement", "kappa", "kappa_low", "kappa_high", "topics"),
         ],
         how="horizontal",
     )
@@ -100,26 +100,26 @@ def preference_levels(preferences: pl.DataFrame) -> pl.DataFrame:
     above = np.append(first[lead >= 0], second[lead <= 0])
     below = np.append(second[lead >= 0], first[lead <= 0])
     beats = coo_array((np.ones(len(above)), (above, below)), (nodes.height, nodes.height))
-    groups, group = connected_components(beats, connection="strong")
-    if circles := int(((group[first] == group[second]) & (lead != 0)).sum()):
-        note(f"{count(circles, 'preference')} contradict others in a circle, so their passages share a level.")
-    apart = group[above] != group[below]
-    above = group[above[apart]]
-    below = group[below[apart]]
-    depth = np.zeros(groups)
-    while (short := depth[below] <= depth[above]).any():
-        np.maximum.at(depth, below[short], depth[above[short]] + 1)
+    n_components, component = connected_components(beats, connection="strong")
+    if n_cyclic := int(((component[first] == component[second]) & (lead != 0)).sum()):
+        note(f"{count(n_cyclic, 'preference')} contradict others in a circle, so their passages share a level.")
+    crosses_components = component[above] != component[below]
+    above = component[above[crosses_components]]
+    below = component[below[crosses_components]]
+    depth = np.zeros(n_components)
+    while (too_shallow := depth[below] <= depth[above]).any():
+        np.maximum.at(depth, below[too_shallow], depth[above[too_shallow]] + 1)
     level = pl.max("depth").over("judge", "query_id") + 1 - pl.col("depth")
-    levels = nodes.with_columns(depth=pl.Series(depth[group])).with_columns(grade=level)
+    levels = nodes.with_columns(depth=pl.Series(depth[component])).with_columns(grade=level)
     return levels.select(*LABELS).sort("judge", PAIR[0], -pl.col("grade"), maintain_order=True)
 
 
 def _tally_votes(preferences: pl.DataFrame) -> pl.DataFrame:
-    """Each judge's one verdict on each pair, in the order of the ids: `lead` is 1 if the first wins most often."""
+    """One verdict per judge and pair, with the ids sorted. `lead` is 1 if the first wins more often, -1 if less."""
     rows = conform(preferences, PREFERENCES, "preferences")
     if rows.is_empty() or not rows["winner"].is_in(["a", "b", "tie"]).all(ignore_nulls=False):
-        found = listing(distinct_values(rows, "winner"), 4) or "none"
-        raise InputError(f"A winner is a, b or tie, and these have {found}. wb.read_preferences makes them so.")
+        winners = listing(distinct_values(rows, "winner"), 4) or "none"
+        raise InputError(f"A winner is a, b or tie, and these have {winners}. wb.read_preferences makes them so.")
     lead = pl.col("winner").replace_strict({"a": 1.0, "b": -1.0, "tie": 0.0})
     rows = rows.with_columns(
         first=pl.min_horizontal("doc_a", "doc_b"),

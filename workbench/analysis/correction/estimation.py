@@ -21,7 +21,7 @@ from workbench.saving import StrPath
 # Graham, Olchowski and Gilreath (2007) advise 40 draws where half of the information is missing.
 _IMPUTATIONS = 40
 # In `benchmarks/adaptive_imputation.py`, up to 4% of the significant pairs were unconfirmed with 6 human labels a
-# topic, and about 2% at most with 8. The least number in all is a precaution for collections with few topics.
+# topic, and about 2% at most with 8. The minimum total is a precaution for collections with few topics.
 _LEAST_LABELS, _LEAST_PER_TOPIC = 100, 8
 
 
@@ -54,7 +54,7 @@ def estimate(
 
     With `adaptive=True` it needs no plan, uses all of `human`, and also takes AP and RR. It gives `system, measure,
     value, rank, rank_low, rank_high`, or with `differences`, `system_a, system_b, measure, difference, probability,
-    decided`. These rest on the model, an ordinal Gaussian process (Chu and Ghahramani, 2005), and speak of these
+    decided`. These rest on the model, an ordinal Gaussian process (Chu and Ghahramani, 2005), and hold only for these
     topics. A rank's interval holds every rank that the open pairs leave possible. `probability` is that `system_a`
     would score higher, and a tie counts half. With few labels, the LLM's order stands until there is good evidence
     against it, so an open pair may have a probability under one half.
@@ -84,13 +84,13 @@ def estimate(
     comparisons = Comparisons(top, baseline, system)
     if plan is not None:
         plan = as_plan(plan)
-        human = _within_plan(human, plan)
+        human = _keep_planned(human, plan)
     judges = Judges.of(labels, human, judge, None, predictors)
     sample = None
     if not adaptive:
         refuse_adaptive_options(**vars(comparisons))
         judges = judges.within_llm()
-        sample = _sample(judges, plan)
+        sample = _check_and_weigh_sample(judges, plan)
     elif human.is_empty():
         note("There are no human labels yet, so this rests on the LLM and on the model's assumptions alone.")
     if measures is None:
@@ -114,18 +114,18 @@ def estimate(
     return pl.concat(parts).fill_nan(None)
 
 
-def _within_plan(human: pl.DataFrame, plan: pl.DataFrame) -> pl.DataFrame:
+def _keep_planned(human: pl.DataFrame, plan: pl.DataFrame) -> pl.DataFrame:
     planned = human.join(plan, on=PAIR, how="semi")
     if outside := human.height - planned.height:
         note(f"Ignored {count(outside, 'human label')} outside the plan. wb.impute uses them all.")
     return planned
 
 
-def _sample(judges: Judges, plan: pl.DataFrame | None) -> pl.DataFrame | None:
-    if plan is not None and (strange := plan.join(judges.llm, on=PAIR, how="anti")).height:
+def _check_and_weigh_sample(judges: Judges, plan: pl.DataFrame | None) -> pl.DataFrame | None:
+    if plan is not None and (missing := plan.join(judges.llm, on=PAIR, how="anti")).height:
         raise InputError(
-            f"The LLM has no label for {strange.height:,} of the plan's pairs, such as {strange['doc_id'][0]} in topic "
-            f"{strange['query_id'][0]}. Use the labels that the plan was made from."
+            f"The LLM has no label for {missing.height:,} of the plan's pairs, such as {missing['doc_id'][0]} in topic "
+            f"{missing['query_id'][0]}. Use the labels that the plan was made from."
         )
     if judges.human.is_empty():
         raise InputError(f"The person labelled none of the {'LLM' if plan is None else 'plan'}'s pairs.")
@@ -169,35 +169,41 @@ def impute(
     """
     check_options(0, 0.95, seed)
     judges = Judges.of(labels, human, judge, person, predictors)
-    own = judges.human
+    human_labels = judges.human
     needed = labels_needed(judges.llm)
-    if own.height < needed:
+    if human_labels.height < needed:
         raise InputError(
-            f"Imputing needs {needed:,} human labels here, and there are {own.height:,}. With fewer, the intervals and "
-            f"tests do not hold. Grade {needed - own.height:,} more: wb.rejudge_live offers the most useful."
+            f"Imputing needs {needed:,} human labels here, and there are {human_labels.height:,}. With fewer, the "
+            f"intervals and tests do not hold. Grade {needed - human_labels.height:,} more: wb.rejudge_live offers the "
+            "most useful."
         )
-    if 2 * (topics := own["query_id"].n_unique()) < judges.llm["query_id"].n_unique():
-        raise InputError(f"Imputing needs human labels on half of the topics, and they are on {topics:,}.")
-    if own["grade"].n_unique() < 2 or (own["grade"].min() == 1 and 0 in judges.scale):
+    if 2 * (n_topics := human_labels["query_id"].n_unique()) < judges.llm["query_id"].n_unique():
+        raise InputError(f"Imputing needs human labels on half of the topics, and they are on {n_topics:,}.")
+    if human_labels["grade"].n_unique() < 2 or (human_labels["grade"].min() == 1 and 0 in judges.scale):
         raise InputError("The human labels have one grade, or no 0, so nothing shows where the person draws the line.")
     if depth is None:
-        shared = judges.within_llm().human.height
-        depth = 10 if shared < min((1 - MOST_MISSING) * own.height, judges.llm.height) else 0
-    if judges.threshold != 1:  # It may be the LLM's, on the same scale.
-        own = own.with_columns(relevant_from=judges.threshold)
+        n_shared = judges.within_llm().human.height
+        depth = 10 if n_shared < min((1 - MOST_MISSING) * human_labels.height, judges.llm.height) else 0
+    if judges.threshold != 1:  # The threshold may come from the LLM's labels, if they share the scale.
+        human_labels = human_labels.with_columns(relevant_from=judges.threshold)
     # The measure only tells the model which pairs matter most.
     model = Model(runs, judges, parse_measure("nDCG@10", adaptive=False), passages, depth=depth)
-    places = model.places(own)
-    # No draw goes beyond the grades that the person gave, which would make up a `rel=` that their labels never reach.
-    drawn = np.vstack(model.draw(places, seed, _IMPUTATIONS)).clip(places[places >= 0].min(), places.max())
-    name = own["judge"][0]
-    llms = [one["judge"][0] for one in (judges.llm, *judges.predictors)]
-    basis = f"{count(own.height, 'label')} of {name} and the labels of {', '.join(llms)}"
+    grade_indices = model.places(human_labels)
+    # Clip to the range of the person's grades, so that no draw meets a `rel=` threshold that their labels never reach.
+    drawn = np.vstack(model.draw(grade_indices, seed, _IMPUTATIONS)).clip(
+        grade_indices[grade_indices >= 0].min(), grade_indices.max()
+    )
+    name = human_labels["judge"][0]
+    llms = [llm["judge"][0] for llm in (judges.llm, *judges.predictors)]
+    imputed_from = f"{count(human_labels.height, 'label')} of {name} and the labels of {', '.join(llms)}"
     return (
         pl.DataFrame({"draw": range(_IMPUTATIONS)})
         .join(model.pool.pairs, how="cross", maintain_order="left_right")
         .select(pl.lit(f"{name} (imputed)").alias("judge"), *PAIR, grade=judges.scale[drawn.T.ravel()], draw="draw")
-        .join(own.select(pl.col("^(scale|relevant_from|criterion)$").max(), imputed_from=pl.lit(basis)), how="cross")
+        .join(
+            human_labels.select(pl.col("^(scale|relevant_from|criterion)$").max(), imputed_from=pl.lit(imputed_from)),
+            how="cross",
+        )
     )
 
 

@@ -27,10 +27,10 @@ from workbench.resampling import Bools, Floats, Ints
 
 # With fewer human labels than this, a plan's simulated intervals cover noticeably less often than they claim.
 FEW_LABELS = 100
-# A grade's place on the scale is kept in one byte. This is room for 0-100.
-_MOST_GRADES = 101
+# A grade's index on the scale is stored in one byte, which is enough for 0-100.
+_MAX_GRADES = 101
 # A person who declares no scale is taken to use the LLM's, unless that is finer than 0-10. Then it is TREC's 0-3.
-_MOST_BORROWED = 11
+_MAX_BORROWED_GRADES = 11
 
 
 def one_judge(labels: pl.DataFrame, judge: str | None, what: str, option: str) -> pl.DataFrame:
@@ -74,39 +74,43 @@ class Judges:
     ) -> "Judges":
         labels = as_labels(labels_frame(labels))
         human = person_labels(human, person)
-        names = sorted({*as_list(predictors)} - {judge})
-        if human["judge"].is_in(names).any():
+        predictor_names = sorted({*as_list(predictors)} - {judge})
+        if human["judge"].is_in(predictor_names).any():
             raise InputError("The person's own labels cannot be among the predictors.")
-        rest = labels.filter(~pl.col("judge").is_in(names))
-        llm, *others = (
-            qrels_of(one_judge(among, name, "LLM labels", "judge"))
-            for among, name in [(rest, judge), *((labels, name) for name in names)]
+        non_predictors = labels.filter(~pl.col("judge").is_in(predictor_names))
+        llm, *predictor_labels = (
+            qrels_of(one_judge(candidates, name, "LLM labels", "judge"))
+            for candidates, name in [(non_predictors, judge), *((labels, name) for name in predictor_names)]
         )
-        inside = human.join(llm, on="query_id", how="semi", maintain_order="left")
-        if inside.height < human.height:
-            if inside.is_empty():
+        in_topics = human.join(llm, on="query_id", how="semi", maintain_order="left")
+        if in_topics.height < human.height:
+            if in_topics.is_empty():
                 raise InputError(f"{human['judge'][0]} labelled none of the LLM's topics.")
-            note(f"Ignored {count(human.height - inside.height, 'human label')} on topics that the LLM did not label.")
+            note(
+                f"Ignored {count(human.height - in_topics.height, 'human label')} on topics that the LLM did not label."
+            )
         # Two files may give the two judges one name.
-        both = pl.concat([llm.with_columns(judge=pl.lit("")), inside], how="diagonal_relaxed")
+        both = pl.concat([llm.with_columns(judge=pl.lit("")), in_topics], how="diagonal_relaxed")
         if "criterion" in both:
             qrels_of(both.drop_nulls("criterion"))
         thresholds = both.with_columns(at=relevant_from(both))["at"]
-        grades = _person_scale(scale or _declared(inside), inside, llm, len({*common_scales(both).values()}) == 1)
-        return cls(llm, others, inside, grades, thresholds[0], thresholds[-1])
+        grades = _infer_person_scale(
+            scale or _get_declared_scale(in_topics), in_topics, llm, len({*common_scales(both).values()}) == 1
+        )
+        return cls(llm, predictor_labels, in_topics, grades, thresholds[0], thresholds[-1])
 
     def within_llm(self) -> "Judges":
-        """Without the person's labels of other pairs than the LLM's, of which a fixed plan does not speak."""
+        """Keep only the human labels of pairs that the LLM labelled, since a fixed plan covers no others."""
         return replace(self, human=self.human.join(self.llm, on=PAIR, how="semi"))
 
     def gains(self, measure: Measure) -> Floats:
-        """What each grade of the person's scale gains. It is refused if no grade that gains is ever given."""
+        """The gain of each grade of the person's scale. Raises an error if no grade in use has any gain."""
         gain = gains(self.scale, measure, self.threshold)
         highest = self.human["grade"].to_numpy().max(initial=0)
-        # While the person has given few grades, the LLM's say how far up the scale they may yet go.
+        # While the person has given few grades, assume that they may go as high on the scale as the LLM did.
         if self.human.height < min(FEW_LABELS, self.llm.height):
-            reach = on_unit_scale(self.llm).select(pl.max("grade")).item()
-            highest = max(highest, self.scale[round(reach * (len(self.scale) - 1))])
+            llm_highest = on_unit_scale(self.llm).select(pl.max("grade")).item()
+            highest = max(highest, self.scale[round(llm_highest * (len(self.scale) - 1))])
         if not (gain[self.scale <= highest] if "rel" in measure.family.options else gain).any():
             raise InputError(f"There is no {measure}: no grade is high enough to be relevant. Write a lower rel=.")
         return gain
@@ -125,26 +129,28 @@ def gains(grades: Floats, measure: Measure, threshold: float) -> Floats:
 
 def on_unit_scale(labels: pl.DataFrame) -> pl.DataFrame:
     """One judge's labels with their grades from 0 to 1. Negative grades mark spam or the like, and are as low as 0."""
-    known = np.fmax(scale.values if (scale := _declared(labels)) else np.append(labels["grade"], 0), 0)
-    return labels.with_columns(((pl.col("grade") - known.min()) / (np.ptp(known) or 1)).clip(0, 1))
+    scale_grades = np.fmax(scale.values if (scale := _get_declared_scale(labels)) else np.append(labels["grade"], 0), 0)
+    return labels.with_columns(((pl.col("grade") - scale_grades.min()) / (np.ptp(scale_grades) or 1)).clip(0, 1))
 
 
-def _declared(labels: pl.DataFrame) -> Scale | None:
+def _get_declared_scale(labels: pl.DataFrame) -> Scale | None:
     return next(iter(judge_scales(labels).values()), None)
 
 
-def _person_scale(declared: Scale | None, human: pl.DataFrame, llm: pl.DataFrame, is_like_llm: bool) -> Floats:
+def _infer_person_scale(
+    declared: Scale | None, human: pl.DataFrame, llm: pl.DataFrame, shares_llm_scale: bool
+) -> Floats:
     grades = np.union1d(human["grade"], declared.values if declared else [])
-    if not declared and (is_like_llm or len(grades) < 2):
-        borrowed = scale.values if (scale := _declared(llm)) else np.union1d(llm["grade"].round(), [0])
-        grades = np.union1d(grades, borrowed if 1 < len(borrowed) <= _MOST_BORROWED else range(4))
-    if not 1 < len(grades) <= _MOST_GRADES:
-        raise InputError(f"The person's scale must have 2 to {_MOST_GRADES} grades, and it has {len(grades):,}.")
+    if not declared and (shares_llm_scale or len(grades) < 2):
+        borrowed = scale.values if (scale := _get_declared_scale(llm)) else np.union1d(llm["grade"].round(), [0])
+        grades = np.union1d(grades, borrowed if 1 < len(borrowed) <= _MAX_BORROWED_GRADES else range(4))
+    if not 1 < len(grades) <= _MAX_GRADES:
+        raise InputError(f"The person's scale must have 2 to {_MAX_GRADES} grades, and it has {len(grades):,}.")
     return grades
 
 
 def refuse_adaptive_options(**options: object) -> None:
-    """A fixed plan would ignore them."""
+    """Refuse the options of adaptive judging, which a fixed plan would ignore."""
     if given := [name for name, value in options.items() if value is not None]:
         raise InputError(f"Only adaptive judging takes {listing(given)}. Add adaptive=True or --adaptive.")
 
@@ -166,12 +172,12 @@ class Comparisons:
             raise InputError(f"Name another system to compare {self.system} with, as baseline= or --baseline.")
 
     def among(self, systems: list[str], rank: Ints) -> Bools:
-        """Systems by systems: the pairs that count. For the top k, those of a system that is now among them."""
-        first, second = (
+        """Systems by systems: the comparisons to decide. With `top`, those that involve a system now in the top k."""
+        is_baseline, is_system = (
             np.isin(systems, systems if name is None else choose(name, systems, "system"))
             for name in (self.baseline, self.system)
         )
-        wanted = np.outer(first & (rank <= (self.top or np.inf)), second)
+        wanted = np.outer(is_baseline & (rank <= (self.top or np.inf)), is_system)
         return (wanted | wanted.T) & ~np.eye(len(systems), dtype=bool)
 
     def __str__(self) -> str:

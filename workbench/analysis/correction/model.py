@@ -21,15 +21,18 @@ from workbench.resampling import Bools, Floats, Ints
 # With this many draws, a probability near 0.975 has a standard error under 0.01.
 _DRAWS = 500
 # Below this rank, a pair with no label at all counts as not relevant. Modelling each would take minutes a round.
-_DEEPEST_UNLABELLED = 100
-# Drawing pairs jointly takes cubic time. So many are more than all the top tens of a topic of TREC DL hold.
-_MOST_JOINT = 300
+_MAX_UNLABELLED_RANK = 100
+# Drawing pairs jointly takes cubic time. This is more than the depth-10 pool of any topic of TREC DL.
+_MAX_JOINT_PAIRS = 300
 # The usual number of folds. The mean of this many draws adds at most 1% to the variance of a prediction's error.
 _FOLDS, _DRAWS_FOR_A_MEAN = 5, 100
 
 
 class Model:
-    """All that human labels do not change. By default, the pool's `depth` is the measure's cut-off."""
+    """The parts of the model that human labels do not change.
+
+    By default, the pool's `depth` is the measure's cut-off.
+    """
 
     def __init__(
         self,
@@ -43,29 +46,29 @@ class Model:
         self.judges = judges
         self.comparisons = comparisons
         self.gains = judges.gains(measure)
-        self.depth = min(measure.cutoff or _DEEPEST_UNLABELLED, _DEEPEST_UNLABELLED) if depth is None else depth
+        self.depth = min(measure.cutoff or _MAX_UNLABELLED_RANK, _MAX_UNLABELLED_RANK) if depth is None else depth
         self.pool = pool = Pool(runs, judges, measure, self.depth)
-        given = PASSAGES.to_frame() if passages is None else conform(passages, PASSAGES, "passages")
-        self.texts = Texts(pool, given)
+        passage_texts = PASSAGES.to_frame() if passages is None else conform(passages, PASSAGES, "passages")
+        self.texts = Texts(pool, passage_texts)
         self.has_text = ~np.isnan(self.texts.lengths)
-        if given.height and not self.has_text.any():
+        if passage_texts.height and not self.has_text.any():
             note("None of the passages is among the pairs to judge, so no text is used. Are the ids alike?")
         self.prior = Prior(pool, judges, self.texts)
 
         llm = pool.column(judges.llm)
         self.llm_values = pool.score_topics(gains(llm, measure, judges.llm_threshold)).mean(axis=1).round(12)
-        # The LLM's word on a system counts as far as it graded the system's top documents.
+        # Trust the LLM's score of a system in proportion to the share of its top documents that the LLM graded.
         weight = pool.counted / pool.ranks
-        graded = ~np.isnan(llm) @ weight / np.maximum(weight.sum(axis=0), 1e-9)
-        self.llm_lead = np.sign(self.llm_values[:, None] - self.llm_values) * np.outer(graded, graded)
+        graded_share = ~np.isnan(llm) @ weight / np.maximum(weight.sum(axis=0), 1e-9)
+        self.llm_lead = np.sign(self.llm_values[:, None] - self.llm_values) * np.outer(graded_share, graded_share)
 
     def places(self, human: pl.DataFrame) -> Ints:
-        """For each pair, its human grade's place on the scale, or -1 if it has none."""
+        """For each pair, its human grade's index on the scale, or -1 if it has none."""
         grades = self.pool.column(human)
         return np.where(np.isnan(grades), -1, np.searchsorted(self.judges.scale, grades))
 
-    def draw(self, places: Ints, seed: int, draws: int, joint: int = _MOST_JOINT) -> list[Places]:
-        """Whole sets of grades, topic by topic, given the human labels."""
+    def draw(self, places: Ints, seed: int, draws: int, joint: int = _MAX_JOINT_PAIRS) -> list[Places]:
+        """Posterior samples of every pair's grade, topic by topic, given the human labels."""
         # The matrices are small, so further threads only get in each other's way.
         with threadpool_limits(1, "blas"):
             return list(Posterior(self.prior, places).draw(np.random.default_rng(seed), draws, joint))

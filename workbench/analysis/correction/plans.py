@@ -3,7 +3,7 @@
 A fixed plan is a priority sample (Duffield, Lund and Thorup, 2007). Each pair has a size measure and a uniform random
 number, and the plan takes the pairs for which the number over the size is least. The next pair's ratio is the plan's
 threshold, and a pair's inclusion probability is its size times that, or 1. Weighting by those is exactly unbiased.
-Neither the sizes nor the numbers depend on the budget, so a plan holds every smaller one of its seed.
+Neither the sizes nor the numbers depend on the budget, so a plan contains every smaller plan with the same seed.
 """
 
 import hashlib
@@ -53,9 +53,9 @@ def select(
         judge: the LLM, if `labels` has several judges.
         human, person: the human labels so far, and whose, if they are of several people.
         predictors: further LLMs in `labels`, whose grades help to predict the person's.
-        passages: `doc_id, passage`. Like passages get like grades, so texts make labels go further. A pair that has
-            no text in it is chosen only when no other is left.
-        top: decide only which systems are the best so many, and in what order.
+        passages: `doc_id, passage`. Similar passages get similar grades, so texts make labels go further. A pair that
+            has no text in it is chosen only when no other is left.
+        top: decide only which systems are the best `top`, and in what order.
         baseline, system: decide only each system, or that one, against this one.
 
     >>> wb.select(sample.runs, sample.labels, budget=100, judge="sim-llm-generous").height
@@ -66,35 +66,35 @@ def select(
     check_options(0, 0.95, seed)
     if budget < 1 or budget % 1:
         raise InputError(f"The budget must be a whole number, 1 or more, not {budget}.")
-    wanted = parse_measure(measure, adaptive=adaptive)
+    parsed_measure = parse_measure(measure, adaptive=adaptive)
     comparisons = Comparisons(top, baseline, system)
     judges = Judges.of(labels, human, judge, person, predictors)
     if not adaptive:
         refuse_adaptive_options(
             human=human, person=person, predictors=predictors or None, passages=passages, **vars(comparisons)
         )
-        return draw_plan(Pool(runs, judges, wanted), judges, int(budget), seed)
+        return draw_plan(Pool(runs, judges, parsed_measure), judges, int(budget), seed)
     from workbench.analysis.correction.model import Model  # It needs SciPy, which is slow to import.
 
-    fit = Model(runs, judges, wanted, passages, comparisons).fit(judges.human, seed)
+    fit = Model(runs, judges, parsed_measure, passages, comparisons).fit(judges.human, seed)
     if fit.wanted.any() and not fit.open.any():
         note(f"Every comparison is decided ({comparisons}), so you can stop. More labels only sharpen the values.")
-    readable = fit.next_pairs(int(budget), fit.model.has_text)
-    return mark_chosen(pl.concat([readable, fit.next_pairs(int(budget) - readable.height, ~fit.model.has_text)]))
+    with_text = fit.next_pairs(int(budget), fit.model.has_text)
+    return mark_chosen(pl.concat([with_text, fit.next_pairs(int(budget) - with_text.height, ~fit.model.has_text)]))
 
 
 def draw_plan(pool: Pool, judges: Judges, budget: int, seed: int) -> pl.DataFrame:
-    pairs = pool.pairs.height
-    counting = int(pool.counted.any(axis=1).sum())
-    if budget > pairs:
-        raise InputError(f"The budget must be from 1 to the {pairs:,} pairs that the LLM labelled.")
-    if budget > counting:
-        note(f"The runs' scores rest on {count(counting, 'pair')}, so a larger budget adds nothing to them.")
-    elif budget < min(FEW_LABELS, counting):
+    n_pairs = pool.pairs.height
+    n_counted = int(pool.counted.any(axis=1).sum())
+    if budget > n_pairs:
+        raise InputError(f"The budget must be from 1 to the {n_pairs:,} pairs that the LLM labelled.")
+    if budget > n_counted:
+        note(f"The runs' scores rest on {count(n_counted, 'pair')}, so a larger budget adds nothing to them.")
+    elif budget < min(FEW_LABELS, n_counted):
         note(f"A budget under {FEW_LABELS} is too small to trust: expect wide intervals that may still miss.")
     size = size_measures(pool, judges)
     rng = np.random.default_rng(seed)
-    ratios = rng.random(pairs) / size
+    ratios = rng.random(n_pairs) / size
     drawn = np.argsort(ratios)[:budget]
     thresholds = np.append(np.sort(ratios), 2 / size.min())[1 : budget + 1]
     plan = pool.pairs[drawn].with_columns(
@@ -106,7 +106,7 @@ def draw_plan(pool: Pool, judges: Judges, budget: int, seed: int) -> pl.DataFram
         llm=pl.lit(judges.llm["judge"][0]),
         inputs=pl.lit("runs:" + ",".join(sorted(set(fingerprints(pool, pool.measure.cutoff))))),
         picked=pl.lit("drawn"),
-        pool_size=pl.lit(pairs if budget > counting else counting, pl.Int64),
+        pool_size=pl.lit(n_pairs if budget > n_counted else n_counted, pl.Int64),
         size_measure=size[drawn],
         entry_budget=np.arange(1, budget + 1),
         entry_threshold=thresholds,
@@ -115,42 +115,44 @@ def draw_plan(pool: Pool, judges: Judges, budget: int, seed: int) -> pl.DataFram
 
 
 def size_measures(pool: Pool, judges: Judges) -> Floats:
-    """What each pair's chance is in proportion to, from 1 down.
+    """Each pair's size measure, at most 1. Its inclusion probability is proportional to this.
 
     A pair that counts in no score is so small that it comes after all those that do.
     """
-    size = _for_narrow_intervals(pool.weights**2)
+    size = _minimise_interval_width(pool.weights**2)
     if pool.measure.name == "nDCG":
         # nDCG's estimate rests on the model and not on weighting. In replays it gained from this concentration.
-        influence = _influence(pool, gains(pool.column(judges.llm), pool.measure, judges.llm_threshold)) ** 2
+        influence = _compute_influence(pool, gains(pool.column(judges.llm), pool.measure, judges.llm_threshold)) ** 2
         size = influence if influence.any() else size
     return np.where(pool.counted.any(axis=1), np.maximum(size / (size.max() or 1), 1e-9), 1e-30)
 
 
-def _for_narrow_intervals(squares: Floats) -> Floats:
+def _minimise_interval_width(squared_weights: Floats) -> Floats:
     """Minimise the mean over systems of sqrt(sum(weight² / size)), by iterating on its first-order condition."""
-    size = np.ones(len(squares))
+    size = np.ones(len(squared_weights))
     for _ in range(10):
-        width = np.sqrt((1 / size) @ squares)
-        size = np.sqrt(squares @ np.nan_to_num(ratio(1, width))).clip(1e-12)
+        width = np.sqrt((1 / size) @ squared_weights)
+        size = np.sqrt(squared_weights @ np.nan_to_num(ratio(1, width))).clip(1e-12)
     return size
 
 
-def _influence(pool: Pool, gain: Floats) -> Floats:
+def _compute_influence(pool: Pool, gain: Floats) -> Floats:
     """How much a pair's label would lower the expected number of pairs of systems in the wrong order by nDCG.
 
     That is its squared weight in each difference, times how likely that difference is to be near zero.
     """
     weights = pool.weights.copy()
     for topic in pool.topics:
-        # Where the LLM found next to nothing, a person still may.
+        # Bound the ideal DCG from below: a person may find relevant passages where the LLM found almost none.
         weights[topic] /= max(pool.ideal_dcg(gain[topic]), gain.max(), 1)
     gram = weights.T @ weights
     scores = gain @ weights
     distance = np.sqrt(np.maximum(gram.diagonal()[:, None] + gram.diagonal() - 2 * gram, 0).round(12))
-    error = distance * (gain.std() or 1)
-    near = np.nan_to_num(ratio(np.exp(-0.5 * ratio(scores[:, None] - scores, error) ** 2), error))
-    return np.maximum(weights**2 @ near.sum(axis=1) - ((weights @ near) * weights).sum(axis=1), 0)
+    standard_error = distance * (gain.std() or 1)
+    density_at_zero = np.nan_to_num(
+        ratio(np.exp(-0.5 * ratio(scores[:, None] - scores, standard_error) ** 2), standard_error)
+    )
+    return np.maximum(weights**2 @ density_at_zero.sum(axis=1) - ((weights @ density_at_zero) * weights).sum(axis=1), 0)
 
 
 def fingerprints(pool: Pool, cutoff: int | None) -> list[str]:

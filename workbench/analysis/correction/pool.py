@@ -1,4 +1,4 @@
-"""The pairs that a person could grade, and the runs' scores on any grades of them. Tests hold those to `evaluate`."""
+"""The pairs that a person could grade, and the runs' scores on any grades of them. Tests compare with `evaluate`."""
 
 from itertools import pairwise
 from typing import Any
@@ -34,7 +34,7 @@ def parse_measure(name: str | Measure, *, adaptive: bool) -> Measure:
 class Pool:
     """On the LLM's topics: the pairs that it or the person labelled, and any others that a run ranks within `depth`.
 
-    pairs     `query_id, doc_id`, sorted. A pair goes by its row number.
+    pairs     `query_id, doc_id`, sorted. A pair is identified by its row number.
     topics    each topic's rows
     ranks     pairs by systems; infinite where a system did not retrieve a pair
     counted   pairs by systems: whether a pair is within the measure's cut-off
@@ -59,14 +59,14 @@ class Pool:
         rows = rows.join(self.pairs.with_row_index("pair"), on=PAIR, how="left")
         _note_unlabelled(rows.filter(pl.col("rank") <= cutoff), measure)
 
-        found = rows.drop_nulls("pair")
-        cells = found["pair"].to_numpy(), found["run"].to_numpy()
+        in_pool = rows.drop_nulls("pair")
+        cells = in_pool["pair"].to_numpy(), in_pool["run"].to_numpy()
         self.ranks: Singles = np.full((self.pairs.height, len(self.systems)), np.inf, np.float32)
         self.weights = np.zeros(self.ranks.shape)
-        self.ranks[cells] = rank = found["rank"].to_numpy()
+        self.ranks[cells] = rank = in_pool["rank"].to_numpy()
         self.counted = np.isfinite(self.ranks) & (self.ranks <= cutoff)
         if measure.name == "P":
-            self.weights[cells] = 1 / (measure.cutoff or found["retrieved"].to_numpy())
+            self.weights[cells] = 1 / (measure.cutoff or in_pool["retrieved"].to_numpy())
         elif measure.name == "RBP":
             self.weights[cells] = (1 - persistence(measure)) * persistence(measure) ** (rank - 1)
         else:
@@ -82,26 +82,26 @@ class Pool:
         if self.measure.name in ("AP", "RR"):
             rankings = np.where(self.counted[topic], self.ranks[topic], 0).T
             relevant = gains > 0
-            scores = np.array([self._walk(ranks, relevant) for ranks in rankings])
+            scores = np.array([self._score_ranking(ranks, relevant) for ranks in rankings])
             return scores / np.maximum(gains.sum(axis=0), 1) if self.measure.name == "AP" else scores
         scores = self.weights[topic].T @ gains
         return scores / np.maximum(self.ideal_dcg(gains), 1e-300) if self.measure.name == "nDCG" else scores
 
     def ideal_dcg(self, gains: Floats) -> Any:
-        """Of one topic's gains, or of each column of them."""
-        best = np.sort(gains, axis=0)[::-1][: self.measure.cutoff]
-        return 1 / np.log2(np.arange(len(best)) + 2) @ best
+        """The ideal DCG of one topic's gains, or of each column of them."""
+        ideal_gains = np.sort(gains, axis=0)[::-1][: self.measure.cutoff]
+        return 1 / np.log2(np.arange(len(ideal_gains)) + 2) @ ideal_gains
 
     def score_topics(self, gains: Floats) -> Floats:
         """Systems by topics: the scores under one gain for each pair."""
         return np.hstack([self.score(topic, gains[topic, None]) for topic in self.topics])
 
-    def _walk(self, ranks: Singles, relevant: Bools) -> Floats:
-        """Down one ranking: the reciprocal rank, or the sum of the precisions at the relevant documents."""
+    def _score_ranking(self, ranks: Singles, relevant: Bools) -> Floats:
+        """For one ranking: the reciprocal rank, or the sum of the precisions at the relevant documents."""
         order = np.argsort(ranks)[np.sort(ranks) > 0]
         hits = relevant[order]
-        so_far = np.cumsum(hits, axis=0, dtype=np.int32) * hits
-        return (1 / ranks[order].astype(float)) @ (so_far if self.measure.name == "AP" else so_far == 1)
+        hits_so_far = np.cumsum(hits, axis=0, dtype=np.int32) * hits
+        return (1 / ranks[order].astype(float)) @ (hits_so_far if self.measure.name == "AP" else hits_so_far == 1)
 
 
 def persistence(measure: Measure) -> float:

@@ -19,9 +19,9 @@ from workbench.resampling import Bools, Floats, Ints
 
 # The mean follows the LLM's grade, a little short of the whole scale. It is higher for a pair that many runs rank high,
 # and for a passage that is like the topic's others (the cluster hypothesis).
-_SCALE_WIDTH, _LLM_WIDTH, _POPULAR, _CENTRAL = 3.3, 3.0, 0.4, 0.2
-# The share of the way that further LLMs, together, move the first one's grade.
-_SECOND_OPINION = 1 / 3
+_SCALE_WIDTH, _LLM_WIDTH, _PROMINENCE_EFFECT, _CENTRALITY_EFFECT = 3.3, 3.0, 0.4, 0.2
+# The weight of the further LLMs' mean grade, where it is blended with the main LLM's.
+_OTHER_LLMS_WEIGHT = 1 / 3
 
 # Standard deviations to start from. The human labels revise them.
 SHARED = {
@@ -48,13 +48,13 @@ OWN = {
     "same_text": 0.4,
     "thresholds": 0.7,
 }
-# What nothing explains. It is not revised, since it sets the unit of the latent scale.
+# The standard deviation of the residual noise. It is not revised, since it sets the unit of the latent scale.
 NOISE = 0.4
 
 # Chinese and Japanese have no spaces, so each of their ideographs is a word.
 _WORD = r"\p{Han}|[\w&&\P{Han}]+"
-# Only so many characters of a text are read, which bounds the cost of long documents.
-_LONGEST = 2000
+# Only this many characters of a text are read, which bounds the cost of long documents.
+_MAX_CHARACTERS = 2000
 
 
 class Texts:
@@ -68,7 +68,9 @@ class Texts:
             pool.pairs.with_columns(pair=pl.row_index(), topic=pl.col("query_id").rle_id())
             .join(passages.unique("doc_id", keep="first"), on="doc_id")
             .select(
-                "pair", "topic", word=pl.col("passage").str.head(_LONGEST).str.to_lowercase().str.extract_all(_WORD)
+                "pair",
+                "topic",
+                word=pl.col("passage").str.head(_MAX_CHARACTERS).str.to_lowercase().str.extract_all(_WORD),
             )
             .explode("word")
             .drop_nulls()
@@ -120,44 +122,50 @@ class Prior:
         counted = pool.counted
         topics = pool.topics
         llms = _llm_grades(pool, judges)
-        counts = counted.sum(axis=1) > 0
+        is_counted = counted.sum(axis=1) > 0
         discount = 1 / np.log2(pool.ranks + 1)
         prominence = discount.mean(axis=1, dtype=float)
-        # High where the runs that the LLM likes rank the pair above those that it does not.
-        endorsed = discount @ _standardise(np.nan_to_num(llms[0]) @ (discount * counted)).astype(np.float32)
-        ranks = _standardise(np.column_stack([np.sqrt(prominence), endorsed, prominence, discount.max(axis=1)]), counts)
-        position, ungraded = _fill_gaps(llms, ranks)
-        others = [np.nan_to_num(other - position) for other in llms[1:]]
-        from_texts = _standardise(_text_features(texts, topics, position), counts)
-        profile = discount / np.maximum(np.linalg.norm(discount, axis=1, keepdims=True), 1e-9)
-        by_run = discount - discount[counts].mean(axis=0)
-        topic_mean = np.concatenate([np.full(t.stop - t.start, _mean(position[t], counts[t])) for t in topics])
+        # High if the runs that score well under the LLM's labels rank the pair higher than the other runs do.
+        endorsement = discount @ _standardise(np.nan_to_num(llms[0]) @ (discount * counted)).astype(np.float32)
+        rank_features = _standardise(
+            np.column_stack([np.sqrt(prominence), endorsement, prominence, discount.max(axis=1)]), is_counted
+        )
+        llm_grade, ungraded = _fill_gaps(llms, rank_features)
+        other_llm_offsets = [np.nan_to_num(other - llm_grade) for other in llms[1:]]
+        text_features = _standardise(_text_features(texts, topics, llm_grade), is_counted)
+        run_profile = discount / np.maximum(np.linalg.norm(discount, axis=1, keepdims=True), 1e-9)
+        by_run = discount - discount[is_counted].mean(axis=0)
+        topic_mean = np.concatenate([np.full(t.stop - t.start, _mean(llm_grade[t], is_counted[t])) for t in topics])
         blocks = {
             # A pair that counts in no score came into the pool in another way, so the others say little of its level.
-            "shift": np.column_stack([np.ones(len(position)), ~counts]),
-            "llm_slope": 3 * (position - 0.5),
-            "llm_grade": np.eye(4)[np.round(3 * position).astype(int)],
+            "shift": np.column_stack([np.ones(len(llm_grade)), ~is_counted]),
+            "llm_slope": 3 * (llm_grade - 0.5),
+            "llm_grade": np.eye(4)[np.round(3 * llm_grade).astype(int)],
             "no_llm_grade": ungraded,
             # What a run finds outside the LLM's pool may be far better or worse than what other runs find there.
-            "no_llm_grade_by_run": (profile * ungraded[:, None])[:, profile[ungraded].any(axis=0)],
-            "other_llms": 3 * np.reshape(others, (len(others), len(position))).T,
-            "ranks": ranks,
-            # One coefficient per run catches an LLM that flatters some. Together they weigh as one feature does.
-            "runs": by_run / (np.sqrt(by_run[counts].var(axis=0).sum()) or 1),
-            "topic_mean": _standardise(topic_mean, counts),
-            "texts": from_texts,
+            "no_llm_grade_by_run": (run_profile * ungraded[:, None])[:, run_profile[ungraded].any(axis=0)],
+            "other_llms": 3 * np.reshape(other_llm_offsets, (len(other_llm_offsets), len(llm_grade))).T,
+            "ranks": rank_features,
+            # One coefficient per run catches an LLM that favours some runs. Together they weigh as one feature does.
+            "runs": by_run / (np.sqrt(by_run[is_counted].var(axis=0).sum()) or 1),
+            "topic_mean": _standardise(topic_mean, is_counted),
+            "texts": text_features,
         }
-        widths = [block.size // len(position) for block in blocks.values()]
-        opinion = position + _SECOND_OPINION * sum(others) / max(len(others), 1)
-        steps = (np.arange(len(judges.scale) - 1) + 0.5) / (len(judges.scale) - 1)
-        self.topics, self.prominence, self._profile, self._texts = topics, prominence, profile, texts
-        self.mean = _LLM_WIDTH * (opinion - 0.5) + _POPULAR * ranks[:, 0] + _CENTRAL * from_texts[:, 0]
+        widths = [block.size // len(llm_grade) for block in blocks.values()]
+        blended_grade = llm_grade + _OTHER_LLMS_WEIGHT * sum(other_llm_offsets) / max(len(other_llm_offsets), 1)
+        unit_thresholds = (np.arange(len(judges.scale) - 1) + 0.5) / (len(judges.scale) - 1)
+        self.topics, self.prominence, self._profile, self._texts = topics, prominence, run_profile, texts
+        self.mean = (
+            _LLM_WIDTH * (blended_grade - 0.5)
+            + _PROMINENCE_EFFECT * rank_features[:, 0]
+            + _CENTRALITY_EFFECT * text_features[:, 0]
+        )
         self.features = np.column_stack([block.astype(np.float32) for block in blocks.values()])
-        self.groups = np.repeat(np.arange(len(SHARED)), [*widths, len(steps)])
-        self.thresholds = _SCALE_WIDTH * (steps - 0.5)
-        self.threshold_root = np.linalg.cholesky(np.exp(-3 * np.abs(steps[:, None] - steps)))
-        self._position = np.column_stack([3 * (position - topic_mean), np.round(3 * position)])
-        self._ranks = ranks[:, :2] / np.sqrt(2)
+        self.groups = np.repeat(np.arange(len(SHARED)), [*widths, len(unit_thresholds)])
+        self.thresholds = _SCALE_WIDTH * (unit_thresholds - 0.5)
+        self.threshold_root = np.linalg.cholesky(np.exp(-3 * np.abs(unit_thresholds[:, None] - unit_thresholds)))
+        self._position = np.column_stack([3 * (llm_grade - topic_mean), np.round(3 * llm_grade)])
+        self._ranks = rank_features[:, :2] / np.sqrt(2)
 
     def kernels(self, topic: int, rows: Ints, columns: Ints) -> Singles:
         """The kernels of `OWN` but the last, and then the noise's, between pairs numbered within their topic."""
@@ -166,17 +174,17 @@ class Prior:
         slope_a, grade_a = self._position[a].T
         slope_b, grade_b = self._position[b].T
         same = rows[:, None] == columns
-        runs = np.maximum(self._profile[a] @ self._profile[b].T, same)
-        text = np.maximum(self._texts.cosines(topic, rows, columns), same)
+        run_similarity = np.maximum(self._profile[a] @ self._profile[b].T, same)
+        text_similarity = np.maximum(self._texts.cosines(topic, rows, columns), same)
         kernels = [
-            np.ones_like(runs),
+            np.ones_like(run_similarity),
             np.outer(slope_a, slope_b),
             grade_a[:, None] == grade_b,
             self._ranks[a] @ self._ranks[b].T,
-            runs,
-            np.exp(4 * (runs - 1)),
-            text,
-            text * text * text,
+            run_similarity,
+            np.exp(4 * (run_similarity - 1)),
+            text_similarity,
+            text_similarity * text_similarity * text_similarity,
             same,
         ]
         return np.array(kernels, np.float32)
@@ -192,33 +200,35 @@ class Prior:
 def _llm_grades(pool: Pool, judges: Judges) -> list[Floats]:
     """Each LLM's grades from 0 to 1, the main one's first. Its expected grade, if it has one, is a further LLM."""
     llms = [judges.llm, *judges.predictors]
-    if probabilities := [one.name for one in judges.llm.select(pl.col(r"^p_\d+$")) if one.count()]:
+    if probabilities := [column.name for column in judges.llm.select(pl.col(r"^p_\d+$")) if column.count()]:
         expected = pl.sum_horizontal(pl.col(p) * int(p[2:]) for p in probabilities) / pl.sum_horizontal(probabilities)
         llms.append(judges.llm.with_columns(grade=expected))
     return [pool.column(on_unit_scale(labels)) for labels in llms]
 
 
-def _fill_gaps(llms: list[Floats], ranks: Floats) -> tuple[Floats, Bools]:
+def _fill_gaps(llms: list[Floats], rank_features: Floats) -> tuple[Floats, Bools]:
     """The main LLM's grade, else another's, else one predicted from the ranks; and where no LLM gave one."""
-    position = llms[0]
+    llm_grade = llms[0]
     for other in llms[1:]:
-        position = np.where(np.isnan(position), other, position)
-    ungraded = np.isnan(position)
-    design = np.column_stack([np.ones(len(ranks)), ranks])
-    predicted = design @ np.linalg.lstsq(design[~ungraded], position[~ungraded])[0]
-    return np.where(ungraded, predicted.clip(0, 1), position), ungraded
+        llm_grade = np.where(np.isnan(llm_grade), other, llm_grade)
+    ungraded = np.isnan(llm_grade)
+    design = np.column_stack([np.ones(len(rank_features)), rank_features])
+    predicted = design @ np.linalg.lstsq(design[~ungraded], llm_grade[~ungraded])[0]
+    return np.where(ungraded, predicted.clip(0, 1), llm_grade), ungraded
 
 
-def _text_features(texts: Texts, topics: list[slice], position: Floats) -> Floats:
-    """How like the topic's other passages each is, how much higher the LLM grades those like it, and its length."""
-    central, neighbours = np.zeros((2, len(position)))
+def _text_features(texts: Texts, topics: list[slice], llm_grade: Floats) -> Floats:
+    """Each passage's similarity to the topic's others, how much higher the LLM grades similar ones, and its length."""
+    centrality, neighbours = np.zeros((2, len(llm_grade)))
     has_text = ~np.isnan(texts.lengths)
-    for number, topic in enumerate(topics):
-        own = position[topic]
-        total, graded = texts.sum_by_likeness(number, np.column_stack([np.ones(len(own)), own])).T
-        central[topic] = total / max(_mean(total, has_text[topic]), 1e-3)
-        neighbours[topic] = (graded - total * own) / (total + 0.1)
-    features = np.column_stack([central, neighbours, np.log(texts.lengths + 5)])
+    for topic_index, topic in enumerate(topics):
+        grades = llm_grade[topic]
+        similarity_sum, weighted_grade_sum = texts.sum_by_likeness(
+            topic_index, np.column_stack([np.ones(len(grades)), grades])
+        ).T
+        centrality[topic] = similarity_sum / max(_mean(similarity_sum, has_text[topic]), 1e-3)
+        neighbours[topic] = (weighted_grade_sum - similarity_sum * grades) / (similarity_sum + 0.1)
+    features = np.column_stack([centrality, neighbours, np.log(texts.lengths + 5)])
     features[~has_text] = features[has_text].mean(axis=0) if has_text.any() else 0
     return features
 
@@ -229,5 +239,5 @@ def _mean(values: Floats, among: Bools) -> float:
 
 def _standardise(values: Floats, among: Bools | slice = slice(None)) -> Floats:
     """Columns with mean 0 and standard deviation 1 `among` some rows. A column that is constant there becomes 0."""
-    spread = values[among].std(axis=0)
-    return (values - values[among].mean(axis=0)) / np.where(spread > 1e-5, spread, np.inf)
+    sd = values[among].std(axis=0)
+    return (values - values[among].mean(axis=0)) / np.where(sd > 1e-5, sd, np.inf)

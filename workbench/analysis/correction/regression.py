@@ -8,7 +8,7 @@ judge's rare errors altogether, so each resample also has a fraction of an item 
 The items are a frame with these columns:
 
     grade, human      the LLM's grade, and the person's or null
-    stands_for        how many ungraded items a graded one speaks for
+    stands_for        the expansion weight: how many ungraded items a graded one represents
     answer            a number that the parts of one answer share
     unit              a number for the items that may have been picked together
     minimum, maximum  the ends of the person's scale, which has `steps` steps
@@ -23,7 +23,7 @@ from workbench.resampling import Floats, Ints, effective_sample_size, merge_unit
 
 _DRAWS = 4000
 # The weight in each corner on a scale of two grades, which is Jeffreys' prior. With more steps, such errors are rarer.
-_CORNER = 0.5
+_CORNER_PSEUDO_COUNT = 0.5
 
 
 def shares_of_mean(items: pl.DataFrame) -> Floats:
@@ -36,54 +36,56 @@ def resample_means(groups: list[pl.DataFrame], *, calibrate: bool, new_topics: b
 
     The groups share their resamples, so that their differences are paired.
     """
-    name = "query_id" if new_topics else "unit"
+    unit_column = "query_id" if new_topics else "unit"
     rng = np.random.default_rng(0)
-    drawn = pl.concat(groups).filter(pl.col("human").is_not_null() | new_topics)[name].unique().sort()
-    slot, (slots,) = merge_units(np.arange(len(drawn)), np.array([len(drawn)]))
-    weights = np.vstack([np.ones(slots), rng.standard_exponential((_DRAWS, slots))])
+    sampled_units = pl.concat(groups).filter(pl.col("human").is_not_null() | new_topics)[unit_column].unique().sort()
+    slot, (n_slots,) = merge_units(np.arange(len(sampled_units)), np.array([len(sampled_units)]))
+    weights = np.vstack([np.ones(n_slots), rng.standard_exponential((_DRAWS, n_slots))])
     means = []
-    sizes = []
+    effective_sizes = []
     for items in groups:
-        unit = slot[items[name].replace_strict(drawn, range(len(drawn)), default=0)]
-        means.append(_means(items, unit, weights, rng, calibrate, new_topics))
-        amounts = items["stands_for"] if items["human"].has_nulls() else None
-        sizes.append(int(effective_sample_size(np.bincount(unit, amounts).astype(float))[0]))
-    # On two grades, the corners do most of what Student's t does for a small sample. Widening for a third as much
+        unit = slot[items[unit_column].replace_strict(sampled_units, range(len(sampled_units)), default=0)]
+        means.append(_resample_group_mean(items, unit, weights, rng, calibrate, new_topics))
+        expansion_weights = items["stands_for"] if items["human"].has_nulls() else None
+        effective_sizes.append(int(effective_sample_size(np.bincount(unit, expansion_weights).astype(float))[0]))
+    # On two grades, the pseudo-counts do most of what Student's t does for a small sample. Tripling the sample size
     # keeps the coverage in `benchmarks/mean_coverage.py`.
-    return means, min(sizes) * (3 if groups[0]["steps"][0] == 1 and groups[0]["answer"].is_unique().all() else 1)
+    return means, min(effective_sizes) * (
+        3 if groups[0]["steps"][0] == 1 and groups[0]["answer"].is_unique().all() else 1
+    )
 
 
-def _means(
+def _resample_group_mean(
     items: pl.DataFrame, unit: Ints, weights: Floats, rng: np.random.Generator, calibrate: bool, new_topics: bool
 ) -> Floats:
-    def totals(draws: Floats, *amounts: Floats) -> Floats:
+    def sum_resamples(draws: Floats, *amounts: Floats) -> Floats:
         return np.array([np.bincount(unit, amount, draws.shape[1]) for amount in amounts]) @ draws.T
 
     share = shares_of_mean(items)
     x = items["grade"].to_numpy()
     y = items["human"].fill_null(0).to_numpy()
     ungraded = share * items["human"].is_null().to_numpy()
-    whole, known, rest, rest_x = totals(
+    total_share, graded_sum, ungraded_share, ungraded_llm_sum = sum_resamples(
         weights if new_topics else weights[:1], share, share * y, ungraded, ungraded * x
     )
     if not ungraded.any():
-        return np.broadcast_to(known / whole, len(weights))
+        return np.broadcast_to(graded_sum / total_share, len(weights))
     weight = share * items["stands_for"].to_numpy()
-    least, most, steps = items["minimum", "maximum", "steps"].row(0)
-    typical = (weight @ weight) / weight.sum()
-    corners = rng.standard_gamma(_CORNER / math.sqrt(steps), (4, len(weights))) * typical
-    # In the estimate itself, the corners only stand in for a grade of the LLM's that the sample lacks.
-    corners[:, 0] = np.array([1e-9, 0, 0, 1e-9]) * typical
-    sums = totals(weights, *weight * _moments(x, y))
-    sums += _moments(np.repeat([x.min(), x.max()], 2), np.tile([least, most], 2)) @ corners
+    min_grade, max_grade, steps = items["minimum", "maximum", "steps"].row(0)
+    mean_weight = (weight @ weight) / weight.sum()
+    pseudo_counts = rng.standard_gamma(_CORNER_PSEUDO_COUNT / math.sqrt(steps), (4, len(weights))) * mean_weight
+    # In the point estimate, the pseudo-counts matter only if the sample lacks one of the LLM's grades.
+    pseudo_counts[:, 0] = np.array([1e-9, 0, 0, 1e-9]) * mean_weight
+    sums = sum_resamples(weights, *weight * _moments(x, y))
+    sums += _moments(np.repeat([x.min(), x.max()], 2), np.tile([min_grade, max_grade], 2)) @ pseudo_counts
     _, mean_x, mean_y, mean_xx, mean_xy = sums / sums[0]
     slope = np.nan_to_num(ratio(mean_xy - mean_x * mean_y, (mean_xx - mean_x**2).round(14))) if calibrate else 1
-    predicted = mean_y + slope * (rest_x / rest - mean_x)
+    predicted = mean_y + slope * (ungraded_llm_sum / ungraded_share - mean_x)
     if not new_topics:
-        # The ungraded items have errors of their own, beside that of the line.
-        stretch = math.sqrt(1 + (share @ weight) / (rest[0] * typical))
-        predicted = predicted[0] + stretch * (predicted - predicted[0])
-    return (known + rest * predicted.clip(least, most)) / whole
+        # The ungraded items have residuals of their own, in addition to the error of the fitted line.
+        finite_population_factor = math.sqrt(1 + (share @ weight) / (ungraded_share[0] * mean_weight))
+        predicted = predicted[0] + finite_population_factor * (predicted - predicted[0])
+    return (graded_sum + ungraded_share * predicted.clip(min_grade, max_grade)) / total_share
 
 
 def _moments(x: Floats, y: Floats) -> Floats:

@@ -35,9 +35,9 @@ def replay(
 ) -> pl.DataFrame:
     """How near each method comes to a person's own leaderboard: `method, labels, tau, error, decided, wrong`.
 
-    The methods are the LLM alone, a fixed plan (not for AP and RR) and adaptive judging. `human` answers for the
-    person, and a pair that it lacks is not relevant, for the LLM too. `tau` is Kendall's tau-b (1945), and `error` the
-    mean absolute error of the values. `decided` is the share of the pairs of systems that are, and `wrong` the share
+    The methods are the LLM alone, a fixed plan (not for AP and RR) and adaptive judging. `human` simulates the person,
+    and a pair that it lacks is not relevant, for the LLM too. `tau` is Kendall's tau-b (1945), and `error` the mean
+    absolute error of the values. `decided` is the share of the pairs of systems that are decided, and `wrong` the share
     of those that are in the wrong order. The other arguments are those of `wb.select`.
 
     Args:
@@ -51,7 +51,7 @@ def replay(
 
     check_options(0, 0.95, seed)
     runs = runs_frame(runs)
-    wanted = parse_measure(measure, adaptive=True)
+    parsed_measure = parse_measure(measure, adaptive=True)
     judges = Judges.of(labels, human, judge, person, predictors)
     human = judges.human
     llm = judges.llm.join(judges.human, on=PAIR, how="semi")
@@ -65,9 +65,11 @@ def replay(
         raise InputError(f"Each budget must be a whole number from 1 to the person's {human.height:,} labels.")
     budgets = sorted(set(map(int, budgets)))
     with collect_notes():
-        model = Model(runs, replace(judges, llm=llm), wanted, passages)
+        model = Model(runs, replace(judges, llm=llm), parsed_measure, passages)
         truth = (
-            model.pool.score_topics(gains(model.pool.column(human), wanted, judges.threshold)).mean(axis=1).round(12)
+            model.pool.score_topics(gains(model.pool.column(human), parsed_measure, judges.threshold))
+            .mean(axis=1)
+            .round(12)
         )
 
         def compare(method: str, budget: int, values: Floats, *shares: float) -> dict[str, object]:
@@ -77,10 +79,10 @@ def replay(
 
         # An LLM whose grades never reach the threshold has no scores.
         rows = [compare("LLM alone", budget, model.llm_values) for budget in budgets if model.llm_values.any()]
-        for budget in budgets if wanted.name not in ("AP", "RR") else []:
+        for budget in budgets if parsed_measure.name not in ("AP", "RR") else []:
             plan = select(runs, llm, measure, budget=min(budget, llm.height), seed=seed)
-            planned = estimate(runs, llm, measure, plan=plan, human=human, passages=passages, seed=seed)
-            rows.append(compare("fixed plan", budget, planned.sort("system")["value"].to_numpy()))
+            plan_estimates = estimate(runs, llm, measure, plan=plan, human=human, passages=passages, seed=seed)
+            rows.append(compare("fixed plan", budget, plan_estimates.sort("system")["value"].to_numpy()))
     for budget, (_, fit) in zip(budgets, play_rounds(model, budgets, seed), strict=True):
         decided = fit.wanted & ~fit.open
         wrong = decided & (np.sign(fit.standings.probability - 0.5) != np.sign(truth[:, None] - truth))
@@ -91,8 +93,8 @@ def replay(
 
 def play_rounds(model: Model, budgets: Sequence[int], seed: int) -> Iterator[tuple[pl.DataFrame, Fit]]:
     """The labels and the fit at each of these rising budgets. Each fit sees only the labels that were asked for."""
-    answers = model.pool.pairs.with_columns(grade=model.judges.scale[model.places(model.judges.human).clip(0)])
-    fit = model.fit(given := answers.clear(), seed)
+    true_grades = model.pool.pairs.with_columns(grade=model.judges.scale[model.places(model.judges.human).clip(0)])
+    fit = model.fit(revealed := true_grades.clear(), seed)
     for budget in budgets:
-        given = pl.concat([given, fit.next_pairs(budget - given.height).join(answers, on=PAIR)])
-        yield given, (fit := model.fit(given, seed))
+        revealed = pl.concat([revealed, fit.next_pairs(budget - revealed.height).join(true_grades, on=PAIR)])
+        yield revealed, (fit := model.fit(revealed, seed))

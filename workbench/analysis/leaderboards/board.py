@@ -57,7 +57,7 @@ def leaderboard(
     for key, matrix in split_into_matrices(only_shared_topics(scores, columns) if shared_topics else scores, columns):
         board = standings(matrix, resamples, confidence, seed)
         if test is not None:
-            board = board.join(_ties(matrix, test, alpha, seed), on="system", how="left", maintain_order="left")
+            board = board.join(_find_ties(matrix, test, alpha, seed), on="system", how="left", maintain_order="left")
             # A system that lacks a hard topic or two may have the higher value, and yet be beaten on the others.
             board = board.with_columns(pl.col("rank").clip("best_rank", "worst_rank"))
             board = board.sort("rank", nulls_last=True, maintain_order=True)
@@ -84,16 +84,16 @@ def ranked_part(matrix: ScoreMatrix) -> ScoreMatrix:
     return matrix.take(np.flatnonzero(matrix.is_ranked()), np.arange(len(matrix.topics)))
 
 
-def _ties(matrix: ScoreMatrix, test: Test, alpha: float, seed: int) -> pl.DataFrame:
-    """Of the systems that have a rank."""
+def _find_ties(matrix: ScoreMatrix, test: Test, alpha: float, seed: int) -> pl.DataFrame:
+    """For each ranked system, those that it beats or ties with by the test, and its best and worst possible rank."""
     matrix = ranked_part(matrix)
     pairs = paired_tests(matrix, test, alpha, seed).filter("significant")
-    size = len(matrix.systems)
-    beats = np.zeros((size, size), bool)
+    n_systems = len(matrix.systems)
+    beats = np.zeros((n_systems, n_systems), bool)
     beats[pairs["a"].to_numpy(), pairs["b"].to_numpy()] = True
     order = np.lexsort((matrix.systems, -matrix.aggregate()[0].round(TIE_DIGITS)))
 
-    def names(cells: np.ndarray) -> pl.Series:
+    def list_systems(cells: np.ndarray) -> pl.Series:
         lists = [[matrix.systems[other] for other in order[row[order]]] for row in cells]
         return pl.Series(lists, dtype=pl.List(pl.String))
 
@@ -101,8 +101,8 @@ def _ties(matrix: ScoreMatrix, test: Test, alpha: float, seed: int) -> pl.DataFr
         {
             "system": pl.Series(matrix.systems, dtype=pl.String),
             "best_rank": 1 + beats.sum(axis=0),
-            "worst_rank": size - beats.sum(axis=1),
-            "tied_with": names(~(beats | beats.T | np.eye(size, dtype=bool))),
-            "beats": names(beats),
+            "worst_rank": n_systems - beats.sum(axis=1),
+            "tied_with": list_systems(~(beats | beats.T | np.eye(n_systems, dtype=bool))),
+            "beats": list_systems(beats),
         }
     )

@@ -11,7 +11,7 @@ CENTRE = 1000.0
 POINTS = 400 / np.log(10)
 # The precision of a wide normal prior on each strength. Without it, an unbeaten system's rating is infinite.
 PRIOR = 0.01
-_MOST_STEPS = 200
+_MAX_NEWTON_STEPS = 200
 
 
 def ratings(games: pl.DataFrame, *, resamples: int, confidence: float, seed: int) -> pl.DataFrame:
@@ -29,41 +29,43 @@ def ratings(games: pl.DataFrame, *, resamples: int, confidence: float, seed: int
     if not systems:
         return pl.DataFrame(schema=schema)
     topics = games.select("query_id").unique().sort(natural_order("query_id"))["query_id"].to_list()
-    own, other, topic = (
+    system, opponent, topic = (
         games[name].cast(pl.Enum(values)).to_physical().to_numpy().astype(np.intp)
         for name, values in (("system", systems), ("opponent", systems), ("query_id", topics))
     )
-    size = len(systems)
-    by_topic = csr_array((games["value"].to_numpy(), (topic, own * size + other)), (len(topics), size * size))
+    n_systems = len(systems)
+    by_topic = csr_array(
+        (games["value"].to_numpy(), (topic, system * n_systems + opponent)), (len(topics), n_systems * n_systems)
+    )
     weights = data_and_draws(len(topics), resamples, seed)
-    wins = (weights @ by_topic).reshape(-1, size, size)
+    wins = (weights @ by_topic).reshape(-1, n_systems, n_systems)
     if len(topics) < 2 or connected_components(wins[0] > 0, connection="weak")[0] > 1:
         note("The votes are on one question, or some systems never met, so there are no Bradley-Terry ratings.")
         return pl.DataFrame(schema=schema)
     if connected_components(wins[0] > 0, connection="strong")[0] > 1:
-        perfect = [s for s, won, lost in zip(systems, wins[0].sum(1), wins[0].sum(0), strict=True) if not won * lost]
+        one_sided = [s for s, won, lost in zip(systems, wins[0].sum(1), wins[0].sum(0), strict=True) if not won * lost]
         note(
-            f"{listing(perfect) or 'A group of systems'} only won or only lost, so the games set no limit to the "
+            f"{listing(one_sided) or 'A group of systems'} only won or only lost, so the games set no limit to the "
             "gaps between ratings. The prior does."
         )
-    fitted = np.vstack([_fit(part) for part in np.array_split(wins, 1 + wins.size // (1 << 20)) if len(part)])
+    fitted = np.vstack([_fit_strengths(part) for part in np.array_split(wins, 1 + wins.size // (1 << 20)) if len(part)])
     fitted = np.where(wins.sum(1) + wins.sum(2) > 0, CENTRE + POINTS * fitted, np.nan)
     low, high = interval(fitted[1:], len(topics), confidence)
     return pl.DataFrame([systems, fitted[0], low, high], schema, orient="col").fill_nan(None)
 
 
-def _fit(wins: Floats) -> Floats:
+def _fit_strengths(wins: Floats) -> Floats:
     """The most probable strengths for each matrix of wins, by Newton's method. The prior makes them sum to 0."""
     played = wins + wins.transpose(0, 2, 1)
     eye = np.eye(wins.shape[1])
     strength = np.zeros(wins.shape[:2])
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_NEWTON_STEPS):
         expected = 1 / (1 + np.exp(strength[:, None, :] - strength[:, :, None]))
-        slope = (wins - played * expected).sum(2) - PRIOR * strength
-        spread = played * expected * (1 - expected)
-        step = np.linalg.solve(eye * (spread.sum(2, keepdims=True) + PRIOR) - spread, slope[..., None])[..., 0]
-        longest = np.abs(step).max(1, keepdims=True)
-        strength += step / np.maximum(longest, 1)
-        if longest.max() < 1e-8:
+        gradient = (wins - played * expected).sum(2) - PRIOR * strength
+        curvature = played * expected * (1 - expected)
+        step = np.linalg.solve(eye * (curvature.sum(2, keepdims=True) + PRIOR) - curvature, gradient[..., None])[..., 0]
+        largest_step = np.abs(step).max(1, keepdims=True)
+        strength += step / np.maximum(largest_step, 1)
+        if largest_step.max() < 1e-8:
             break
     return strength

@@ -12,15 +12,17 @@ def tau(x: Floats, y: Floats) -> Floats:
     sums = np.zeros((3, x.shape[1]))
     for part in chunks(np.arange(len(a)), 16 * x.shape[1]):
         sides = ((values[a[part]], values[b[part]]) for values in (x, y))
-        first, second = ((one > other).view(np.int8) - (one < other).view(np.int8) for one, other in sides)
-        sums += [(p * q).sum(axis=0, dtype=np.int32) for p, q in ((first, second), (first, first), (second, second))]
+        signs_x, signs_y = ((left > right).view(np.int8) - (left < right).view(np.int8) for left, right in sides)
+        sums += [
+            (p * q).sum(axis=0, dtype=np.int32) for p, q in ((signs_x, signs_y), (signs_x, signs_x), (signs_y, signs_y))
+        ]
     return ratio(sums[0], np.sqrt(sums[1] * sums[2]))
 
 
 def spearman(x: Floats, y: Floats) -> float:
-    """The cosine of each system's sum of the signs of its differences, which is its centred rank."""
-    first, second = (np.sign(values[:, None] - values).sum(axis=1) for values in (x, y))
-    return float(ratio(first @ second, np.sqrt((first @ first) * (second @ second))))
+    """Spearman's rho, as the cosine of the centred ranks. Those are the sums of the signs of the differences."""
+    ranks_x, ranks_y = (np.sign(values[:, None] - values).sum(axis=1) for values in (x, y))
+    return float(ratio(ranks_x @ ranks_y, np.sqrt((ranks_x @ ranks_x) * (ranks_y @ ranks_y))))
 
 
 def tau_ap(truth: Floats, other: Floats) -> float:
@@ -32,12 +34,12 @@ def tau_ap(truth: Floats, other: Floats) -> float:
     if len(np.unique(truth)) < len(truth):
         return (_tau_ap_with_ties(truth, other) + _tau_ap_with_ties(other, truth)) / 2
     above = other > other[:, None]
-    ahead = above.sum(axis=1)
-    tied = (other == other[:, None]).sum(axis=1)
-    # The sums of 1 / (the number of systems above) over the first so many places.
+    n_above = above.sum(axis=1)
+    n_tied = (other == other[:, None]).sum(axis=1)
+    # harmonic[k] is the sum, over the first k ranks, of 1 / (the number of systems above).
     harmonic = np.append([0, 0], np.cumsum(1 / np.arange(1, len(other))))
     agreeing = (above * np.sign(truth - truth[:, None])).sum(axis=1)
-    return float(agreeing @ ((harmonic[ahead + tied] - harmonic[ahead]) / tied) / (len(other) - 1))
+    return float(agreeing @ ((harmonic[n_above + n_tied] - harmonic[n_above]) / n_tied) / (len(other) - 1))
 
 
 def _tau_ap_with_ties(truth: Floats, other: Floats) -> float:
@@ -51,8 +53,8 @@ def overlaps(x: Floats, y: Floats) -> Floats:
     Systems that tie across the cut are each partly in, as in Corsi and Urbano's (2024) variant b.
     """
     depths = np.arange(1, len(x) + 1)[:, None]
-    first, second = (((depths - (v > v[:, None]).sum(1)) / (v == v[:, None]).sum(1)).clip(0, 1) for v in (x, y))
-    return (first * second).sum(axis=1) / np.sqrt((first**2).sum(axis=1) * (second**2).sum(axis=1))
+    in_top_x, in_top_y = (((depths - (v > v[:, None]).sum(1)) / (v == v[:, None]).sum(1)).clip(0, 1) for v in (x, y))
+    return (in_top_x * in_top_y).sum(axis=1) / np.sqrt((in_top_x**2).sum(axis=1) * (in_top_y**2).sum(axis=1))
 
 
 def rbo(x: Floats, y: Floats, persistence: float) -> float:

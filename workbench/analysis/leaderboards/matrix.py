@@ -17,13 +17,13 @@ from workbench.messages import InputError, choose
 from workbench.resampling import Bools, Floats, Ints, draw_counts, interval, ratio, share_interval
 from workbench.threads import parallel_map
 
-# `micro` is the mean over rows, and `macro` the mean of each category's. Under the others a topic's rows weigh as one.
+# `micro` is the mean over rows, and `macro` the mean of each category's. Under the others, each topic counts once.
 # `geometric+E` adds E to each value, where `geometric` has a floor. In `f1:A,B`, a value says whether an answer was
 # right, and its category is the true one of two classes; the result is the mean F1 of the classes listed.
 _AGGREGATION = re.compile(r"mean|sum|micro|macro|geometric(\+\d*\.?\d+)?|f1:.+")
 
 # trec_eval's floor, without which one zero would make a geometric mean zero.
-_FLOOR = 1e-5
+_GEOMETRIC_FLOOR = 1e-5
 # Sums in a different order differ in the last bits, which must not break a tie.
 TIE_DIGITS = 12
 # A system that lacks more than this share of a leaderboard's topics gets no rank on it.
@@ -41,7 +41,7 @@ class ScoreMatrix:
     category: NDArray[np.str_]
     aggregation: str
     bounds: tuple[float, float] | None = None
-    """The least and the most that a value can be, where that is known."""
+    """The minimum and maximum possible value, where that is known."""
     judged: Floats | None = None
     """The share of each ranking that has a label, where the scores say."""
     shared_pairs: float | None = None
@@ -57,8 +57,8 @@ class ScoreMatrix:
         if values.is_not_nan().any() and not values.is_not_nan().all(ignore_nulls=False):
             scores = scores.filter(values.is_not_nan())
         topics = scores.select("query_id").unique().sort(natural_order("query_id"))["query_id"].to_list()
-        named = scores["aggregation"].drop_nulls().head(1).to_list() if "aggregation" in scores else []
-        aggregation = next(iter(named), "mean")
+        declared = scores["aggregation"].drop_nulls().head(1).to_list() if "aggregation" in scores else []
+        aggregation = next(iter(declared), "mean")
         if not _AGGREGATION.fullmatch(aggregation):
             raise InputError(
                 f"{aggregation!r} is no aggregation. Write mean, sum, micro, macro, geometric or f1:CLASS."
@@ -71,33 +71,35 @@ class ScoreMatrix:
         if aggregation.startswith(("macro", "f1")):
             if "category" not in scores:
                 raise InputError(f"The aggregation {aggregation} needs a category column in the scores.")
-            names = np.array(scores["category"].cast(str).fill_null("").to_list())
-            category = names[np.unique(topic, return_index=True)[1]]
+            row_categories = np.array(scores["category"].cast(str).fill_null("").to_list())
+            category = row_categories[np.unique(topic, return_index=True)[1]]
 
         shape = draws, len(systems), len(topics)
         draw = scores["draw"].rank("dense").to_numpy() - 1 if draws > 1 else 0
         cell = np.ravel_multi_index((draw, system, topic), shape)
 
-        def total(amount: pl.Series) -> Floats:
+        def sum_by_cell(amount: pl.Series) -> Floats:
             return np.bincount(cell, np.nan_to_num(amount), np.prod(shape)).reshape(shape).astype(float)
 
-        sums = total(scores["value"])
-        counts = total(scores["value"].is_not_nan().fill_null(False))
-        judged = ratio(total(scores["judged_share"]), counts)[0] if _is_filled(scores, "judged_share") else None
+        sums = sum_by_cell(scores["value"])
+        counts = sum_by_cell(scores["value"].is_not_nan().fill_null(False))
+        judged = ratio(sum_by_cell(scores["judged_share"]), counts)[0] if _is_filled(scores, "judged_share") else None
         if aggregation.startswith(("mean", "geometric")):
             sums = sums / np.maximum(counts, 1)
             counts = np.minimum(counts, 1)
         if aggregation.startswith("geometric"):
-            added = aggregation.partition("+")[2]
-            sums = counts * np.log(sums + float(added) if added else np.maximum(sums, _FLOOR))
+            epsilon = aggregation.partition("+")[2]
+            sums = counts * np.log(sums + float(epsilon) if epsilon else np.maximum(sums, _GEOMETRIC_FLOOR))
         shared_pairs = scores["shared_pairs"][0] if "shared_pairs" in scores else None
-        bounds = _bounds(scores, aggregation)
+        bounds = _find_bounds(scores, aggregation)
         matrix = cls(systems, topics, sums[0], counts[0], category, aggregation, bounds, judged, shared_pairs)
         return replace(matrix, sums=sums.mean(axis=0), drawn=sums) if (sums != sums[0]).any() else matrix
 
     def each_draw(self) -> list["ScoreMatrix"]:
-        """The matrix under each draw of imputed labels. Any other matrix is its own one draw."""
-        return [self] if self.drawn is None else [replace(self, sums=one * self.has, drawn=None) for one in self.drawn]
+        """The matrix under each draw of imputed labels. Without imputed labels, just this matrix."""
+        return (
+            [self] if self.drawn is None else [replace(self, sums=sums * self.has, drawn=None) for sums in self.drawn]
+        )
 
     @cached_property
     def has(self) -> Bools:
@@ -105,7 +107,7 @@ class ScoreMatrix:
         return self.counts > 0
 
     def is_ranked(self) -> Bools:
-        """Whether each system has enough of the topics for its value to be set beside the others'."""
+        """Whether each system has enough of the topics for its value to be compared with the others'."""
         return self.has.sum(axis=1) >= max((1 - MOST_MISSING) * self.has.any(axis=0).sum() - 1e-9, 1)
 
     def aggregate(self, weights: Floats | None = None) -> Floats:
@@ -123,22 +125,22 @@ class ScoreMatrix:
         return np.exp(mean) if self.aggregation.startswith("geometric") else mean
 
     def interval(self, resamples: int, confidence: float, seed: int) -> tuple[Floats, Floats]:
-        """Of each system's value."""
+        """The confidence interval of each system's value."""
         if self.drawn is not None:
-            values = np.vstack([one.aggregate() for one in self.each_draw()])
-            ends = np.stack([one.interval(resamples, confidence, seed) for one in self.each_draw()], axis=1)
+            values = np.vstack([draw.aggregate() for draw in self.each_draw()])
+            limits = np.stack([draw.interval(resamples, confidence, seed) for draw in self.each_draw()], axis=1)
             # The only geometric mean of runs' scores is GMAP.
-            bounds = self.bounds or (np.nanmin(ends, initial=0), 1 if "geometric" in self.aggregation else np.inf)
-            low, high = pool_intervals(values, ends, self.has.sum(axis=1) - 1, confidence).clip(*bounds)
+            bounds = self.bounds or (np.nanmin(limits, initial=0), 1 if "geometric" in self.aggregation else np.inf)
+            low, high = pool_intervals(values, limits, self.has.sum(axis=1) - 1, confidence).clip(*bounds)
             return low, high
         draws = self.aggregate(draw_counts(len(self.topics), resamples, seed))
         if self.bounds is None:
             return interval(draws, len(self.topics), confidence)
-        least = self.bounds[0]
+        minimum = self.bounds[0]
         span = self.bounds[1] - self.bounds[0]
-        shares = (np.vstack([self.aggregate(), draws]) - least) / span
+        shares = (np.vstack([self.aggregate(), draws]) - minimum) / span
         low, high = share_interval(shares, self.has.sum(axis=1), confidence)
-        return least + span * low, least + span * high
+        return minimum + span * low, minimum + span * high
 
     def _mean(self, weights: Floats, topics: Bools | slice) -> Floats:
         weights = weights[:, topics]
@@ -149,10 +151,14 @@ class ScoreMatrix:
 
     def _f1(self, weights: Floats, name: str) -> Floats:
         """With two classes, every wrong answer is either a false positive or a false negative of each."""
-        own = self.category == name
-        hits = 2 * weights[:, own] @ self.sums[:, own].T
+        in_class = self.category == name
+        twice_true_positives = 2 * weights[:, in_class] @ self.sums[:, in_class].T
         errors = weights @ (self.counts - self.sums).T
-        return np.where(weights @ self.counts.T > 0, np.nan_to_num(ratio(hits, hits + errors)), np.nan)
+        return np.where(
+            weights @ self.counts.T > 0,
+            np.nan_to_num(ratio(twice_true_positives, twice_true_positives + errors)),
+            np.nan,
+        )
 
     def per_topic(self) -> Floats:
         """What the paired tests compare: logarithms under a geometric mean, and NaN for no value."""
@@ -177,16 +183,16 @@ def _is_filled(scores: pl.DataFrame, column: str) -> bool:
     return column in scores and scores[column].count() > 0
 
 
-def _bounds(scores: pl.DataFrame, aggregation: str) -> tuple[float, float] | None:
+def _find_bounds(scores: pl.DataFrame, aggregation: str) -> tuple[float, float] | None:
     """The scores' `minimum` and `maximum`, by default 0 and 1, if they hold every value."""
     if aggregation.startswith(("sum", "geometric")) or scores["measure"][0].startswith("DCG"):
         return None
-    least, most = (
-        float(scores[name][0]) if name in scores and scores[name][0] is not None else usual
-        for name, usual in (("minimum", 0.0), ("maximum", 1.0))
+    minimum, maximum = (
+        float(scores[name][0]) if name in scores and scores[name][0] is not None else default
+        for name, default in (("minimum", 0.0), ("maximum", 1.0))
     )
     values = scores["value"].drop_nans()
-    return (least, most) if least < most and values.is_between(least - 1e-9, most + 1e-9).all() else None
+    return (minimum, maximum) if minimum < maximum and values.is_between(minimum - 1e-9, maximum + 1e-9).all() else None
 
 
 def as_scores(scores: pl.DataFrame) -> pl.DataFrame:
@@ -197,11 +203,11 @@ def as_scores(scores: pl.DataFrame) -> pl.DataFrame:
 
 
 def board_columns(scores: pl.DataFrame, by: str | Sequence[str] | None = None) -> list[str]:
-    """What tells one leaderboard from another. Judges, criteria and measures always do, and are never mixed."""
+    """The columns that identify a leaderboard. They always include the judge, criterion and measure."""
     choices = [name for name in scores.columns if name not in ("system", "value")]
     given = [
-        choose("query_id" if n == "query" else n, choices, "column to group by")
-        for n in ([by] if isinstance(by, str) else by or [])
+        choose("query_id" if column == "query" else column, choices, "column to group by")
+        for column in ([by] if isinstance(by, str) else by or [])
     ]
     return list(dict.fromkeys([*(name for name in ("judge", "criterion") if name in scores), "measure", *given]))
 
@@ -209,9 +215,9 @@ def board_columns(scores: pl.DataFrame, by: str | Sequence[str] | None = None) -
 def only_shared_topics(scores: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
     """The scores on the topics that every system has under every judge."""
     board = [name for name in columns if name != "judge"]
-    valued = scores.filter(pl.col("value").is_not_nan())
-    rows = pl.struct("system", *{"judge"} & set(columns)).n_unique()
-    shared = valued.filter(rows.over(*board, "query_id") == rows.over(board))
+    scored = scores.filter(pl.col("value").is_not_nan())
+    n_entries = pl.struct("system", *{"judge"} & set(columns)).n_unique()
+    shared = scored.filter(n_entries.over(*board, "query_id") == n_entries.over(board))
     if shared.is_empty():
         raise InputError("No topic has a score for every system under every judge. Keep fewer of them.")
     return scores.join(shared, on=[*board, "query_id"], how="semi", nulls_equal=True, maintain_order="left")

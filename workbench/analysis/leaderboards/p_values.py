@@ -11,17 +11,17 @@ from workbench.analysis.leaderboards.matrix import TIE_DIGITS, ScoreMatrix
 from workbench.analysis.rubins_rules import pool_draws
 from workbench.resampling import Floats, Ints, ratio
 
-_CHUNK = 1 << 21
+_MAX_CHUNK_CELLS = 1 << 21
 # With fewer flips as extreme as the data, their count says little about how small p is.
 _FEW_FLIPS = 5
-# With this many, p is known to a tenth of itself, and drawing stops (Besag and Clifford, 1991).
+# With this many, p has a relative error of a tenth, and drawing stops (Besag and Clifford, 1991).
 _ENOUGH_FLIPS = 100
-_FIRST_TRIALS, _MOST_TRIALS = 20_000, 1_000_000
+_MIN_TRIALS, _MAX_TRIALS = 20_000, 1_000_000
 
 
 def chunks(rows: Ints, width: int) -> Iterator[Ints]:
-    """A few of the rows at a time, if each takes `width` numbers."""
-    step = max(1, _CHUNK // max(width, 1))
+    """Split the rows into chunks of bounded memory, given that each row needs `width` numbers."""
+    step = max(1, _MAX_CHUNK_CELLS // max(width, 1))
     for start in range(0, len(rows), step):
         yield rows[start : start + step]
 
@@ -37,24 +37,27 @@ def student(matrix: ScoreMatrix, a: Ints, b: Ints) -> Floats:
 
 def mean_differences(matrix: ScoreMatrix, a: Ints, b: Ints) -> tuple[Floats, Floats, Floats]:
     """Each pair's mean difference, its standard error and its degrees of freedom, pooled over any draws."""
-    means, errors = np.stack([_mean_and_error(one.per_topic(), a, b) for one in matrix.each_draw()], axis=1)
+    means, errors = np.stack([_mean_and_error(draw.per_topic(), a, b) for draw in matrix.each_draw()], axis=1)
     return pool_draws(means, errors, len(matrix.topics) - 1)
 
 
 def _mean_and_error(values: Floats, a: Ints, b: Ints) -> tuple[Floats, Floats]:
-    """Each pair's sums are taken from products of the matrix with itself."""
+    """Each pair's mean difference and its standard error, computed from the systems' Gram matrix."""
     n = values.shape[1]
     centred = values - values.mean(axis=0)
     sums = centred.sum(axis=1)
     products = centred @ centred.T
     mean = (sums[a] - sums[b]) / n
-    size = products[a, a] + products[b, b]
-    spread = size - 2 * products[a, b] - n * mean**2
-    # Where the subtraction has cancelled most digits, as for a run and its near copy, go by the differences.
-    for part in chunks(np.flatnonzero(spread <= 1e-3 * size + 1e-20), n):
+    total_squares = products[a, a] + products[b, b]
+    squared_deviations = total_squares - 2 * products[a, b] - n * mean**2
+    # Where the subtraction has cancelled most digits, as for a run and its near copy, use the differences directly.
+    for part in chunks(np.flatnonzero(squared_deviations <= 1e-3 * total_squares + 1e-20), n):
         differences = _differences(values, a[part], b[part])
-        mean[part], spread[part] = differences.mean(axis=1), n * differences.var(axis=1) * (np.ptp(differences, 1) > 0)
-    return mean, np.sqrt(ratio(spread, n * (n - 1)))
+        mean[part], squared_deviations[part] = (
+            differences.mean(axis=1),
+            n * differences.var(axis=1) * (np.ptp(differences, 1) > 0),
+        )
+    return mean, np.sqrt(ratio(squared_deviations, n * (n - 1)))
 
 
 def sign_flips(values: Floats, a: Ints, b: Ints, threshold: float, seed: int) -> Floats:
@@ -63,33 +66,35 @@ def sign_flips(values: Floats, a: Ints, b: Ints, threshold: float, seed: int) ->
     `threshold` is the smallest p that a correction may ask for. A pair gets no more flips once its p is known well
     enough, or is sure to be under that.
     """
-    topics = values.shape[1]
-    most = int(np.clip(5 / threshold, _FIRST_TRIALS, _MOST_TRIALS))
+    n_topics = values.shape[1]
+    max_trials = int(np.clip(5 / threshold, _MIN_TRIALS, _MAX_TRIALS))
     totals = values.sum(axis=1, keepdims=True)
     rng = np.random.default_rng(seed)
     observed = np.abs(totals[a] - totals[b]) - 1e-10 - 1e-13 * np.abs(values).sum(axis=1).max()
 
-    def count_extreme(pairs: Ints, kept: np.ndarray) -> Ints:
+    def count_extreme(pairs: Ints, keeps_sign: np.ndarray) -> Ints:
         # A flipped sum of differences is the difference of two systems' flipped sums.
         systems, sides = np.unique([a[pairs], b[pairs]], return_inverse=True)
-        first, second = (2 * (values[systems] @ kept.T.astype(float)) - totals[systems])[sides.reshape(2, -1)]
+        first, second = (2 * (values[systems] @ keeps_sign.T.astype(float)) - totals[systems])[sides.reshape(2, -1)]
         return np.count_nonzero(np.abs(first - second) >= observed[pairs], axis=1)
 
     pairs = np.arange(len(a))
-    if topics <= np.log2(most):
-        every_flip = chunks(np.arange(2**topics), max(len(a), topics))
-        return sum(count_extreme(pairs, (flips[:, None] >> np.arange(topics)) & 1) for flips in every_flip) / 2**topics
+    if n_topics <= np.log2(max_trials):
+        every_flip = chunks(np.arange(2**n_topics), max(len(a), n_topics))
+        return (
+            sum(count_extreme(pairs, (flips[:, None] >> np.arange(n_topics)) & 1) for flips in every_flip) / 2**n_topics
+        )
     extreme, trials = np.zeros((2, len(a)))
     bound = np.full(len(a), np.inf)
     while len(pairs):
-        size = min(max(_CHUNK // max(len(pairs), topics), 1), _FIRST_TRIALS)
-        kept = np.unpackbits(rng.integers(256, size=(size, topics // 8 + 1), dtype=np.uint8), 1, topics)
-        extreme[pairs] += count_extreme(pairs, kept)
-        trials[pairs] += size
-        if trials[pairs[0]] >= _FIRST_TRIALS:
-            for part in chunks(np.flatnonzero((extreme < _FEW_FLIPS) & np.isinf(bound)), topics):
+        batch_size = min(max(_MAX_CHUNK_CELLS // max(len(pairs), n_topics), 1), _MIN_TRIALS)
+        keeps_sign = np.unpackbits(rng.integers(256, size=(batch_size, n_topics // 8 + 1), dtype=np.uint8), 1, n_topics)
+        extreme[pairs] += count_extreme(pairs, keeps_sign)
+        trials[pairs] += batch_size
+        if trials[pairs[0]] >= _MIN_TRIALS:
+            for part in chunks(np.flatnonzero((extreme < _FEW_FLIPS) & np.isinf(bound)), n_topics):
                 bound[part] = _chernoff(values[a[part]] - values[b[part]])
-            pairs = pairs[(extreme[pairs] < _ENOUGH_FLIPS) & (bound[pairs] > threshold) & (trials[pairs] < most)]
+            pairs = pairs[(extreme[pairs] < _ENOUGH_FLIPS) & (bound[pairs] > threshold) & (trials[pairs] < max_trials)]
     p = (extreme + 1) / (trials + 1)
     return np.where(extreme < _FEW_FLIPS, np.minimum(p, bound), p)
 
@@ -97,20 +102,20 @@ def sign_flips(values: Floats, a: Ints, b: Ints, threshold: float, seed: int) ->
 def _chernoff(differences: Floats) -> Floats:
     """An upper bound on the exact p (Chernoff, 1952): 2 exp(-t |sum|) prod cosh(t d), which holds for any t > 0.
 
-    Newton's method rises to the best t. If all differences have one sign, the bound tends to the exact p.
+    Newton's method finds the best t from below. If all differences have one sign, the bound tends to the exact p.
     """
-    size = np.abs(differences)
+    magnitudes = np.abs(differences)
     observed = np.abs(differences.sum(axis=1))
-    t = np.zeros(len(size))
+    t = np.zeros(len(magnitudes))
     for _ in range(25):
-        slopes = np.tanh(t[:, None] * size)
-        short = observed - (size * slopes).sum(axis=1)
-        step = short / np.maximum((size**2 * (1 - slopes**2)).sum(axis=1), 1e-300)
-        moving = (short * step > 1e-6) & (short > 1e-9 * observed)
+        slopes = np.tanh(t[:, None] * magnitudes)
+        gradient = observed - (magnitudes * slopes).sum(axis=1)
+        step = gradient / np.maximum((magnitudes**2 * (1 - slopes**2)).sum(axis=1), 1e-300)
+        moving = (gradient * step > 1e-6) & (gradient > 1e-9 * observed)
         if not moving.any():
             break
         t += np.where(moving, step, 0)
-    scaled = t[:, None] * size
+    scaled = t[:, None] * magnitudes
     log_cosh = scaled + np.log1p(np.exp(-2 * scaled)) - np.log(2)
     return 2 * np.exp(log_cosh.sum(axis=1) - t * observed)
 

@@ -25,12 +25,12 @@ def scores(labels: Labels, *, population: Population = "pool") -> pl.DataFrame:
     >>> wb.scores(labels).select("system", "query_id", "measure", "value").row(0)
     ('elm', 'q1', 'covered', 0.5)
     """
-    found = _scores_of_criterion(labels, population)
-    if found.is_empty():
+    result = _scores_of_criterion(labels, population)
+    if result.is_empty():
         raise InputError('There are no grades of a random sample to score. population="graded" scores any.')
-    if "criterion" in found:
-        return found.with_columns(measure=pl.coalesce("criterion", "measure")).drop("criterion")
-    return found
+    if "criterion" in result:
+        return result.with_columns(measure=pl.coalesce("criterion", "measure")).drop("criterion")
+    return result
 
 
 @by_criterion
@@ -41,19 +41,21 @@ def _scores_of_criterion(labels: Labels, population: Population) -> pl.DataFrame
     scales = {judge: scale for judge, scale in judge_scales(graded).items() if scale}
     labels = keep_even_samples(labels, population)
     if paired := {"system_a", "system_b"} <= set(labels.columns):
-        odd = [judge for judge, scale in scales.items() if str(scale) != _VOTES]
-        if odd := odd or judge_names(graded.filter(~value.is_in([0.0, 1.0, 2.0]))):
-            raise InputError(f"Votes are 0, 1 or 2 on the scale {_VOTES}, and those of {listing(odd)} are not.")
+        invalid_judges = [judge for judge, scale in scales.items() if str(scale) != _VOTES]
+        if invalid_judges := invalid_judges or judge_names(graded.filter(~value.is_in([0.0, 1.0, 2.0]))):
+            raise InputError(
+                f"Votes are 0, 1 or 2 on the scale {_VOTES}, and those of {listing(invalid_judges)} are not."
+            )
         rows = pl.concat(
-            labels.with_columns(system=own, opponent=other, value=value.replace(_POINTS[own]))
-            for own, other in (("system_a", "system_b"), ("system_b", "system_a"))
+            labels.with_columns(system=side, opponent=other_side, value=value.replace(_POINTS[side]))
+            for side, other_side in (("system_a", "system_b"), ("system_b", "system_a"))
         )
         scales = {}
     else:
         require_order(graded, "A mean score")
         rows = labels.with_columns(system=pl.col("doc_id") if "doc_id" in labels else None, value=value)
-    kept = [name for name in ("category", "turn", "opponent", "shared_pairs") if name in rows]
-    rows = rows.select("judge", pl.col("system").cast(str).fill_null("all"), "query_id", *kept, "value")
+    extra_columns = [name for name in ("category", "turn", "opponent", "shared_pairs") if name in rows]
+    rows = rows.select("judge", pl.col("system").cast(str).fill_null("all"), "query_id", *extra_columns, "value")
     if "part" in labels:
         rows = rows.group_by(pl.exclude("value"), maintain_order=True).mean()
     bounds = [
@@ -67,12 +69,12 @@ def _scores_of_criterion(labels: Labels, population: Population) -> pl.DataFrame
 
 
 def keep_even_samples(labels: pl.DataFrame, population: Population) -> pl.DataFrame:
-    """The labels of the judges whose items all weigh the same. Any other's mean is not that of its system."""
-    is_even = ((pl.col("weight").n_unique() == 1) & ~pl.col("itself_only").any()).over("judge")
-    even = with_weights(labels, population).filter(is_even)
-    if left_out := [judge for judge in judge_names(labels) if judge not in even["judge"]]:
+    """Keep the judges whose items all have the same sampling weight. For any other, a plain mean is biased."""
+    is_equal_probability = ((pl.col("weight").n_unique() == 1) & ~pl.col("itself_only").any()).over("judge")
+    kept = with_weights(labels, population).filter(is_equal_probability)
+    if left_out := [judge for judge in judge_names(labels) if judge not in kept["judge"]]:
         note(
             f"There are no scores under {listing(left_out)}, whose items are no simple random sample. "
             'wb.estimate_mean weighs such grades, and population="graded" takes them as they are.'
         )
-    return even
+    return kept

@@ -58,21 +58,23 @@ def compare_systems(
     for key, matrix in split_into_matrices(scores, board_columns(scores, by)):
         pairs = paired_tests(matrix, test, alpha, seed, baseline)
         low, high = np.full((2, pairs.height), np.nan)
-        for rows, part, a, b in _by_shared_topics(matrix, pairs["a"].to_numpy(), pairs["b"].to_numpy(), test):
-            if part.drawn is not None and resamples:
-                mean, error, df = mean_differences(part, a, b)
+        for rows, submatrix, a, b in _group_by_shared_topics(
+            matrix, pairs["a"].to_numpy(), pairs["b"].to_numpy(), test
+        ):
+            if submatrix.drawn is not None and resamples:
+                mean, error, df = mean_differences(submatrix, a, b)
                 margin = np.where(error > 0, error, np.nan) * t_quantile(df, confidence)
-                span = np.ptp(part.bounds or (0, np.inf))
+                span = np.ptp(submatrix.bounds or (0, np.inf))
                 low[rows], high[rows] = np.clip([mean - margin, mean + margin], -span, span)
                 continue
-            draws = part.aggregate(draw_counts(len(part.topics), resamples, seed))
-            for at in chunks(np.arange(len(rows)), resamples):
-                low[rows[at]], high[rows[at]] = interval(
-                    draws[:, a[at]] - draws[:, b[at]], len(part.topics), confidence
+            draws = submatrix.aggregate(draw_counts(len(submatrix.topics), resamples, seed))
+            for chunk in chunks(np.arange(len(rows)), resamples):
+                low[rows[chunk]], high[rows[chunk]] = interval(
+                    draws[:, a[chunk]] - draws[:, b[chunk]], len(submatrix.topics), confidence
                 )
         pairs = pairs.with_columns(low=pl.Series(low), high=pl.Series(high))
-        names = ("system_a", "system_b", "difference", "low", "high", "p", "p_holm", "significant", "topics")
-        parts.append(add_group_columns(pairs.select(names), key, scores.schema))
+        columns = ("system_a", "system_b", "difference", "low", "high", "p", "p_holm", "significant", "topics")
+        parts.append(add_group_columns(pairs.select(columns), key, scores.schema))
     return with_provenance(pl.concat(parts), scores)
 
 
@@ -98,19 +100,19 @@ def paired_tests(
     order = np.lexsort((matrix.systems, -matrix.aggregate()[0].round(TIE_DIGITS)))
     a, b = (order[side] for side in np.triu_indices(len(order), 1))
     if baseline is not None:
-        own = matrix.systems.index(choose(baseline, matrix.systems, "system"))
-        a, b = (side[(a == own) | (b == own)] for side in (a, b))
+        baseline_row = matrix.systems.index(choose(baseline, matrix.systems, "system"))
+        a, b = (side[(a == baseline_row) | (b == baseline_row)] for side in (a, b))
     difference, p = np.full((2, len(a)), np.nan)
     topics = np.zeros(len(a), np.int64)
-    for rows, part, first, second in _by_shared_topics(matrix, a, b, test):
-        values = part.aggregate()[0]
-        per_topic = part.per_topic()
+    for rows, submatrix, first, second in _group_by_shared_topics(matrix, a, b, test):
+        values = submatrix.aggregate()[0]
+        per_topic = submatrix.per_topic()
         is_tie = values[first].round(TIE_DIGITS) == values[second].round(TIE_DIGITS)
-        difference[rows], topics[rows] = np.where(is_tie, 0, values[first] - values[second]), len(part.topics)
-        if len(part.topics) < 2:
+        difference[rows], topics[rows] = np.where(is_tie, 0, values[first] - values[second]), len(submatrix.topics)
+        if len(submatrix.topics) < 2:
             continue
         if test == "t":
-            p[rows] = student(part, first, second)
+            p[rows] = student(submatrix, first, second)
         elif test == "wilcoxon":
             p[rows] = wilcoxon(per_topic, first, second)
         elif test == "tukey":
@@ -118,16 +120,16 @@ def paired_tests(
         else:
             p[rows] = sign_flips(per_topic, first, second, alpha / len(a), seed)
     a, b = np.where(difference < 0, [b, a], [a, b])
-    family = 1 if test == "tukey" or correction == "none" else int((topics > 1).sum())
-    most = int(topics.max(initial=0))
-    if test not in ("t", "tukey") and most > 1 and family * 2.0 ** (1 - most) > alpha:
+    family_size = 1 if test == "tukey" or correction == "none" else int((topics > 1).sum())
+    max_topics = int(topics.max(initial=0))
+    if test not in ("t", "tukey") and max_topics > 1 and family_size * 2.0 ** (1 - max_topics) > alpha:
         note(
-            f"No difference can be significant: on {count(most, 'topic')}, this test's smallest p is "
-            f"{2.0 ** (1 - most):.2g}, and with {count(family, 'pair')} it needs {alpha / family:.2g}. "
+            f"No difference can be significant: on {count(max_topics, 'topic')}, this test's smallest p is "
+            f"{2.0 ** (1 - max_topics):.2g}, and with {count(family_size, 'pair')} it needs {alpha / family_size:.2g}. "
             "Use the t-test, more topics or fewer systems."
         )
     adjusted = p if test == "tukey" else holm(p)
-    deciding = adjusted if correction == "holm" else p * family
+    corrected_p = adjusted if correction == "holm" else p * family_size
     return pl.DataFrame(
         {
             "a": a,
@@ -137,34 +139,34 @@ def paired_tests(
             "difference": np.abs(difference),
             "p": p,
             "p_holm": adjusted,
-            "significant": deciding <= alpha,
+            "significant": corrected_p <= alpha,
             "topics": topics,
         }
     )
 
 
-def _by_shared_topics(
+def _group_by_shared_topics(
     matrix: ScoreMatrix, a: Ints, b: Ints, test: Test
 ) -> Iterator[tuple[Ints, ScoreMatrix, Ints, Ints]]:
-    """The pairs that share the same topics: their numbers, the scores on those topics, and their two rows there.
+    """Group pairs by their shared topics. Yield their indices, the scores on those topics, and their rows in that.
 
     Tukey's test takes all systems at once, and so uses the topics that all the ranked ones have.
     """
-    has = matrix.has
+    has_score = matrix.has
     if test == "tukey":
-        common = has[matrix.is_ranked()].all(axis=0) & (has.sum(axis=0) > 1)
-        has = has[:, common].all(axis=1, keepdims=True) & common
-    pattern = np.unique(np.packbits(has, axis=1), axis=0, return_inverse=True)[1]
-    kind = np.minimum(pattern[a], pattern[b]) * len(pattern) + np.maximum(pattern[a], pattern[b])
-    order = np.argsort(kind, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(kind[order])) + 1) if len(a) else []:
-        if len(topics := np.flatnonzero(has[a[rows[0]]] & has[b[rows[0]]])):
+        common = has_score[matrix.is_ranked()].all(axis=0) & (has_score.sum(axis=0) > 1)
+        has_score = has_score[:, common].all(axis=1, keepdims=True) & common
+    pattern = np.unique(np.packbits(has_score, axis=1), axis=0, return_inverse=True)[1]
+    pattern_pair = np.minimum(pattern[a], pattern[b]) * len(pattern) + np.maximum(pattern[a], pattern[b])
+    order = np.argsort(pattern_pair, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(pattern_pair[order])) + 1) if len(a) else []:
+        if len(topics := np.flatnonzero(has_score[a[rows[0]]] & has_score[b[rows[0]]])):
             systems, sides = np.unique([a[rows], b[rows]], return_inverse=True)
             yield rows, matrix.take(systems, topics), sides[0], sides[1]
 
 
 def holm(p: Floats) -> Floats:
-    """Holm's step-down correction: the i-th smallest of m values is multiplied by m - i + 1, and none falls back."""
+    """Holm's step-down correction: the i-th smallest of m values is multiplied by m - i + 1, and kept in order."""
     order = np.argsort(p)
     tested = (~np.isnan(p)).sum()
     adjusted = np.empty_like(p)

@@ -47,10 +47,12 @@ def r_precision(t: Terms) -> pl.Expr:
 
 def bpref(t: Terms) -> pl.Expr:
     """How seldom a judged non-relevant document outranks a relevant one. Negative grades count as unjudged."""
-    rejected = ~t.relevant & (GRADE >= 0)
+    nonrelevant = ~t.relevant & (GRADE >= 0)
     relevant = t.all_relevant()
-    above, most = (pl.min_horizontal(count, relevant) for count in (t.so_far(rejected), t.topic(rejected.sum())))
-    penalty = share(above, most)
+    nonrelevant_above, all_nonrelevant = (
+        pl.min_horizontal(count, relevant) for count in (t.so_far(nonrelevant), t.topic(nonrelevant.sum()))
+    )
+    penalty = share(nonrelevant_above, all_nonrelevant)
     return share(t.total(pl.when(t.relevant).then(1 - penalty)), relevant)
 
 
@@ -62,13 +64,13 @@ def judged(t: Terms) -> pl.Expr:
 def inferred_average_precision(t: Terms) -> pl.Expr:
     """AP estimated from a sample of the pool (Yilmaz and Aslam, 2006). A negative grade is pooled, but not judged."""
     relevant = t.so_far(t.relevant) - 1
-    rejected = t.so_far(~t.relevant & (GRADE >= 0))
+    nonrelevant = t.so_far(~t.relevant & (GRADE >= 0))
     pooled = PLACE - 1
-    precision = (1 + pooled * (relevant + _EPSILON) / (relevant + rejected + 2 * _EPSILON)) / RANK
+    precision = (1 + pooled * (relevant + _EPSILON) / (relevant + nonrelevant + 2 * _EPSILON)) / RANK
     return share(t.total(pl.when(t.relevant).then(precision)), t.all_relevant())
 
 
 def interpolated_precision(t: Terms, recall: float) -> pl.Expr:
     """The best precision at any rank that reaches a level of recall, as in `IPrec@0.5`."""
-    needed = (recall * t.all_relevant() + 0.9).floor()  # trec_eval 9 rounds so.
+    needed = (recall * t.all_relevant() + 0.9).floor()  # This is how trec_eval 9 rounds.
     return t.most(pl.when(needed <= PLACE).then(PLACE / RANK))

@@ -40,25 +40,34 @@ class Function:
         grade_of[labels["pair"].to_numpy()] = labels["grade"].to_numpy()
         best_first = labels.sort("grade", descending=True)
         topic = judged.topic_of_pair[best_first["pair"].to_numpy()]
-        ideal = dict(best_first.group_by(pl.Series(topic)).agg("grade").rows())
+        ideal_grades = dict(best_first.group_by(pl.Series(topic)).agg("grade").rows())
         values = np.full(len(hits.retrieved), np.nan)
-        takes_all = self._required_arguments() > 1
-        for ranking, pairs in _rankings(hits, judged, labels, judged_only):
-            system, own = divmod(ranking, len(judged.topics))
+        takes_all_grades = self._count_required_arguments() > 1
+        for ranking, pairs in _iterate_rankings(hits, judged, labels, judged_only):
+            system, topic_index = divmod(ranking, len(judged.topics))
             try:
                 grades = grade_of[pairs].tolist()
-                values[ranking] = self.function(grades, list(ideal[own])) if takes_all else self.function(grades)
+                values[ranking] = (
+                    self.function(grades, list(ideal_grades[topic_index]))
+                    if takes_all_grades
+                    else self.function(grades)
+                )
             except Exception as error:
-                error.add_note(f"In the measure {self}, for {hits.systems[system]} on topic {judged.topics[own]}.")
+                error.add_note(
+                    f"In the measure {self}, for {hits.systems[system]} on topic {judged.topics[topic_index]}."
+                )
                 raise
         return values
 
-    def _required_arguments(self) -> int:
+    def _count_required_arguments(self) -> int:
         try:
             parameters = inspect.signature(self.function).parameters.values()
         except ValueError:  # Some built-in functions, such as max, have no signature.
             return 1
-        return sum(one.default is one.empty and one.kind <= one.POSITIONAL_OR_KEYWORD for one in parameters)
+        return sum(
+            parameter.default is parameter.empty and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
+            for parameter in parameters
+        )
 
 
 @dataclass(frozen=True)
@@ -114,45 +123,49 @@ class Delegated:
             )
         threshold = int(np.ceil(labels["threshold"][0]))
         measure = self.measure(rel=threshold) if self.takes_threshold and threshold != 1 else self.measure
-        topics = len(judged.topics)
-        own = judged.topic_of_pair[labels["pair"].to_numpy()]
-        rows = zip(own.tolist(), labels["pair"], labels["grade"], labels["subtopic"], strict=True)
+        n_topics = len(judged.topics)
+        label_topics = judged.topic_of_pair[labels["pair"].to_numpy()]
+        rows = zip(label_topics.tolist(), labels["pair"], labels["grade"], labels["subtopic"], strict=True)
         qrels = [ir_measures.Qrel(str(topic), str(pair), int(grade), subtopic) for topic, pair, grade, subtopic in rows]
         values = np.full(len(hits.retrieved), np.nan)
         try:
             evaluator = ir_measures.evaluator([measure], qrels)
         except (ValueError, TypeError, AssertionError) as error:
             raise InputError(f"{self}: ir_measures cannot compute this. {error}") from None
-        for system, rankings in groupby(_rankings(hits, judged, labels, judged_only), lambda one: one[0] // topics):
+        for system, rankings in groupby(
+            _iterate_rankings(hits, judged, labels, judged_only), lambda entry: entry[0] // n_topics
+        ):
             run = {
-                str(ranking % topics): {
-                    (str(pair) if pair >= 0 else f"unjudged{place}"): float(len(pairs) - place)
-                    for place, pair in enumerate(pairs.tolist())
+                str(ranking % n_topics): {
+                    (str(pair) if pair >= 0 else f"unjudged{position}"): float(len(pairs) - position)
+                    for position, pair in enumerate(pairs.tolist())
                 }
                 for ranking, pairs in rankings
                 if len(pairs)
             }
             try:
                 for result in evaluator.iter_calc(run):
-                    values[system * topics + int(result.query_id)] = result.value
+                    values[system * n_topics + int(result.query_id)] = result.value
             except ZeroDivisionError:
                 raise InputError(f"{self} is undefined for {hits.systems[system]}: ir_measures divides by 0.") from None
         return values
 
 
-def _rankings(hits: Hits, judged: Judged, labels: pl.DataFrame, judged_only: bool) -> Iterator[tuple[int, Ints]]:
+def _iterate_rankings(
+    hits: Hits, judged: Judged, labels: pl.DataFrame, judged_only: bool
+) -> Iterator[tuple[int, Ints]]:
     """Each system's ranking on each of the judge's topics: its number, and each document's pair, or -1 for no label."""
-    topics = len(judged.topics)
-    own = np.zeros(judged.pairs.rows.height, bool)
-    own[(labels.filter(pl.col("grade") >= 0) if judged_only else labels)["pair"].to_numpy()] = True
-    at = np.flatnonzero(own[hits.pair])
-    at = at[np.argsort(hits.ranking[at], kind="stable")]
-    bounds = np.searchsorted(hits.ranking[at], np.arange(len(hits.retrieved) + 1))
-    asked = np.unique(judged.topic_of_pair[labels["pair"].to_numpy()])
-    for ranking in (np.arange(len(hits.systems))[:, None] * topics + asked).ravel().tolist():
-        found = at[bounds[ranking] : bounds[ranking + 1]]
+    n_topics = len(judged.topics)
+    is_labelled = np.zeros(judged.pairs.rows.height, bool)
+    is_labelled[(labels.filter(pl.col("grade") >= 0) if judged_only else labels)["pair"].to_numpy()] = True
+    labelled_hits = np.flatnonzero(is_labelled[hits.pair])
+    labelled_hits = labelled_hits[np.argsort(hits.ranking[labelled_hits], kind="stable")]
+    bounds = np.searchsorted(hits.ranking[labelled_hits], np.arange(len(hits.retrieved) + 1))
+    judged_topics = np.unique(judged.topic_of_pair[labels["pair"].to_numpy()])
+    for ranking in (np.arange(len(hits.systems))[:, None] * n_topics + judged_topics).ravel().tolist():
+        ranking_hits = labelled_hits[bounds[ranking] : bounds[ranking + 1]]
         pairs = np.full(hits.retrieved[ranking], -1)
-        pairs[hits.rank[found] - 1] = hits.pair[found]
+        pairs[hits.rank[ranking_hits] - 1] = hits.pair[ranking_hits]
         yield ranking, pairs[pairs >= 0] if judged_only else pairs
 
 
@@ -164,16 +177,16 @@ Measures: TypeAlias = Any
 def as_measures(given: Measures) -> list[AnyMeasure]:
     """The measures asked for, each once."""
     if isinstance(given, Mapping):
-        if not all(callable(one) and not hasattr(one, "SUPPORTED_PARAMS") for one in given.values()):
+        if not all(callable(entry) and not hasattr(entry, "SUPPORTED_PARAMS") for entry in given.values()):
             raise InputError('A dict of measures gives names to your own functions, as in {"mine": function}.')
         return [Function(str(name), function) for name, function in given.items()]
     if not (isinstance(given, list | tuple | Set | Iterator) or hasattr(given, "dtype")):
         return [_parse_measure(given)]
-    found: dict[str, AnyMeasure] = {}
-    for measure in (measure for one in given for measure in as_measures(one)):
-        if found.setdefault(str(measure), measure) != measure:
+    by_name: dict[str, AnyMeasure] = {}
+    for measure in (measure for entry in given for measure in as_measures(entry)):
+        if by_name.setdefault(str(measure), measure) != measure:
             raise InputError(f'Two measures are called {measure}. Name them, as in {{"mine": function}}.')
-    return list(found.values())
+    return list(by_name.values())
 
 
 def _parse_measure(given: Any) -> AnyMeasure:

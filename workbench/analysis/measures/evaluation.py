@@ -65,15 +65,15 @@ def evaluate(
     >>> evaluate(runs, labels, ["RR"]).row(0)
     ('j', 's', 't1', 'RR', 0.5, 0.5)
     """
-    wanted = as_measures(measures)
+    parsed_measures = as_measures(measures)
     with other_encoding(encoding):
-        labels = labels_for(wanted, labels_frame(labels))
-        for given, what in ((wanted, "measures"), (labels, "labels"), (runs, "runs")):
+        labels = labels_for(parsed_measures, labels_frame(labels))
+        for given, what in ((parsed_measures, "measures"), (labels, "labels"), (runs, "runs")):
             if isinstance(given, list | pl.DataFrame) and not len(given):
                 raise InputError(f"Nothing to score: there are no {what}.")
         judged = Judged(labels)
         matches = match_runs(runs, judged, precision, columns, duplicates)
-    return score_matches(matches, judged, wanted, judged_only)
+    return score_matches(matches, judged, parsed_measures, judged_only)
 
 
 def labels_for(measures: Sequence[AnyMeasure], labels: pl.DataFrame) -> pl.DataFrame:
@@ -98,8 +98,11 @@ def match_runs(
                 break
         return Matches.joined(parts)
 
-    found = map_sources([runs], match)
-    return Matches(combine_runs([(path, one.heads) for path, one in found]), pl.concat(one.rows for _, one in found))
+    by_source = map_sources([runs], match)
+    return Matches(
+        combine_runs([(path, matches.heads) for path, matches in by_source]),
+        pl.concat(matches.rows for _, matches in by_source),
+    )
 
 
 def score_matches(matches: Matches, judged: Judged, measures: Sequence[AnyMeasure], judged_only: bool) -> pl.DataFrame:
@@ -128,23 +131,23 @@ def _report_undefined(scores: pl.DataFrame) -> None:
         note(reason)
 
 
-def _note_topics(rankings: pl.DataFrame, judged: pl.Series) -> None:
+def _note_topics(rankings: pl.DataFrame, judged_topics: pl.Series) -> None:
     """Say which topics of the runs have no labels, and which judged topics a run lacks."""
-    is_judged = rankings["query_id"].is_in(judged.implode())
+    is_judged = rankings["query_id"].is_in(judged_topics.implode())
     unjudged = rankings.filter(~is_judged).sort(natural_order("query_id"))["query_id"].unique(maintain_order=True)
     if not is_judged.any():
         raise InputError(
             f"The runs and the labels share no topic. The runs have {listing(unjudged, 3)}; "
-            f"the labels have {listing(judged, 3)}."
+            f"the labels have {listing(judged_topics, 3)}."
         )
     if len(unjudged):
         note(f"Ignored {count(len(unjudged), 'topic')} of the runs with no labels: {listing(unjudged)}.")
-    if is_judged.sum() < rankings["system"].n_unique() * len(judged):
+    if is_judged.sum() < rankings["system"].n_unique() * len(judged_topics):
         by_system = rankings.group_by("system").agg("query_id").sort("system")
-        lacking = pl.lit(judged.to_list()).list.set_difference("query_id")
+        missing_topics = pl.lit(judged_topics.to_list()).list.set_difference("query_id")
         gaps = [
             f"{listing(systems, 3)}: {'topics' if topics[1:] else 'topic'} {listing(topics)}"
-            for topics, systems in by_system.group_by(lacking, maintain_order=True).agg("system").rows()
+            for topics, systems in by_system.group_by(missing_topics, maintain_order=True).agg("system").rows()
             if topics
         ]
         more = f"; and more in {count(len(gaps) - 4, 'other case')}" if gaps[4:] else ""
@@ -153,28 +156,30 @@ def _note_topics(rankings: pl.DataFrame, judged: pl.Series) -> None:
 
 def _note_documents(heads: pl.DataFrame, hits: Hits, judged: Judged) -> None:
     """A run with no labelled document at all most likely spells its ids another way."""
-    own = np.bincount(judged.pair_of_label, minlength=len(judged.topic_of_pair)).astype(bool)
-    sizes = hits.sizes if own.all() else hits.among(own).sizes
-    found = np.bincount(hits.numbers // len(judged.topics), sizes, len(hits.systems))
-    if (lost := heads.filter(pl.col("system").is_in(hits.systems.filter(found == 0).implode()))).height:
-        theirs = judged.labels.filter(query_id=lost["query_id"][0])["doc_id"][0]
+    is_labelled = np.bincount(judged.pair_of_label, minlength=len(judged.topic_of_pair)).astype(bool)
+    sizes = hits.sizes if is_labelled.all() else hits.among(is_labelled).sizes
+    labelled_per_system = np.bincount(hits.numbers // len(judged.topics), sizes, len(hits.systems))
+    if (
+        unmatched := heads.filter(pl.col("system").is_in(hits.systems.filter(labelled_per_system == 0).implode()))
+    ).height:
+        label_doc_id = judged.labels.filter(query_id=unmatched["query_id"][0])["doc_id"][0]
         note(
-            f"No document of {listing(distinct_values(lost, 'system'), 3)} has a label. "
-            f"Are the ids alike? A run has {lost['doc_id'][0]!r}, and the labels {theirs!r}."
+            f"No document of {listing(distinct_values(unmatched, 'system'), 3)} has a label. "
+            f"Are the ids alike? A run has {unmatched['doc_id'][0]!r}, and the labels {label_doc_id!r}."
         )
 
 
 def _note_thresholds(labels: pl.DataFrame, measures: Sequence[AnyMeasure]) -> None:
     """Say from which grade a document is relevant, where that is not 1, or where grades such as 0.8 fall below it."""
-    if not (implicit := listing(measure for measure in measures if measure.takes_threshold)):
+    if not (affected := listing(measure for measure in measures if measure.takes_threshold)):
         return
     thresholds = labels.select(relevant_from(labels)).to_series().unique().sort()
     if (thresholds != 1).any():
         grades = " or ".join(f"{grade:g}" for grade in thresholds)
-        note(f"{implicit}: relevant from grade {grades}, as declared. Write rel= in the measure to choose.")
+        note(f"{affected}: relevant from grade {grades}, as declared. Write rel= in the measure to choose.")
     if (below := labels.filter(pl.col("grade").is_between(0, 1, closed="none"), relevant_from(labels) == 1)).height:
         note(
-            f"{implicit}: the threshold is grade 1, so the grades of {listing(judge_names(below), 3)} between 0 and 1 "
+            f"{affected}: the threshold is grade 1, so the grades of {listing(judge_names(below), 3)} between 0 and 1 "
             "count as not relevant. Write rel= in the measure to choose, as in AP(rel=0.5)."
         )
 
@@ -182,9 +187,9 @@ def _note_thresholds(labels: pl.DataFrame, measures: Sequence[AnyMeasure]) -> No
 def note_capped_grades(labels: pl.DataFrame, measures: Sequence[AnyMeasure]) -> None:
     for measure in measures:
         if isinstance(measure, Measure) and measure.name == "ERR":
-            top = dict(measure.options).get("max", 4)
-            if (labels["grade"] > top).any():
-                note(f"{measure}: grades above {top:g} count as {top:g}. Set the top grade with max=.")
+            max_grade = dict(measure.options).get("max", 4)
+            if (labels["grade"] > max_grade).any():
+                note(f"{measure}: grades above {max_grade:g} count as {max_grade:g}. Set the top grade with max=.")
 
 
 def _note_partial_judges(scores: pl.DataFrame) -> None:

@@ -28,28 +28,34 @@ def discounted_gain(t: Terms, dcg: str = "log2", gains: Gains = ()) -> pl.Expr:
 
 def normalised_gain(t: Terms, dcg: str = "log2", gains: Gains = ()) -> pl.Expr:
     """DCG over that of the best possible ranking of the topic's labels."""
-    best = pl.col("best_rank")
+    ideal_rank = pl.col("best_rank")
     gain = _gain(dcg, gains)
-    ideal = (gain.sort(descending=True) if gains else gain) / (best + 1).log(2)
-    return share(discounted_gain(t, dcg, gains), t.topic(pl.when(t.within(best)).then(ideal).sum()))
+    ideal = (gain.sort(descending=True) if gains else gain) / (ideal_rank + 1).log(2)
+    return share(discounted_gain(t, dcg, gains), t.topic(pl.when(t.within(ideal_rank)).then(ideal).sum()))
 
 
 def compatibility(t: Terms, p: float = 0.95, normalize: bool = True) -> pl.Expr:
     """Rank-biased overlap with the ideal ranking that is most like the run (Clarke, Vtyurina and Smucker, 2021)."""
     # A document is in both rankings from the later of its two ranks on, and adds p^(d-1) / d at each such depth d.
     depths = np.arange(1, min(math.ceil(math.log(1e-18, p)), 10**7) + 1)
-    sums = pl.Series(np.append(0, np.cumsum(p ** (depths - 1.0) / depths)))
+    cumulative_weights = pl.Series(np.append(0, np.cumsum(p ** (depths - 1.0) / depths)))
 
-    def down_to(depth: pl.Expr) -> pl.Expr:
-        return depth.cast(int).clip(0, len(depths)).map_batches(sums.gather, pl.Float64, is_elementwise=True)
+    def weight_down_to(depth: pl.Expr) -> pl.Expr:
+        return (
+            depth.cast(int).clip(0, len(depths)).map_batches(cumulative_weights.gather, pl.Float64, is_elementwise=True)
+        )
 
     relevant = GRADE > 0
     ideal_rank = t.among_labels(GRADE.rank("min", descending=True)) + pl.int_range(pl.len()).over("ranking", "grade")
-    wanted = t.topic(relevant.sum())
-    depth = pl.max_horizontal(RETRIEVED, wanted)
-    missed = t.total(pl.when(relevant).then(down_to(pl.max_horizontal(RANK, ideal_rank) - 1)))
-    best = wanted * down_to(depth) - t.topic(pl.when(relevant).then(down_to(pl.col("best_rank") - 1)).sum())
-    return share(t.total(relevant) * down_to(depth) - missed, best if normalize else (1 - p**depth) / (1 - p))
+    n_relevant = t.topic(relevant.sum())
+    depth = pl.max_horizontal(RETRIEVED, n_relevant)
+    missed = t.total(pl.when(relevant).then(weight_down_to(pl.max_horizontal(RANK, ideal_rank) - 1)))
+    ideal_overlap = n_relevant * weight_down_to(depth) - t.topic(
+        pl.when(relevant).then(weight_down_to(pl.col("best_rank") - 1)).sum()
+    )
+    return share(
+        t.total(relevant) * weight_down_to(depth) - missed, ideal_overlap if normalize else (1 - p**depth) / (1 - p)
+    )
 
 
 def expected_reciprocal_rank(t: Terms, max: float = 4.0) -> pl.Expr:

@@ -17,7 +17,7 @@ from workbench.resampling import Bools, Ints
 
 @dataclass(frozen=True)
 class Matches:
-    """What is kept of some rankings."""
+    """The labelled documents of some rankings, and each ranking's length."""
 
     heads: pl.DataFrame
     """Each ranking's first row, with the number of documents `retrieved`, and of those `labelled`."""
@@ -55,11 +55,11 @@ class Judged:
 
     def only(self, judge: str) -> "Judged":
         """One judge's labels under the same numbers, so that the runs need not be matched again."""
-        own = copy(self)
-        theirs = self.labels["judge"] == judge
-        own.labels = self.labels.filter(theirs)
-        own.pair_of_label = self.pair_of_label[theirs.to_numpy()]
-        return own
+        subset = copy(self)
+        is_judge = self.labels["judge"] == judge
+        subset.labels = self.labels.filter(is_judge)
+        subset.pair_of_label = self.pair_of_label[is_judge.to_numpy()]
+        return subset
 
     def has_topic(self) -> Bools:
         return np.bincount(self.topic_of_pair[self.pair_of_label], minlength=len(self.topics)) > 0
@@ -72,30 +72,30 @@ class Judged:
         pair = np.full(rankings.rows.height, -1, np.int32)
         pair[rows] = pairs
         pair = pair.take(rankings.order(precision))
-        places = np.flatnonzero(pair >= 0)
+        positions = np.flatnonzero(pair >= 0)
         sizes = rankings.sizes
         starts = np.cumsum(sizes) - sizes
-        labelled = np.diff(np.searchsorted(places, starts), append=len(places))
+        labelled = np.diff(np.searchsorted(positions, starts), append=len(positions))
         counts = [pl.Series("retrieved", sizes.astype(np.int32)), pl.Series("labelled", labelled.astype(np.int32))]
-        rank = (places + 1 - np.repeat(starts, labelled)).astype(np.int32)
-        return Matches(copy_texts(rankings.heads).hstack(counts), pl.DataFrame({"pair": pair[places], "rank": rank}))
+        rank = (positions + 1 - np.repeat(starts, labelled)).astype(np.int32)
+        return Matches(copy_texts(rankings.heads).hstack(counts), pl.DataFrame({"pair": pair[positions], "rank": rank}))
 
 
 def number_names(names: pl.Series, known: pl.Enum) -> pl.Series:
-    """Each name's place in `known`; null if it is not there."""
+    """Each name's index in `known`; null if it is not there."""
     return names.cast(known, strict=False).to_physical().cast(pl.UInt32)
 
 
 @dataclass(frozen=True)
 class Hits:
-    """A ranking goes by one number: its system's, times the number of topics, plus its topic's."""
+    """The labelled documents of all rankings. A ranking's number is system * (the number of topics) + topic."""
 
     systems: pl.Series
     retrieved: NDArray[np.int32]
     """For each ranking, how many documents it has."""
     numbers: NDArray[np.uint32]
     sizes: Ints
-    """For each ranking that a run has, its number, and how many of the documents here are its own."""
+    """For each ranking that a run has, its number, and how many entries of `pair` and `rank` belong to it."""
     pair: Ints
     rank: NDArray[np.int32]
     """For each labelled document, ranking by ranking and in rank order."""
@@ -104,16 +104,18 @@ class Hits:
     @classmethod
     def of(cls, matches: Matches, judged: Judged) -> "Hits":
         heads = matches.heads
-        topics = len(judged.topics)
+        n_topics = len(judged.topics)
         systems = heads["system"].unique(maintain_order=True)
-        numbers = number_names(heads["system"], pl.Enum(systems)) * topics + judged.topic_numbers(heads["query_id"])
-        asked = heads.filter(numbers.is_not_null())
-        known = numbers.drop_nulls().to_numpy()
-        retrieved = np.zeros(len(systems) * topics, np.int32)
-        retrieved[known] = asked["retrieved"].to_numpy()
+        numbers = number_names(heads["system"], pl.Enum(systems)) * n_topics + judged.topic_numbers(heads["query_id"])
+        on_judged_topics = heads.filter(numbers.is_not_null())
+        ranking_numbers = numbers.drop_nulls().to_numpy()
+        retrieved = np.zeros(len(systems) * n_topics, np.int32)
+        retrieved[ranking_numbers] = on_judged_topics["retrieved"].to_numpy()
         pair = matches.rows["pair"].to_numpy().astype(np.intp)
         rank = matches.rows["rank"].to_numpy()
-        return cls(systems, retrieved, known, asked["labelled"].to_numpy().astype(np.intp), pair, rank)
+        return cls(
+            systems, retrieved, ranking_numbers, on_judged_topics["labelled"].to_numpy().astype(np.intp), pair, rank
+        )
 
     @cached_property
     def starts(self) -> Ints:
@@ -126,7 +128,7 @@ class Hits:
         return np.repeat(self.numbers, self.sizes)
 
     def places(self) -> NDArray[np.int32]:
-        """For each document, its place from 1 among those of its ranking that are here."""
+        """For each document, its position from 1 among the hits of its ranking."""
         return np.arange(1, len(self.rank) + 1, dtype=np.int32) - np.repeat(self.starts.astype(np.int32), self.sizes)
 
     def so_far(self, met: Bools) -> NDArray[np.int32]:
@@ -138,20 +140,22 @@ class Hits:
         if rank is None:
             return self
         if rank not in self._tops:
-            self._tops[rank] = self._only(self.rank <= rank)
+            self._tops[rank] = self._filter(self.rank <= rank)
         return self._tops[rank]
 
     def among(self, pairs: Bools) -> "Hits":
-        return self._only(pairs.take(self.pair))
+        return self._filter(pairs.take(self.pair))
 
     def closed_up(self) -> "Hits":
-        """As if the runs had retrieved no other documents."""
+        """The condensed lists: ranks as if the runs had retrieved no other documents."""
         retrieved = np.zeros_like(self.retrieved)
         retrieved[self.numbers] = self.sizes
         return replace(self, retrieved=retrieved, rank=self.places())
 
-    def _only(self, kept: Bools) -> "Hits":
-        at = np.flatnonzero(kept)
-        sizes = np.diff(np.searchsorted(at, self.starts), append=len(at))
+    def _filter(self, kept: Bools) -> "Hits":
+        indices = np.flatnonzero(kept)
+        sizes = np.diff(np.searchsorted(indices, self.starts), append=len(indices))
         # Nothing is out of bounds, and clipping is quicker than checking.
-        return replace(self, sizes=sizes, pair=self.pair.take(at, mode="clip"), rank=self.rank.take(at, mode="clip"))
+        return replace(
+            self, sizes=sizes, pair=self.pair.take(indices, mode="clip"), rank=self.rank.take(indices, mode="clip")
+        )

@@ -93,32 +93,34 @@ class Measure:
             raise InputError(f"{text!r} is not a measure. Write one as nDCG@10, AP or P(rel=2)@10.")
         name = _SPELLINGS.get(parts["name"].lower()) or choose(parts["name"], FAMILIES, "measure")
         options = f"{parts['before'] or ''},{parts['after'] or ''}"
-        at = parts["cutoff"]
-        if name == "IPrec" and at:
-            options = f"{options},recall={at}"
-            at = None
-        if at and not (at.isdecimal() and 1 <= int(at) <= DEEPEST):
+        after_at = parts["cutoff"]
+        if name == "IPrec" and after_at:
+            options = f"{options},recall={after_at}"
+            after_at = None
+        if after_at and not (after_at.isdecimal() and 1 <= int(after_at) <= DEEPEST):
             raise InputError(f"{text}: a cut-off must be 1 or more, and the limit is {DEEPEST:,}.")
-        if at and name == "Compat":
+        if after_at and name == "Compat":
             raise InputError(f"{text}: Compat takes no cut-off. A lower p makes it shallower.")
-        cutoff = int(at) if at else None
-        given = {}
+        cutoff = int(after_at) if after_at else None
+        parsed_options = {}
         for option in filter(str.strip, re.findall(r"(?:\{[^{}]*+\}|[^,])++", options)):
             key, _, value = (word.strip(" '\"") for word in option.partition("="))
             if key not in FAMILIES[name].options:
                 raise InputError(
                     f"{text}: {name} has no option {key!r}. It takes {listing(FAMILIES[name].options) or 'none'}."
                 )
-            given[key] = _parse_option(key, value, str(text))
-        if parts["name"].lower() in ("set_f", "setf") and (cutoff or "beta" in given):
+            parsed_options[key] = _parse_option(key, value, str(text))
+        if parts["name"].lower() in ("set_f", "setf") and (cutoff or "beta" in parsed_options):
             raise InputError(f"{text}: trec_eval's parameter is beta squared. Write F(beta=...) with its square root.")
-        if name == "IPrec" and "recall" not in given:
+        if name == "IPrec" and "recall" not in parsed_options:
             raise InputError(f"{text}: IPrec needs a level of recall, as in IPrec@0.5.")
-        if "gains" in given and given.get("dcg") == "exp-log2":
+        if "gains" in parsed_options and parsed_options.get("dcg") == "exp-log2":
             raise InputError(f"{text}: gains and exp-log2 each set the gain. Leave out one.")
-        if given.get("graded") and "rel" in given:
+        if parsed_options.get("graded") and "rel" in parsed_options:
             raise InputError(f"{text}: a graded measure has no threshold. Leave out rel or graded.")
-        return cls(name, tuple((key, given[key]) for key in FAMILIES[name].options if key in given), cutoff)
+        return cls(
+            name, tuple((key, parsed_options[key]) for key in FAMILIES[name].options if key in parsed_options), cutoff
+        )
 
     @property
     def family(self) -> Family:
@@ -142,10 +144,10 @@ class Measure:
         return dict(self.options).get("rel")
 
     def __str__(self) -> str:
-        given = dict(self.options)
-        at = given.pop("recall", self.cutoff)
-        options = ",".join(f"{key}={_format_option(value)}" for key, value in given.items())
-        return self.name + (f"({options})" if options else "") + ("" if at is None else f"@{at}")
+        by_name = dict(self.options)
+        after_at = by_name.pop("recall", self.cutoff)
+        options = ",".join(f"{key}={_format_option(value)}" for key, value in by_name.items())
+        return self.name + (f"({options})" if options else "") + ("" if after_at is None else f"@{after_at}")
 
 
 def _format_option(value: Any) -> str:
@@ -161,7 +163,8 @@ def _parse_option(key: str, text: str, measure: str) -> Any:
         return choose(text.lower(), ("true", "false"), f"value of {key}") == "true"
     if key == "gains":
         pairs = [
-            re.fullmatch(r"\s*(-?\d+(?:\.\d+)?)\s*:\s*(\d+(?:\.\d+)?)\s*", one) for one in text.strip("{}").split(",")
+            re.fullmatch(r"\s*(-?\d+(?:\.\d+)?)\s*:\s*(\d+(?:\.\d+)?)\s*", entry)
+            for entry in text.strip("{}").split(",")
         ]
         if text != "{}" and not all(pairs):
             raise InputError(f"{measure}: gains gives grades their gains of 0 or more, as in {{2:10,3:100}}.")

@@ -12,7 +12,7 @@ import polars as pl
 RANK = pl.col("rank")
 GRADE = pl.col("grade")
 RETRIEVED = pl.col("retrieved")
-# For use in a term: how many documents the measure has seen in the ranking, down to and with this one.
+# For use in a term: this document's position, from 1, among those of the ranking that the measure sees.
 PLACE = pl.col("place")
 
 
@@ -28,7 +28,7 @@ class Terms:
     counts: list[pl.Expr] = field(default_factory=list)
 
     def so_far(self, condition: pl.Expr) -> pl.Expr:
-        """How many documents of the ranking meet the condition, down to and with this one."""
+        """How many documents of the ranking meet the condition, down to and including this one."""
         return self._request(self.counts, "count", condition)
 
     def seen(self) -> pl.Expr:

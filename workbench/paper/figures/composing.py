@@ -28,26 +28,27 @@ def relabel(
     plan = dict(figure.layout.meta["workbench"])
     for side in ("rows", "right", "columns", "legend"):
         parts = [text.split_rank(label) for label in plan[side]]
-        shown = display_names(names, (name for _, name, _ in parts))
+        display = display_names(names, (name for _, name, _ in parts))
         plan[side] = [
-            before + (shown[name] if name in names else _in_title(name, names)) + after for before, name, after in parts
+            before + (display[name] if name in names else _rename_in_title(name, names)) + after
+            for before, name, after in parts
         ]
     for trace in figure.data:
         if trace.legendgroup in names:
             trace.update(name=names[trace.legendgroup], legendgroup=names[trace.legendgroup])
     for axis, title in (("x", x), ("y", y)):
         if title is None:
-            title = _in_title(plan[axis], names)
+            title = _rename_in_title(plan[axis], names)
         if title != plan[axis]:
             plan[axis], figure.layout[f"{axis}axis"].title.text = title, text.plain(title)
     return fit(figure.update_layout(meta={"workbench": plan}), SCREEN_WIDTH, SCREEN_FONT)
 
 
-def _in_title(title: str, names: Mapping[str, str]) -> str:
+def _rename_in_title(title: str, names: Mapping[str, str]) -> str:
     if not names:
         return title
-    whole = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    return re.sub(rf"(?<!\S)(?:{whole})(?![^\s,])", lambda found: names.get(found[0], found[0]), title)
+    alternatives = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(rf"(?<!\S)(?:{alternatives})(?![^\s,])", lambda match: names.get(match[0], match[0]), title)
 
 
 def panels(figures: Sequence[go.Figure], *, titles: Sequence[str] = (), columns: int = 2) -> go.Figure:
@@ -74,81 +75,96 @@ def fit_any(figure: go.Figure, width: float, font: float, tallest: float) -> go.
     return fit(go.Figure(figure), width, font, tallest)
 
 
-def _compose(plan: dict[str, Any], width: float, font: float, tallest: float) -> go.Figure:
-    parts = [go.Figure(one) for one in plan["figures"]]
-    columns = min(plan["columns"], len(parts))
-    each = width / columns
-    rows = math.ceil(len(parts) / columns)
-    names = _one_legend(parts)
+def _compose(plan: dict[str, Any], width: float, font: float, max_height: float) -> go.Figure:
+    parts = [go.Figure(spec) for spec in plan["figures"]]
+    n_columns = min(plan["columns"], len(parts))
+    panel_width = width / n_columns
+    n_rows = math.ceil(len(parts) / n_columns)
+    names = _merge_legends(parts)
     # The legend stands over the first panel that it explains.
-    key_row, key_column = divmod(next((i for i, part in enumerate(parts) if part.layout.showlegend), 0), columns)
-    key_room = (width - key_column * each) / font
-    key = new_figure(*(go.Scatter(**legend_entry(name)) for name in names), showlegend=True, font_size=font)
-    legend = fit_legend(key, names, key_room) * font
+    legend_row, legend_column = divmod(
+        next((i for i, part in enumerate(parts) if part.layout.showlegend), 0), n_columns
+    )
+    legend_width = (width - legend_column * panel_width) / font
+    legend_figure = new_figure(*(go.Scatter(**legend_entry(name)) for name in names), showlegend=True, font_size=font)
+    legend_height = fit_legend(legend_figure, names, legend_width) * font
     titles = [f"({a}) {title}" for a, title in zip(ascii_lowercase, plan["titles"] or [""] * len(parts), strict=False)]
-    headings = [text.wrap(title.strip(), (each / font - 1) / 1.1) for title in titles]
-    head = (1.3 * max(map(len, headings)) + 0.2) * font
+    headings = [text.wrap(title.strip(), (panel_width / font - 1) / 1.1) for title in titles]
+    heading_height = (1.3 * max(map(len, headings)) + 0.2) * font
     for part in parts:
-        fit(part.update_layout(showlegend=False, title=None), each, font, (tallest - legend) / rows - head)
-    heights = [head + max(p.layout.height for p in parts[r * columns : (r + 1) * columns]) for r in range(rows)]
-    height = sum(heights) + legend
+        fit(
+            part.update_layout(showlegend=False, title=None),
+            panel_width,
+            font,
+            (max_height - legend_height) / n_rows - heading_height,
+        )
+    heights = [
+        heading_height + max(p.layout.height for p in parts[r * n_columns : (r + 1) * n_columns]) for r in range(n_rows)
+    ]
+    height = sum(heights) + legend_height
 
     figure = new_figure(showlegend=bool(names), font_size=font, width=width, height=round(height))
     stacked = any(part.layout.barmode == "stack" for part in parts)
     figure.update_layout(barmode="stack" if stacked else "overlay", margin={"l": 0, "r": 0, "b": 0, "t": 0})
-    key_place = {"x": key_column / columns, "y": 1 - (sum(heights[:key_row]) + legend) / height}
-    figure.update_layout(legend=key_place | {"font_size": font}, margin_autoexpand=False)
+    legend_position = {"x": legend_column / n_columns, "y": 1 - (sum(heights[:legend_row]) + legend_height) / height}
+    figure.update_layout(legend=legend_position | {"font_size": font}, margin_autoexpand=False)
     for number, part in enumerate(parts):
-        row, column = divmod(number, columns)
-        left = column * each
-        top = sum(heights[:row]) + legend * (row >= key_row)
+        row, column = divmod(number, n_columns)
+        left = column * panel_width
+        top = sum(heights[:row]) + legend_height * (row >= legend_row)
         margin = part.layout.margin
-        beside = parts[row * columns : (row + 1) * columns]
-        bottom = top + heights[row] - max(other.layout.margin.b for other in beside)
-        across = [(left + margin.l) / width, (left + each - margin.r) / width]
-        _place(figure, part, number, across, [1 - bottom / height, 1 - (top + head + margin.t) / height])
+        row_panels = parts[row * n_columns : (row + 1) * n_columns]
+        bottom = top + heights[row] - max(other.layout.margin.b for other in row_panels)
+        x_domain = [(left + margin.l) / width, (left + panel_width - margin.r) / width]
+        _place_panel(
+            figure, part, number, x_domain, [1 - bottom / height, 1 - (top + heading_height + margin.t) / height]
+        )
         corner = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "top", "align": "left"}
         heading = f"<b>{text.markup(headings[number])}</b>"
         figure.add_annotation(corner, text=heading, x=left / width, y=1 - top / height, showarrow=False)
-    fit_legend(figure, names, key_room)
+    fit_legend(figure, names, legend_width)
     return figure
 
 
-def _one_legend(parts: list[go.Figure]) -> list[str]:
+def _merge_legends(parts: list[go.Figure]) -> list[str]:
     """Leave one entry for each series. One that looks different in a later panel gets an entry of its own."""
-    looks: dict[str, object] = {}
+    styles: dict[str, object] = {}
     for letter, part in zip(ascii_lowercase, parts, strict=False):
         for trace in part.data:
             if not part.layout.showlegend or trace.showlegend is False:
                 trace.showlegend = False
                 continue
             name = trace.legendgroup or trace.name
-            look = (trace.marker.color, getattr(trace.marker, "symbol", None))
-            if looks.get(name, look) != look:
+            style = (trace.marker.color, getattr(trace.marker, "symbol", None))
+            if styles.get(name, style) != style:
                 name = f"{name} ({letter})"
-            trace.update(legend_entry(name), showlegend=name not in looks)
-            looks[name] = look
-    return list(looks)
+            trace.update(legend_entry(name), showlegend=name not in styles)
+            styles[name] = style
+    return list(styles)
 
 
-def _place(figure: go.Figure, part: go.Figure, number: int, across: list[float], up: list[float]) -> None:
+def _place_panel(figure: go.Figure, part: go.Figure, number: int, x_domain: list[float], y_domain: list[float]) -> None:
     """Move a figure's traces, axes and notes into a rectangle of another. Each panel has two numbers for its axes."""
-    own = str(2 * number + 1) if number else ""
-    second = str(2 * number + 2)
-    axes = {"x": f"x{own}", "y": f"y{own}", "y2": f"y{second}"}
+    axis_suffix = str(2 * number + 1) if number else ""
+    right_axis_suffix = str(2 * number + 2)
+    axes = {"x": f"x{axis_suffix}", "y": f"y{axis_suffix}", "y2": f"y{right_axis_suffix}"}
     layout = part.layout.to_plotly_json()
     fixed = {"automargin": False}
-    figure.layout[f"xaxis{own}"] = layout.get("xaxis", {}) | fixed | {"domain": across, "anchor": axes["y"]}
+    figure.layout[f"xaxis{axis_suffix}"] = layout.get("xaxis", {}) | fixed | {"domain": x_domain, "anchor": axes["y"]}
     scaled = {"scaleanchor": axes["x"]} if part.layout.yaxis.scaleanchor else {}
-    figure.layout[f"yaxis{own}"] = layout.get("yaxis", {}) | fixed | scaled | {"domain": up, "anchor": axes["x"]}
+    figure.layout[f"yaxis{axis_suffix}"] = (
+        layout.get("yaxis", {}) | fixed | scaled | {"domain": y_domain, "anchor": axes["x"]}
+    )
     if "yaxis2" in layout:
-        figure.layout[f"yaxis{second}"] = layout["yaxis2"] | fixed | {"overlaying": axes["y"], "anchor": axes["x"]}
+        figure.layout[f"yaxis{right_axis_suffix}"] = (
+            layout["yaxis2"] | fixed | {"overlaying": axes["y"], "anchor": axes["x"]}
+        )
     if part.layout.coloraxis.showscale:
-        figure.layout[f"coloraxis{own}"] = layout["coloraxis"]
-        figure.layout[f"coloraxis{own}"].colorbar.update(x=across[1], y=up[1])
+        figure.layout[f"coloraxis{axis_suffix}"] = layout["coloraxis"]
+        figure.layout[f"coloraxis{axis_suffix}"].colorbar.update(x=x_domain[1], y=y_domain[1])
     for trace in part.data:
         if trace.marker.coloraxis:
-            trace.marker.coloraxis = f"coloraxis{own}"
+            trace.marker.coloraxis = f"coloraxis{axis_suffix}"
         figure.add_trace(trace.update(xaxis=axes["x"], yaxis=axes[trace.yaxis or "y"]))
     for add, marks in ((figure.add_annotation, part.layout.annotations), (figure.add_shape, part.layout.shapes)):
         for mark in marks:

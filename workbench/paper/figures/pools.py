@@ -64,9 +64,16 @@ def judged_at(table: pl.DataFrame, *, judge: str | None = None) -> go.Figure:
             for i, system in enumerate(systems)
         ]
     else:
-        each = legend_entry(f"Each of {len(systems)} runs")
+        shared_legend = legend_entry(f"Each of {len(systems)} runs")
         traces = [
-            curve(table.filter(system=s), s, mode="lines", line={"color": RULE, "width": 0.7}, showlegend=not i, **each)
+            curve(
+                table.filter(system=s),
+                s,
+                mode="lines",
+                line={"color": RULE, "width": 0.7},
+                showlegend=not i,
+                **shared_legend,
+            )
             for i, s in enumerate(systems)
         ]
         median = table.group_by("k").agg(pl.median("judged")).sort("k")

@@ -35,7 +35,7 @@ from workbench.paper.figures.traces import Numbers, interval_trace, matrix_trace
 from workbench.paper.names import on_shared_pairs
 
 
-def _board(board: pl.DataFrame, measure: str | None, *columns: str) -> tuple[pl.DataFrame, str]:
+def _prepare_board(board: pl.DataFrame, measure: str | None, *columns: str) -> tuple[pl.DataFrame, str]:
     require_columns(board, "wb.leaderboard", "system", "value", *columns)
     board, measure = keep_one(board, "measure", measure)
     if has_repeats(board, "judge", "system"):
@@ -44,8 +44,8 @@ def _board(board: pl.DataFrame, measure: str | None, *columns: str) -> tuple[pl.
     return board.with_columns(is_ranked=is_ranked), on_shared_pairs(measure or "Score", board)
 
 
-def _why_unlike(board: pl.DataFrame, judge_a: str, judge_b: str) -> str | None:
-    """Why two judges' leaderboards would differ even if the judges did not, if so."""
+def _why_not_comparable(board: pl.DataFrame, judge_a: str, judge_b: str) -> str | None:
+    """Why two judges' leaderboards are not comparable (different topics or coverage), or None if they are."""
     both = board.filter(judge=judge_a).join(board.filter(judge=judge_b), on="system")
     if "topics" in board:
         fewer, more = sorted(both["topics", "topics_right"].sum().row(0))
@@ -68,30 +68,30 @@ def leaderboard(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure
         board = board.with_columns(system=pl.format("{} − {}", "system_a", "system_b"), value="difference")
     if "labelled" in board:
         board = _estimates_as_board(board, "Corrected difference" if are_differences else "Corrected mean")
-    board, measure = _board(board, measure)
+    board, measure = _prepare_board(board, measure)
     board = board.with_columns(pl.lit(None).alias(name) for name in ("judge", "low", "high") if name not in board)
     judges = distinct_values(board, "judge")
     order = [pl.col("judge").cast(str).replace_strict(judges, range(len(judges))), ~pl.col("is_ranked")]
-    first = board.sort(*order, -pl.col("value").round(12), nulls_last=True, maintain_order=True)
-    first = first.unique("system", keep="first", maintain_order=True)
-    systems = first["system"].to_list()
+    system_rows = board.sort(*order, -pl.col("value").round(12), nulls_last=True, maintain_order=True)
+    system_rows = system_rows.unique("system", keep="first", maintain_order=True)
+    systems = system_rows["system"].to_list()
     traces = []
     if "rank_low" in board:
         board = board.with_columns(value="rank", low="rank_low", high="rank_high")
         measure = f"Rank by {measure}"
     for judge in judges:
         rows = board.filter(pl.col("judge").eq_missing(judge))
-        traces.append(_judge_dots(rows, measure, systems, judges))
-        if "judged_share" in board and any(_why_unlike(board, judge, other) for other in judges):
-            basis = f"{count(max(rows['topics']), 'topic')}, {percent(rows.select(pl.mean('judged_share')).item())}"
-            traces[-1].update(**legend_entry(f"{judge} ({basis} judged)"))
+        traces.append(_make_judge_trace(rows, measure, systems, judges))
+        if "judged_share" in board and any(_why_not_comparable(board, judge, other) for other in judges):
+            coverage = f"{count(max(rows['topics']), 'topic')}, {percent(rows.select(pl.mean('judged_share')).item())}"
+            traces[-1].update(**legend_entry(f"{judge} ({coverage} judged)"))
     figure = new_figure(*traces, showlegend=len(judges) > 1)
     figure.update_xaxes(zeroline=are_differences, zerolinecolor=MUTED, rangemode="tozero" if are_differences else None)
     labels = [
         row["system"]
         if row["is_ranked"] or "topics" not in row
         else f"{row['system']} ({count(row['topics'], 'topic')})"
-        for row in first.iter_rows(named=True)
+        for row in system_rows.iter_rows(named=True)
     ]
     title = measure + (f" under {judges[0]}" if len(judges) == 1 and judges[0] else "")
     label_and_fit(figure, x=title, rows=labels, pitch=max(1, 0.6 * len(judges)))
@@ -99,7 +99,10 @@ def leaderboard(board: pl.DataFrame, *, measure: str | None = None) -> go.Figure
 
 
 def _estimates_as_board(estimates: pl.DataFrame, title: str) -> pl.DataFrame:
-    """With criteria, each has a row, and the systems share it as judges would."""
+    """Reshape `wb.estimate_mean`'s result as a leaderboard.
+
+    With several criteria, each is a row, and each system is a series.
+    """
     names: list[Any] = [name for name in ("criterion", "system", "doc_id") if name in estimates]
     if len(names) > 1 and names[0] == "criterion" and estimates["criterion"].n_unique() == 1:
         title = f"{title} of {estimates[names.pop(0)][0]}"
@@ -107,18 +110,18 @@ def _estimates_as_board(estimates: pl.DataFrame, title: str) -> pl.DataFrame:
     return estimates.select("value", "low", "high", **roles, measure=pl.lit(title))
 
 
-def _judge_dots(rows: pl.DataFrame, measure: str, systems: list[str], judges: list[str]) -> go.Scatter:
-    place = judges.index(judge := rows["judge"][0])
-    offset = ((place + 0.5) / len(judges) - 0.5) * 0.7
-    shown = rows.select("system", "value", "low", "high").rows()
+def _make_judge_trace(rows: pl.DataFrame, measure: str, systems: list[str], judges: list[str]) -> go.Scatter:
+    judge_index = judges.index(judge := rows["judge"][0])
+    offset = ((judge_index + 0.5) / len(judges) - 0.5) * 0.7
+    records = rows.select("system", "value", "low", "high").rows()
     return interval_trace(
         rows["value"].to_list(),
         rows["low"].to_list(),
         rows["high"].to_list(),
         [systems.index(system) + offset for system in rows["system"]],
-        [hover(system, f"{measure} {with_interval(*numbers)}", judge) for system, *numbers in shown],
+        [hover(system, f"{measure} {with_interval(*numbers)}", judge) for system, *numbers in records],
         judge_colour(judge, judges) if judge else BLUE,
-        marker_symbol=MARKERS[place % len(MARKERS)],
+        marker_symbol=MARKERS[judge_index % len(MARKERS)],
         marker_size=6.5 if len(judges) == 1 else 4.5,
         customdata=rows["system"].to_list(),
         **legend_entry(judge or measure),
@@ -134,9 +137,9 @@ def judge_scatter(
 
     >>> figure = wb.plot.judge_scatter(wb.leaderboard(scores), "author-model", "sim-llm-keywords")
     """
-    board, measure = _board(board, measure, "judge")
+    board, measure = _prepare_board(board, measure, "judge")
     a, b = (keep_one(board, "judge", judge)[0].select("system", "value").drop_nulls() for judge in (judge_a, judge_b))
-    if not unequal_pools and (reason := _why_unlike(board, judge_a, judge_b)):
+    if not unequal_pools and (reason := _why_not_comparable(board, judge_a, judge_b)):
         raise InputError(f"{reason}.")
     both = a.join(b, on="system", maintain_order="left")
     require_columns(both, "wb.leaderboard")
@@ -157,8 +160,8 @@ def judge_scatter(
             hoverinfo="text",
         ),
     )
-    frame = {"range": limits, "showline": True, "mirror": True, "constrain": "domain"}
-    figure.update_layout(xaxis=frame, yaxis=frame | {"scaleanchor": "x"})
+    axis = {"range": limits, "showline": True, "mirror": True, "constrain": "domain"}
+    figure.update_layout(xaxis=axis, yaxis=axis | {"scaleanchor": "x"})
     return label_and_fit(figure, x=f"{measure} under {judge_a}", y=f"{measure} under {judge_b}", aspect=1)
 
 
@@ -169,15 +172,17 @@ def rank_shift(board: pl.DataFrame, *, measure: str | None = None, unequal_pools
 
     >>> figure = wb.plot.rank_shift(wb.leaderboard(scores))
     """
-    board, measure = _board(board, measure, "judge")
+    board, measure = _prepare_board(board, measure, "judge")
     judges = distinct_values(board := board.filter("is_ranked"), "judge")
     if judges and not unequal_pools:
-        reasons = [{other: why for other in judges if (why := _why_unlike(board, judge, other))} for judge in judges]
-        if unlike := min(reasons, key=len):
-            judges = [judge for judge in judges if judge not in unlike]
+        reasons = [
+            {other: why for other in judges if (why := _why_not_comparable(board, judge, other))} for judge in judges
+        ]
+        if not_comparable := min(reasons, key=len):
+            judges = [judge for judge in judges if judge not in not_comparable]
             if len(judges) < 2:
-                raise InputError(f"{next(iter(unlike.values()))}.")
-            note(f"The figure leaves out {listing(unlike, 3)}. {next(iter(unlike.values()))}.")
+                raise InputError(f"{next(iter(not_comparable.values()))}.")
+            note(f"The figure leaves out {listing(not_comparable, 3)}. {next(iter(not_comparable.values()))}.")
     board = board.filter(pl.col("judge").is_in(judges)).filter(pl.len().over("system") == len(judges))
     if len(judges) < 2 or board.is_empty():
         raise InputError("Rank shifts need systems that were scored under each of two judges or more.")
@@ -186,19 +191,19 @@ def rank_shift(board: pl.DataFrame, *, measure: str | None = None, unequal_pools
     board = board.with_columns(
         rank=value.rank("min", descending=True).over("judge"), place=pl.int_range(pl.len()).over("judge")
     )
-    large = max(1, round(board["system"].n_unique() / 20))
-    steps = f" {large}+" if large > 1 else ""
-    kinds = {
-        "Up" + steps: {"color": BLUE, "width": 1.5},
-        "Down" + steps: {"color": ORANGE, "width": 1.5, "dash": "4px,2px"},
-        ("Other" if steps else "Same"): {"color": RULE, "width": 0.8},
+    min_large_shift = max(1, round(board["system"].n_unique() / 20))
+    shift_suffix = f" {min_large_shift}+" if min_large_shift > 1 else ""
+    line_styles = {
+        "Up" + shift_suffix: {"color": BLUE, "width": 1.5},
+        "Down" + shift_suffix: {"color": ORANGE, "width": 1.5, "dash": "4px,2px"},
+        ("Other" if shift_suffix else "Same"): {"color": RULE, "width": 0.8},
     }
-    paths: dict[str, list[pl.DataFrame]] = {kind: [] for kind in kinds}
+    paths: dict[str, list[pl.DataFrame]] = {kind: [] for kind in line_styles}
     for _, rows in board.group_by("system", maintain_order=True):
         rise = rows["rank"][0] - rows["rank"][-1]
-        paths[list(kinds)[0 if rise >= large else 1 if rise <= -large else 2]].append(rows)
+        paths[list(line_styles)[0 if rise >= min_large_shift else 1 if rise <= -min_large_shift else 2]].append(rows)
     figure = new_figure(showlegend=True, legend_traceorder="reversed")
-    for kind in (kind for kind in reversed(kinds) if paths[kind]):
+    for kind in (kind for kind in reversed(line_styles) if paths[kind]):
         points = [point for rows in paths[kind] for point in [*rows.iter_rows(named=True), None]]
         figure.add_scatter(
             x=[p and judges.index(p["judge"]) for p in points],
@@ -209,7 +214,7 @@ def rank_shift(board: pl.DataFrame, *, measure: str | None = None, unequal_pools
             ],
             hoverinfo="text",
             mode="lines+markers",
-            line=kinds[kind],
+            line=line_styles[kind],
             marker_size=4,
             **legend_entry(kind),
         )
@@ -271,29 +276,29 @@ def topic_scores(
         own=value.filter(system=system).mean(), median=value.median()
     )
     topics = topics.sort("own", descending=True, nulls_last=True, maintain_order=True)
-    shared = {
+    trace_options = {
         "x": list(range(topics.height)),
         "customdata": topics["query_id"].to_list(),
         "hovertext": [
-            hover(f"Topic {q}", f"{system}: {with_interval(own)}", f"Median: {with_interval(median)}")
-            for q, own, median in topics.rows()
+            hover(f"Topic {q}", f"{system}: {with_interval(score)}", f"Median: {with_interval(median)}")
+            for q, score, median in topics.rows()
         ],
     }
-    dash = {"symbol": "diamond", "size": 6, "color": "white", "line": {"color": INK, "width": 1}}
+    median_marker = {"symbol": "diamond", "size": 6, "color": "white", "line": {"color": INK, "width": 1}}
     figure = new_figure(
         go.Bar(
-            **shared,
+            **trace_options,
             **legend_entry(system),
             y=topics["own"].to_list(),
             marker_color=judge_colour(judge) if judge else MUTED,
             hoverinfo="text",
         ),
         go.Scatter(
-            **shared,
+            **trace_options,
             **legend_entry("Median of all systems"),
             y=topics["median"].to_list(),
             mode="markers",
-            marker=dash,
+            marker=median_marker,
             hoverinfo="skip",
         ),
         showlegend=True,
@@ -312,15 +317,15 @@ def topic_scores(
 def dot_rows(rows: Sequence[str], values: Mapping[str, Numbers], measure: str) -> go.Figure:
     """A dot on each row for each of `values`, such as two systems' scores on each topic."""
     traces = []
-    places = range(len(rows))
+    positions = range(len(rows))
     no_interval = [None] * len(rows)
-    for place, (name, own) in enumerate(values.items()):
-        tips = [hover(row, f"{name}: {with_interval(value)}") for row, value in zip(rows, own, strict=True)]
-        colour = PALETTE[place % len(PALETTE)]
-        marker = MARKERS[place % len(MARKERS)]
+    for index, (name, series) in enumerate(values.items()):
+        tips = [hover(row, f"{name}: {with_interval(value)}") for row, value in zip(rows, series, strict=True)]
+        colour = PALETTE[index % len(PALETTE)]
+        marker = MARKERS[index % len(MARKERS)]
         traces.append(
             interval_trace(
-                own, no_interval, no_interval, places, tips, colour, marker_symbol=marker, **legend_entry(name)
+                series, no_interval, no_interval, positions, tips, colour, marker_symbol=marker, **legend_entry(name)
             )
         )
     figure = label_and_fit(new_figure(*traces, showlegend=True), x=measure, rows=rows)

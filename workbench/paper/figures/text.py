@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
-# Arial's advances in ems, by class of character.
+# Arial's character widths in ems, by class of character.
 _WIDTHS = {0.23: "ijl'|", 0.28: " ft.,:;!/I[]\\", 0.34: 'r-()"', 0.5: "cksvxyzJ", 0.84: "mM", 1.0: "wW%@…—"}
 _WIDTH = {character: ems for ems, characters in _WIDTHS.items() for character in characters}
 
@@ -36,7 +36,7 @@ def ems(text: str) -> float:
 
 
 def pieces(text: str) -> list[str]:
-    """The text, split after each space, and after each joint such as `_`."""
+    """The text, split after each space, and after each separator such as `_`."""
     return re.findall(r"[^ _/-]*+[ _/-]|[^ _/-]++", text)
 
 
@@ -54,35 +54,38 @@ def wrap(text: str, room: float, ems: Callable[[str], float] = ems) -> list[str]
 def shorten(names: Sequence[str], room: float) -> list[str]:
     """Cut the middle out of names wider than `room` ems, in a way that keeps different names different.
 
-    A rank beside a name is not what tells it apart, and is never cut.
+    A rank beside a name is never cut, and does not count towards keeping names different.
     """
     parts = [split_rank(name) for name in names]
     room -= max((ems(before + after) for before, _, after in parts), default=0)
-    whole = sorted({name for _, name, _ in parts})
-    for share in (0.5, 0.7, 0.3, 0.9, 0.1):
-        cut = {name: _cut(name, room, share) for name in whole}
-        if len(set(cut.values())) == len(whole):
+    full_names = sorted({name for _, name, _ in parts})
+    for front_share in (0.5, 0.7, 0.3, 0.9, 0.1):
+        shortened = {name: _cut_middle(name, room, front_share) for name in full_names}
+        if len(set(shortened.values())) == len(full_names):
             break
     else:
-        tail = ems(f" #{len(whole)}")
-        cut = {n: n if ems(n) <= room else f"{_cut(n, room - tail, 0.5)} #{i}" for i, n in enumerate(whole, 1)}
-    return [before + cut[name] + after for before, name, after in parts]
+        suffix_width = ems(f" #{len(full_names)}")
+        shortened = {
+            n: n if ems(n) <= room else f"{_cut_middle(n, room - suffix_width, 0.5)} #{i}"
+            for i, n in enumerate(full_names, 1)
+        }
+    return [before + shortened[name] + after for before, name, after in parts]
 
 
 def split_rank(label: str) -> tuple[str, str, str]:
     """A label's name, between the ranks that stand two spaces before it or after it."""
-    found = re.fullmatch(r"(\d{1,9}  )?(.*?)(  \d{1,9})?", label, re.DOTALL)
-    assert found is not None
-    return found[1] or "", found[2], found[3] or ""
+    match = re.fullmatch(r"(\d{1,9}  )?(.*?)(  \d{1,9})?", label, re.DOTALL)
+    assert match is not None
+    return match[1] or "", match[2], match[3] or ""
 
 
-def _cut(name: str, room: float, share: float) -> str:
-    keep = min(len(name), int(room / min(_WIDTHS)))
+def _cut_middle(name: str, max_width: float, front_share: float) -> str:
+    n_kept = min(len(name), int(max_width / min(_WIDTHS)))
     text = name
-    while ems(text) > room and keep > 2:
-        keep -= 1
-        front = min(max(round(keep * share), 1), keep - 1)
-        text = f"{name[:front]}…{name[front - keep :]}"
+    while ems(text) > max_width and n_kept > 2:
+        n_kept -= 1
+        front = min(max(round(n_kept * front_share), 1), n_kept - 1)
+        text = f"{name[:front]}…{name[front - n_kept :]}"
     return text
 
 

@@ -20,7 +20,7 @@ PALETTE = (BLUE, ORANGE, "#009e73", "#332288", "#cc79a7", "#e69f00", "#56b4e9", 
 MARKERS = ("circle", "square-open", "cross", "triangle-up-open", "x", "circle-open", "square", "diamond-open")
 DASHES = ("solid", "dash", "dot", "dashdot")
 
-# Lightness falls all along it, so that it keeps its order in greyscale.
+# Each colour is darker than the one before, so that it keeps its order in greyscale.
 SEQUENTIAL = ["#f4f8fc", "#c6dbef", "#6baed6", "#2171b5", "#08306b"]
 
 

@@ -1,4 +1,4 @@
-"""The marks that several figures share."""
+"""The plotly traces that several figures share."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +12,7 @@ from workbench.paper.figures.theme import INK, RULE, SEQUENTIAL, grade_colours
 
 Numbers = Sequence[float | None]
 
-_MOST_GRADES = 12
+_MAX_GRADES = 12
 
 
 def matrix_trace(
@@ -44,7 +44,7 @@ def interval_trace(
 ) -> go.Scatter:
     """Values with their intervals, each on a row."""
 
-    def arms(ends: Numbers) -> list[float | None]:
+    def error_lengths(ends: Numbers) -> list[float | None]:
         return [None if v is None or end is None else abs(end - v) for v, end in zip(value, ends, strict=True)]
 
     return go.Scatter(
@@ -53,7 +53,13 @@ def interval_trace(
             "y": list(row),
             "mode": "markers",
             "marker": {"color": colour, "size": 6.5},
-            "error_x": {"array": arms(high), "arrayminus": arms(low), "color": colour, "thickness": 1.2, "width": 0},
+            "error_x": {
+                "array": error_lengths(high),
+                "arrayminus": error_lengths(low),
+                "color": colour,
+                "thickness": 1.2,
+                "width": 0,
+            },
             "hovertext": list(hovers),
             "hoverinfo": "text",
             "cliponaxis": False,
@@ -62,15 +68,15 @@ def interval_trace(
 
 
 def grade_name(grade: float, scale: Scale | None) -> str:
-    """`2 Relevant`, or whichever of the two there is."""
+    """A grade's number and name, as in `2 Relevant`, or only one of them if the other is missing."""
     name = scale.name(grade) if scale else f"{grade:g}"
     return f"{grade:g} {name}" if scale and scale.ordered and name != f"{grade:g}" else name
 
 
 def round_many_grades(frame: pl.DataFrame, column: str) -> tuple[pl.DataFrame, bool]:
     """Round fractional grades if there are too many to tell apart. Says whether it did."""
-    many = frame[column].n_unique() > _MOST_GRADES and bool((frame[column] % 1 != 0).any())
-    return frame.with_columns((pl.col(column) + 0.5).floor()) if many else frame, many
+    needs_rounding = frame[column].n_unique() > _MAX_GRADES and bool((frame[column] % 1 != 0).any())
+    return frame.with_columns((pl.col(column) + 0.5).floor()) if needs_rounding else frame, needs_rounding
 
 
 def grade_bars(stacks: dict[float, dict[str, Any]], scale: Scale | None, **shared: Any) -> list[go.Bar]:

@@ -29,7 +29,7 @@ _AUTHORS = {
 
 
 def verdict(analysis: Analysis) -> dict[str, str]:
-    """Each question that the collection bears on, with its answer."""
+    """Each question that the collection can answer, with its answer."""
     answers = {question: " ".join(answer(analysis).split()) for question, answer in macros(_TEMPLATE).questions.items()}
     return {question: answer for question, answer in answers.items() if answer}
 
@@ -49,21 +49,21 @@ def methods_files(collection: Collection, analyses: list[Analysis]) -> dict[str,
     def cite(key: str | None) -> str:
         return f"{_CITE}{key}{_CITE}" if key else ""
 
-    judges = dict.fromkeys(judge for one in analyses for judge in (one.reference, one.other) if judge)
-    made_with = [provenance(collection, judge) for judge in judges]
+    judges = dict.fromkeys(judge for analysis in analyses for judge in (analysis.reference, analysis.other) if judge)
+    provenances = [provenance(collection, judge) for judge in judges]
     paragraph = macros(_TEMPLATE).methods(
-        collection, analyses, made_with, version("judgment-workbench"), cite, MIN_TOPICS
+        collection, analyses, provenances, version("judgment-workbench"), cite, MIN_TOPICS
     )
     parts = " ".join(paragraph.split()).split(_CITE)
     prose = parts[::2]
     keys = parts[1::2]
-    text = Path(__file__).with_name("references.bib").read_text("utf-8")
-    entries = {entry.split("{")[1].split(",")[0]: entry.strip() for entry in text.split("\n\n")}
-    plain = [f" ({_AUTHORS.get(key) or key[:-4].title()}, {key[-4:]})" for key in keys]
-    cites = [rf"~\cite{{{key}}}" for key in keys]
+    bibliography = Path(__file__).with_name("references.bib").read_text("utf-8")
+    entries = {entry.split("{")[1].split(",")[0]: entry.strip() for entry in bibliography.split("\n\n")}
+    plain_citations = [f" ({_AUTHORS.get(key) or key[:-4].title()}, {key[-4:]})" for key in keys]
+    latex_citations = [rf"~\cite{{{key}}}" for key in keys]
     return {
-        "methods.txt": "".join(chain(*zip(prose, [*plain, "\n"], strict=True))),
-        "methods.tex": "".join(chain(*zip(map(tex, prose), [*cites, "\n"], strict=True))),
+        "methods.txt": "".join(chain(*zip(prose, [*plain_citations, "\n"], strict=True))),
+        "methods.tex": "".join(chain(*zip(map(tex, prose), [*latex_citations, "\n"], strict=True))),
         "methods.bib": "\n\n".join(entries[key] for key in dict.fromkeys(keys)) + "\n",
     }
 

@@ -98,7 +98,7 @@ def _table_exhibit(name: str, frame: pl.DataFrame, *columns: str | pl.Expr) -> E
 
 
 def round_floats(frame: pl.DataFrame) -> pl.DataFrame:
-    """Sums in another order differ in their last bits, and a second run should write the same files."""
+    """Round away floating-point noise, so that a second run writes the same files."""
     return frame.with_columns(pl.col(pl.Float64).round(12))
 
 
@@ -118,17 +118,19 @@ def judges(a: Analysis) -> Section:
         return
     pairs = pairs.sort("kappa", descending=True, nulls_last=True, maintain_order=True)
     a.results["agreement"] = pairs.with_columns(judge="judge_b")
-    a.other = a.other if a.other and a.other in pairs["judge_b"] else _counterpart(pairs, a.collection.people)
+    a.other = a.other if a.other and a.other in pairs["judge_b"] else _choose_other_judge(pairs, a.collection.people)
     yield Exhibit("kappa", plot.agreement(pairs), pairs)
-    shown: tuple[str, ...] = ("n", "kappa", "kappa_low", "kappa_high", "kappa_quadratic", "alpha_ordinal", "spearman")
-    shown += ("tpr", "tnr") if a.has_answers else ()
-    yield _table_exhibit("agreement", pairs, pl.col("judge_b").alias("judge"), *shown)
+    columns: tuple[str, ...] = ("n", "kappa", "kappa_low", "kappa_high", "kappa_quadratic", "alpha_ordinal", "spearman")
+    columns += ("tpr", "tnr") if a.has_answers else ()
+    yield _table_exhibit("agreement", pairs, pl.col("judge_b").alias("judge"), *columns)
     for judge, why in pairs.drop_nulls("note").select("judge_b", "note").rows():
         yield f"{judge}: {why}."
     has_kappa = pairs["kappa"].count() > 0
     if has_kappa and len(a.collection.judges) > 2:
-        every = agreement(labels, resamples=0)
-        yield Exhibit("agreement-matrix", plot.agreement_matrix(every), every, wide=len(a.collection.judges) > 6)
+        all_pairs = agreement(labels, resamples=0)
+        yield Exhibit(
+            "agreement-matrix", plot.agreement_matrix(all_pairs), all_pairs, wide=len(a.collection.judges) > 6
+        )
     if (offsets := pairs.drop_nulls("offset").sort("offset", descending=True, maintain_order=True)).height:
         offsets = offsets.select(pl.col("judge_b").alias("judge"), "^offset.*$")
         yield _table_exhibit("leniency", offsets)
@@ -144,30 +146,32 @@ def judges(a: Analysis) -> Section:
         yield Exhibit("topic-agreement", plot.topic_agreement(topics), topics, wide=True)
     if 2 <= len(a.collection.people) < len(a.collection.judges):
         parity = human_parity(labels, a.collection.people, resamples=a.resamples, seed=a.seed).drop_nulls("difference")
-        shown = ("judge", "n", "with_people", "among_people", "difference", "difference_low", "difference_high")
+        columns = ("judge", "n", "with_people", "among_people", "difference", "difference_low", "difference_high")
         if parity.height:
             a.results["parity"] = parity
-            yield _table_exhibit("human-parity", parity, *shown)
+            yield _table_exhibit("human-parity", parity, *columns)
 
 
-def _counterpart(pairs: pl.DataFrame, people: list[str]) -> str:
+def _choose_other_judge(pairs: pl.DataFrame, people: list[str]) -> str:
     """The judge to look at closely: of those with a kappa and many shared items, the model that agrees best."""
-    few = pl.col("n") < 0.9 * pl.max("n")
-    order = [pl.col("kappa").is_null(), pl.col("kappa") == 1, few, pl.col("judge_b").is_in(people)]
+    has_few_items = pl.col("n") < 0.9 * pl.max("n")
+    order = [pl.col("kappa").is_null(), pl.col("kappa") == 1, has_few_items, pl.col("judge_b").is_in(people)]
     return pairs.sort(order, maintain_order=True)["judge_b"][0]
 
 
 def pools(a: Analysis) -> Section:
     if a.has_answers:
         return
-    own = a.own
+    reference_labels = a.own
     runs = a.collection.runs
-    depth = pooling.pool_depth(own)
+    depth = pooling.pool_depth(reference_labels)
     yield Exhibit("pool-depth", plot.pool_depth(depth, scale=a.collection.scales.get(a.reference)), depth, wide=True)
     if runs.is_empty():
         yield "How deep the labels reach into the rankings needs runs, and this collection has none."
         return
-    curves = pooling.judged_at(runs, own, [k for k in (1, 2, 3, 5, 10, 20, 50, 100) if (runs["rank"] >= k).any()])
+    curves = pooling.judged_at(
+        runs, reference_labels, [k for k in (1, 2, 3, 5, 10, 20, 50, 100) if (runs["rank"] >= k).any()]
+    )
     yield Exhibit("judged-at", plot.judged_at(curves), curves)
     covered = pooling.coverage(runs, a.collection.labels)
     a.unjudged = covered.filter(judge=a.reference).select(1 - pl.col("run_share")).item()
@@ -180,29 +184,34 @@ def systems(a: Analysis) -> Section:
     if runs.is_empty() and not a.has_answers:
         yield "A leaderboard needs runs, and this collection has none."
         return
-    own = a.own
-    other = labels.filter(pl.col("judge").eq_missing(a.other))
-    if a.has_answers and other.height > own.height:
-        yield from _corrected_means(a)
+    reference_labels = a.own
+    other_labels = labels.filter(pl.col("judge").eq_missing(a.other))
+    if a.has_answers and other_labels.height > reference_labels.height:
+        yield from _report_corrected_means(a)
         return
     # Pairs that were picked, live or by a plan, are too few to score the runs by.
-    is_part = other.height > own.height and own.get_column("picked", default=pl.Series()).count() > 0
-    if is_part and a.other not in a.collection.people:
-        own = impute(runs, other, human=own, passages=passages_for(a.collection, runs["doc_id"]), seed=a.seed)
-    scores = scores_of(own) if a.has_answers else evaluate(runs, own, a.measures)
+    is_sample = (
+        other_labels.height > reference_labels.height
+        and reference_labels.get_column("picked", default=pl.Series()).count() > 0
+    )
+    if is_sample and a.other not in a.collection.people:
+        reference_labels = impute(
+            runs, other_labels, human=reference_labels, passages=passages_for(a.collection, runs["doc_id"]), seed=a.seed
+        )
+    scores = scores_of(reference_labels) if a.has_answers else evaluate(runs, reference_labels, a.measures)
     a.results["leaderboard"] = board = leaderboard(scores, test="t", resamples=a.resamples, seed=a.seed)
-    first = board.filter(measure=(measure := scores["measure"][0]))
-    yield Exhibit("leaderboard", plot.leaderboard(first), first)
+    main_board = board.filter(measure=(measure := scores["measure"][0]))
+    yield Exhibit("leaderboard", plot.leaderboard(main_board), main_board)
     yield _table_exhibit("leaderboard", board)
-    if first.height < 2:
+    if main_board.height < 2:
         return
     tests = compare_systems(scores.filter(measure=measure), resamples=a.resamples, seed=a.seed)
-    yield Exhibit("significance", plot.significance(tests), tests, wide=first.height > _MANY_ROWS)
-    if not (a.has_answers or "draw" in own):
-        yield from _judges_compared(a)
+    yield Exhibit("significance", plot.significance(tests), tests, wide=main_board.height > _MANY_ROWS)
+    if not (a.has_answers or "draw" in reference_labels):
+        yield from _compare_judges(a)
 
 
-def _corrected_means(a: Analysis) -> Section:
+def _report_corrected_means(a: Analysis) -> Section:
     estimate = partial(estimate_mean, a.collection.labels, a.own, judge=a.other, by="system", new_topics=True)
     means = estimate()
     yield Exhibit("means", plot.leaderboard(means), means)
@@ -212,41 +221,45 @@ def _corrected_means(a: Analysis) -> Section:
         yield _table_exhibit("differences", differences)
 
 
-def _judges_compared(a: Analysis) -> Section:
-    """Each judge meets the reference on the items that both labelled, so that a gap is not taken for disagreement."""
+def _compare_judges(a: Analysis) -> Section:
+    """Compare each judge with the reference on the items that both labelled, so that a gap is not disagreement."""
     runs = a.collection.runs
     reference = a.reference
     scales = a.collection.scales
-    whole = 1 - (a.unjudged or 0)
-    scored = {}
-    thin = []
+    reference_coverage = 1 - (a.unjudged or 0)
+    scores_by_judge = {}
+    low_coverage = []
     for judge in a.results["agreement"]["judge_b"] if "agreement" in a.results else []:
         shared = shared_labels(a.collection.labels, [reference, judge])
         retrieved = runs.join(shared, on="query_id", how="semi", maintain_order="left")
         if retrieved.is_empty() or (judge in scales and not scales[judge].ordered):
             continue
-        if (share := pooling.coverage(retrieved, shared)["run_share"][0]) < whole / 2:
-            thin.append(f"{judge} ({percent(share)})")
+        if (share := pooling.coverage(retrieved, shared)["run_share"][0]) < reference_coverage / 2:
+            low_coverage.append(f"{judge} ({percent(share)})")
         else:
-            scored[judge] = evaluate(
+            scores_by_judge[judge] = evaluate(
                 retrieved, shared.sort(pl.col("judge") != reference, maintain_order=True), a.measures[0]
             )
-    if thin:
+    if low_coverage:
         yield (
-            f"No leaderboard is compared for {listing(thin)}: "
-            f"too little of the runs’ top 10 has their labels, where {reference} has {percent(whole)}."
+            f"No leaderboard is compared for {listing(low_coverage)}: "
+            f"too little of the runs’ top 10 has their labels, where {reference} has {percent(reference_coverage)}."
         )
-    if not scored:
+    if not scores_by_judge:
         return
-    alike = pl.concat(compare_leaderboards(scores, resamples=a.resamples, seed=a.seed) for scores in scored.values())
-    a.results["comparison"] = alike.with_columns(judge=pl.Series([on_shared_pairs(*one) for one in scored.items()]))
-    shown = ("topics", "shared_pairs", "tau", "tau_low", "tau_high", "tau_ap", "flips", "significant_flips")
-    yield _table_exhibit("judges-compared", alike, pl.col("judge_b").alias("judge"), *shown)
-    other = a.other if a.other and a.other in scored else next(iter(scored))
-    both = leaderboard(scored[other], resamples=0)
-    a.results["first"] = both.filter(rank=1).with_columns(
-        pl.col("judge").replace({other: on_shared_pairs(other, both)})
+    comparison = pl.concat(
+        compare_leaderboards(scores, resamples=a.resamples, seed=a.seed) for scores in scores_by_judge.values()
     )
-    a.results["flips"] = flips(scored[other], reference, other)
-    yield Exhibit("judge-scatter", plot.judge_scatter(both, reference, other), both)
-    yield Exhibit("rank-shift", plot.rank_shift(both), both, wide=max(map(len, both["system"])) > 18)
+    a.results["comparison"] = comparison.with_columns(
+        judge=pl.Series([on_shared_pairs(*entry) for entry in scores_by_judge.items()])
+    )
+    columns = ("topics", "shared_pairs", "tau", "tau_low", "tau_high", "tau_ap", "flips", "significant_flips")
+    yield _table_exhibit("judges-compared", comparison, pl.col("judge_b").alias("judge"), *columns)
+    other = a.other if a.other and a.other in scores_by_judge else next(iter(scores_by_judge))
+    board = leaderboard(scores_by_judge[other], resamples=0)
+    a.results["first"] = board.filter(rank=1).with_columns(
+        pl.col("judge").replace({other: on_shared_pairs(other, board)})
+    )
+    a.results["flips"] = flips(scores_by_judge[other], reference, other)
+    yield Exhibit("judge-scatter", plot.judge_scatter(board, reference, other), board)
+    yield Exhibit("rank-shift", plot.rank_shift(board), board, wide=max(map(len, board["system"])) > 18)

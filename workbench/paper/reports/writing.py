@@ -52,7 +52,7 @@ def report(
     """Write a collection's report into the folder `output`, and return its `index.html`.
 
     The page opens with a verdict on the judges. Beside it are each figure and table at the `venue`'s size, and a
-    methods paragraph with its BibTeX. An earlier report stays whole until this one is. Each criterion gets a
+    methods paragraph with its BibTeX. An earlier report stays intact until this one is complete. Each criterion gets a
     verdict and sections of its own. If the reference graded only pairs that were picked, live or by a plan, the
     leaderboard is that of `wb.impute`.
 
@@ -79,7 +79,7 @@ def report(
                 )
             loaded = loaded if against or judge else loaded.without_copies()
             names = [str(measure) for measure in as_measures(measures)]
-            analyses = _analyses(loaded, names, against, judge, resamples, seed)
+            analyses = _plan_analyses(loaded, names, against, judge, resamples, seed)
             return _write(loaded, analyses, _Writer(output, venue, pool), notes)
     finally:
         pool.shutdown(cancel_futures=True)
@@ -88,7 +88,7 @@ def report(
 
 
 def _check_folder(output: Path) -> None:
-    """A paper's own folder may well have a methods.tex, and a site's an index.html."""
+    """Refuse to overwrite a methods.tex or an index.html that is not from an earlier report."""
     check_output(output / "index.html")
     if not (output / _CHECKSUMS).exists():
         for name in ("index.html", "methods.tex", "methods.txt", "methods.bib"):
@@ -97,32 +97,34 @@ def _check_folder(output: Path) -> None:
 
 
 def _note_leftovers(output: Path, written: Sequence[Path]) -> None:
-    """They are not deleted, since a paper may include them."""
-    found = (file for folder in ("figures", "tables") for file in (output / folder).glob("[!.]*"))
-    if others := sorted(file.relative_to(output).as_posix() for file in found if file not in written):
-        note(f"Not of this report, and left as they were: {listing(others, 3)}.")
+    """Warn of figures and tables that this report did not write. They are kept, since a paper may include them."""
+    existing = (file for folder in ("figures", "tables") for file in (output / folder).glob("[!.]*"))
+    if leftovers := sorted(file.relative_to(output).as_posix() for file in existing if file not in written):
+        note(f"Not of this report, and left as they were: {listing(leftovers, 3)}.")
 
 
 def _write(collection: Collection, analyses: list[Analysis], writer: "_Writer", notes: list[str]) -> Path:
     output = writer.output
     started = [
-        (one.criterion, title, writer.start(title, section(one), one))
-        for one in analyses
+        (analysis.criterion, title, writer.start(title, section(analysis), analysis))
+        for analysis in analyses
         for title, section in _SECTIONS.items()
     ]
-    parts = [(criterion, title, list(map(writer.finish, found))) for criterion, title, found in started if found]
+    parts = [
+        (criterion, title, list(map(writer.finish, exhibits))) for criterion, title, exhibits in started if exhibits
+    ]
     texts = methods_files(collection, analyses) | {_CHECKSUMS: checksums(collection)}
     files = [write_text(output / name, text) for name, text in texts.items()]
     _note_leftovers(output, writer.files)
-    verdicts = {one.criterion: verdict(one) for one in analyses}
+    verdicts = {analysis.criterion: verdict(analysis) for analysis in analyses}
     page = macros("paper/reports/report.html.j2").report(collection, verdicts, parts, texts, files, notes, output)
     return write_text(output / "index.html", web_page(f"{collection.name}: judges, pools and systems", page))
 
 
-def _analyses(
+def _plan_analyses(
     collection: Collection, measures: list[str], against: str | None, judge: str | None, resamples: int, seed: int
 ) -> list[Analysis]:
-    """One for each criterion that the reference graded."""
+    """An `Analysis` for each criterion that the reference graded."""
     if not collection.judges:
         raise InputError(f"A report needs labels, and {collection.name} has none.")
     reference = collection.choose_reference(against)
@@ -152,30 +154,30 @@ class _Writer:
 
     def start(self, title: str, section: sections.Section, analysis: Analysis) -> list[Exhibit | str]:
         criterion = analysis.criterion
-        found: list[Exhibit | str] = []
+        exhibits: list[Exhibit | str] = []
         # Two criteria whose names differ only in their punctuation or case must not share a file.
         prefix = re.sub(r"\W+", "-", criterion.lower()) + "-" if criterion else ""
         prefix += (
             "" if self._criteria.setdefault(prefix, criterion) == criterion else f"{zlib.crc32(criterion.encode())}-"
         )
         try:
-            for one in section:
-                if isinstance(one, Exhibit):
-                    one = replace(one, name=prefix + one.name, caption=caption_of(one, analysis))
-                    if not isinstance(one.content, PaperTable):
-                        self._drawn[one.name] = self._pool.submit(copy_context().run, self._draw, one)
-                found.append(one)
+            for entry in section:
+                if isinstance(entry, Exhibit):
+                    entry = replace(entry, name=prefix + entry.name, caption=caption_of(entry, analysis))
+                    if not isinstance(entry.content, PaperTable):
+                        self._drawn[entry.name] = self._pool.submit(copy_context().run, self._draw, entry)
+                exhibits.append(entry)
         except InputError as error:
-            found.append(f"The rest of this part cannot be computed. {error}")
-            note(f"{title} {found[-1]}")
-        return found
+            exhibits.append(f"The rest of this part cannot be computed. {error}")
+            note(f"{title} {exhibits[-1]}")
+        return exhibits
 
     def _draw(self, exhibit: Exhibit) -> tuple[dict[str, bytes], bytes]:
         """The files for a paper, and the picture for a phone, which has room for every row."""
         width = f"{self._venue}-{'page' if exhibit.wide else 'column'}"
         files = figure_files(exhibit.content, width, exhibit.name)
-        is_cut = CUT_SHORT.encode() in (picture := files.get("svg", b""))
-        return files, whole_svg(exhibit.content, width) if is_cut else picture
+        is_truncated = CUT_SHORT.encode() in (picture := files.get("svg", b""))
+        return files, whole_svg(exhibit.content, width) if is_truncated else picture
 
     def finish(self, exhibit: Exhibit | str) -> dict[str, object] | str:
         if isinstance(exhibit, str):
@@ -185,7 +187,7 @@ class _Writer:
         if isinstance(content, PaperTable):
             content = replace(content, caption=exhibit.caption)
             stem = self.output / "tables" / exhibit.name
-            shown = content.html()
+            html = content.html()
             files = [
                 write_text(
                     f"{stem}.tex", content.latex(f"{self._venue}-{natural_width(content.layout(), self._venue)}")
@@ -194,11 +196,11 @@ class _Writer:
             files += [save(content, f"{stem}.{suffix}") for suffix in ("md", "html", "csv")]
         else:
             stem = self.output / "figures" / exhibit.name
-            drawn, svg = result_of(self._drawn[exhibit.name])
-            shown = figure_html(content, exhibit.name, with_library=not self._has_library)
+            rendered, svg = result_of(self._drawn[exhibit.name])
+            html = figure_html(content, exhibit.name, with_library=not self._has_library)
             self._has_library = True
-            files = [write_bytes(f"{stem}.{suffix}", data) for suffix, data in drawn.items()]
+            files = [write_bytes(f"{stem}.{suffix}", data) for suffix, data in rendered.items()]
             files.append(write_text(f"{stem}.csv", sheet_text(sections.round_floats(exhibit.data))))
             picture = base64.b64encode(svg).decode()
         self.files += files
-        return {"html": shown, "picture": picture, "exhibit": exhibit, "files": files}
+        return {"html": html, "picture": picture, "exhibit": exhibit, "files": files}

@@ -13,12 +13,12 @@ from workbench.paper.figures import text
 SMALL = 7
 LEADING = 1.2
 # Narrower than this, a wrapped name is no longer readable.
-_LEAST_TEXT = 55
+_MIN_TEXT_WIDTH = 55
 # A word of up to some twenty letters stays whole in a heading.
-_LONGEST_WORD = 90
-_LONGEST_MARK = 30
+_MAX_WORD_WIDTH = 90
+_MAX_MARK_WIDTH = 30
 # The widths in ems of Computer Modern at 10 pt, which is wider than any venue's font. Others count as 1.
-_CLASSES = {
+_CHARACTERS_BY_WIDTH = {
     0.28: "il.,:;!'`|[]’‘",
     0.34: " fj-",
     0.4: "rst()I",
@@ -31,17 +31,22 @@ _CLASSES = {
     1.03: "MW",
     1.18: "…",
 }
-_EMS = {character: ems for ems, characters in _CLASSES.items() for character in characters}
+_EMS = {character: ems for ems, characters in _CHARACTERS_BY_WIDTH.items() for character in characters}
 _EMS |= {chr(code): 0.66 for code in range(0x3B1, 0x3CA)}
-# Its small sizes and its bold are drawn wider.
-_SPREAD = {9: 1.03, 8: 1.07, 7: 1.15}
-_BOLD = 1.17
+# Computer Modern is relatively wider at small sizes, and in bold.
+_SIZE_FACTOR = {9: 1.03, 8: 1.07, 7: 1.15}
+_BOLD_FACTOR = 1.17
 
 
 def points(words: str, size: int, bold: bool = False) -> float:
-    """The most room that a text takes."""
-    letters = (one for one in unicodedata.normalize("NFD", words) if not unicodedata.combining(one))
-    return sum(_EMS.get(one, 1.0) for one in letters) * size * _SPREAD[size] * (_BOLD if bold else 1)
+    """An upper bound on a text's width, in points."""
+    letters = (character for character in unicodedata.normalize("NFD", words) if not unicodedata.combining(character))
+    return (
+        sum(_EMS.get(character, 1.0) for character in letters)
+        * size
+        * _SIZE_FACTOR[size]
+        * (_BOLD_FACTOR if bold else 1)
+    )
 
 
 def wrap(words: str, room: float, size: int) -> list[str]:
@@ -81,8 +86,8 @@ class Layout:
     @cached_property
     def stub(self) -> list[int]:
         """The columns that name a row, and so are in every part."""
-        texts = next((i for i, numeric in enumerate(self.numeric) if numeric), 0)
-        return list(range(min(max(texts, 1), len(self.header))))
+        n_text_columns = next((i for i, numeric in enumerate(self.numeric) if numeric), 0)
+        return list(range(min(max(n_text_columns, 1), len(self.header))))
 
     @cached_property
     def marks(self) -> list[float]:
@@ -91,30 +96,32 @@ class Layout:
         return [max((points(self.mark(row[i]), SMALL) for row in self.rows), default=0) for i in columns]
 
     def mark(self, cell: Cell) -> str:
-        """What stands as a superscript."""
-        return "" if self.beneath and points(cell.mark, SMALL) > _LONGEST_MARK else cell.mark
+        """The cell's significance mark as a superscript, or nothing if it goes beneath the value."""
+        return "" if self.beneath and points(cell.mark, SMALL) > _MAX_MARK_WIDTH else cell.mark
 
     def under(self, cell: Cell) -> list[str]:
         """The lines in small type beneath a value."""
-        marks = [] if self.mark(cell) == cell.mark else wrap(cell.mark.replace(",", ", "), _LEAST_TEXT, SMALL)
+        marks = [] if self.mark(cell) == cell.mark else wrap(cell.mark.replace(",", ", "), _MIN_TEXT_WIDTH, SMALL)
         return [*marks, cell.interval] if self.beneath and cell.interval else marks
 
     @cached_property
     def headings(self) -> list[list[str]]:
-        found = []
-        for name, body in zip(self.header, self._bodies, strict=True):
-            room = max(body, min(longest_word(name, self.size), _LONGEST_WORD)) + 0.01
-            found.append(wrap(name, room, self.size) if self.wrapped else name.split("\n"))
-        return found
+        heading_lines = []
+        for name, body_width in zip(self.header, self._bodies, strict=True):
+            max_width = max(body_width, min(longest_word(name, self.size), _MAX_WORD_WIDTH)) + 0.01
+            heading_lines.append(wrap(name, max_width, self.size) if self.wrapped else name.split("\n"))
+        return heading_lines
 
     @cached_property
     def widths(self) -> list[float]:
         headings = (max(points(line, self.size) for line in lines) for lines in self.headings)
         # A spanner's longest word stays whole, even over a single column.
-        spanned = [
+        spanner_widths = [
             longest_word(name, self.size) + 0.01 if self.spanners.count(name) == 1 else 0 for name in self.spanners
         ]
-        return list(map(max, headings, self._bodies, [min(one, _LONGEST_WORD) for one in spanned] or self._bodies))
+        return list(
+            map(max, headings, self._bodies, [min(width, _MAX_WORD_WIDTH) for width in spanner_widths] or self._bodies)
+        )
 
     @cached_property
     def _bodies(self) -> list[float]:
@@ -143,13 +150,19 @@ class Layout:
         """The lines of each spanner over these columns, and how many of them it spans."""
         if not self.spanners:
             return []
-        runs = [(name, list(own)) for name, own in groupby(columns, self.spanners.__getitem__)]
-        return [(wrap(name, max(self.width(own), 20), self.size), len(own)) for name, own in runs]
+        runs = [(name, list(spanned_columns)) for name, spanned_columns in groupby(columns, self.spanners.__getitem__)]
+        return [
+            (wrap(name, max(self.width(spanned_columns), 20), self.size), len(spanned_columns))
+            for name, spanned_columns in runs
+        ]
 
     def column_parts(self, room: float) -> list[list[int]]:
-        """As few parts as fit. The columns of one spanner stay together if they can."""
-        rest = list(range(len(self.stub), len(self.widths)))
-        runs = [list(own) for _, own in groupby(rest, lambda i: self.spanners[i] if self.spanners else i)]
+        """Split the columns into the fewest parts that fit `room`.
+
+        The columns of one spanner stay together if they can.
+        """
+        data_columns = list(range(len(self.stub), len(self.widths)))
+        runs = [list(group) for _, group in groupby(data_columns, lambda i: self.spanners[i] if self.spanners else i)]
         parts = [self.stub]
         for run in runs:
             for piece in [run] if self.width(self.stub + run) <= room else [[i] for i in run]:
@@ -164,8 +177,8 @@ class Layout:
     def height(self, columns: list[int], row: int | None = None) -> float:
         """The height of a row, or by default of the headings and the rules."""
         if row is None:
-            over = max((len(lines) + 0.6 for lines, _ in self.spans(columns)), default=0)
-            return (max(len(self.headings[i]) for i in columns) + over) * self.size * LEADING + 24
+            spanner_lines = max((len(lines) + 0.6 for lines, _ in self.spans(columns)), default=0)
+            return (max(len(self.headings[i]) for i in columns) + spanner_lines) * self.size * LEADING + 24
         cells = self.rows[row]
         lines = max(len(self.lines(cells[i], i)) + len(self.under(cells[i])) for i in columns)
         return lines * self.size * LEADING + 0.3
@@ -174,8 +187,8 @@ class Layout:
 def fit_to_width(plain: Layout, room: float) -> Layout:
     """The first layout that fits in one part; else the one that needs the fewest."""
     layouts = [plain, replace(plain, size=8, gap=8), plain.compact()]
-    rooms = (float("inf"), max(0.4 * room, _LEAST_TEXT), max(0.27 * room, _LEAST_TEXT), _LEAST_TEXT)
-    layouts += [replace(plain.compact(), beneath=True, text_room=one) for one in rooms]
+    text_widths = (float("inf"), max(0.4 * room, _MIN_TEXT_WIDTH), max(0.27 * room, _MIN_TEXT_WIDTH), _MIN_TEXT_WIDTH)
+    layouts += [replace(plain.compact(), beneath=True, text_room=text_width) for text_width in text_widths]
 
     def cost(layout: Layout) -> tuple[float, int]:
         parts = layout.column_parts(room)

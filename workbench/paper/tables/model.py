@@ -38,27 +38,27 @@ class PaperTable:
 
     def markdown(self) -> str:
         def show(cell: Cell) -> str:
-            text = f"**{_markdown(cell.text)}**" if cell.bold else _markdown(cell.text)
+            text = f"**{_escape_markdown(cell.text)}**" if cell.bold else _escape_markdown(cell.text)
             text = f"<u>{text}</u>" if cell.underlined else text
             mark = f"<sup>{cell.mark}</sup>" if cell.mark[:1].isalnum() else cell.mark
-            return f"{text}{mark} {_markdown(cell.interval)}".strip()
+            return f"{text}{mark} {_escape_markdown(cell.interval)}".strip()
 
         rule = ["---:" if numeric else ":---" for numeric in self.numeric]
-        rows = [list(map(_markdown, self._flat_header())), rule]
-        for group, own in self.sections():
+        rows = [list(map(_escape_markdown, self._flat_header())), rule]
+        for group, group_rows in self.sections():
             if group:
-                rows.append([f"*{_markdown(group)}*", *[""] * (len(rule) - 1)])
-            rows += [list(map(show, row)) for row in own]
+                rows.append([f"*{_escape_markdown(group)}*", *[""] * (len(rule) - 1)])
+            rows += [list(map(show, row)) for row in group_rows]
         parts = [
-            _markdown(self.caption),
+            _escape_markdown(self.caption),
             "\n".join(f"| {' | '.join(row)} |" for row in rows),
-            _markdown(" ".join(self.legend)),
+            _escape_markdown(" ".join(self.legend)),
         ]
         return "\n\n".join(filter(None, parts)) + "\n"
 
     def html(self) -> str:
         """A fragment with its own styles, to put in any page."""
-        return str(macros("paper/tables/table.html.j2").table(self, self._marked(), self.spans()))
+        return str(macros("paper/tables/table.html.j2").table(self, self._mark_lengths(), self.spans()))
 
     def csv(self) -> str:
         return sheet_text(self.data)
@@ -66,25 +66,25 @@ class PaperTable:
     def sections(self) -> list[tuple[str, list[tuple[Cell, ...]]]]:
         """Each group's name and rows."""
         named = zip(self.groups or [""] * len(self.rows), self.rows, strict=True)
-        return [(group, [row for _, row in own]) for group, own in groupby(named, lambda pair: pair[0])]
+        return [(group, [row for _, row in pairs]) for group, pairs in groupby(named, lambda pair: pair[0])]
 
     def spans(self) -> list[tuple[str, int]]:
         """Each spanner, and how many columns it spans."""
-        return [(name, len(list(own))) for name, own in groupby(self.spanners)]
+        return [(name, len(list(columns))) for name, columns in groupby(self.spanners)]
 
-    def _marked(self) -> list[int]:
+    def _mark_lengths(self) -> list[int]:
         """The length of each column's longest mark."""
         return [max((len(row[i].mark) for row in self.rows), default=0) for i in range(len(self.header))]
 
     def _flat_header(self) -> list[str]:
-        return [f"{over} {name}".strip() for over, name in zip_longest(self.spanners, self.header, fillvalue="")]
+        return [f"{spanner} {name}".strip() for spanner, name in zip_longest(self.spanners, self.header, fillvalue="")]
 
     def _plain_rows(self) -> list[list[str]]:
         rows = [self._flat_header()]
-        for group, own in self.sections():
+        for group, group_rows in self.sections():
             if group:
                 rows.append([f"{group}:", *[""] * (len(self.header) - 1)])
-            for row in own:
+            for row in group_rows:
                 gaps = [" " if cell.mark[:1].isalnum() else "" for cell in row]
                 rows.append([f"{c.text}{gap}{c.mark} {c.interval}".strip() for c, gap in zip(row, gaps, strict=True)])
         return [[re.sub(r"[\x00-\x1f]", " ", text) for text in row] for row in rows]
@@ -92,11 +92,11 @@ class PaperTable:
     def __repr__(self) -> str:
         """Aligned columns for a terminal. Nothing is cut, however narrow that is."""
         rows = self._plain_rows()
-        widths = [max(map(_cells_wide, column)) for column in zip(*rows, strict=True)]
+        widths = [max(map(_terminal_width, column)) for column in zip(*rows, strict=True)]
         rows.insert(1, ["-" * width for width in widths])
 
         def pad(text: str, width: int, numeric: bool) -> str:
-            space = " " * (width - _cells_wide(text))
+            space = " " * (width - _terminal_width(text))
             return space + text if numeric else text + space
 
         lines = ["  ".join(map(pad, row, widths, self.numeric)).rstrip() for row in rows]
@@ -106,11 +106,11 @@ class PaperTable:
         return self.html()
 
 
-def _cells_wide(text: str) -> int:
+def _terminal_width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
-def _markdown(text: str) -> str:
+def _escape_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|$~#&])", r"\\\1", " ".join(text.split()))

@@ -74,27 +74,33 @@ def table(
     _check_digits(digits)
     if "draw" in frame:
         refuse_imputed(frame)
-    given = frame
+    original = frame
     bold = best and as_list(best)
     frame = frame.drop("imputed_from", strict=False).fill_nan(None)
     frame = frame.drop(name for name in ("note", "shared_pairs") if name in frame and not frame[name].count())
     if not intervals:
-        frame = frame.drop(name for name in frame.columns if _interval_owner(name, frame))
-    others = [name for name in frame.columns if name not in _BOARD_COLUMNS]
+        frame = frame.drop(name for name in frame.columns if _find_value_column(name, frame))
+    group_columns = [name for name in frame.columns if name not in _BOARD_COLUMNS]
     is_board = {"system", "value"} <= set(frame.columns) and "rank_low" not in frame and frame.height
-    if is_board and not any(frame.schema[name].is_float() for name in others):
-        return _with_basis(_leaderboard_table(frame, others, digits, bold, baseline, caption), given)
-    names = [name for name in frame.columns if _interval_owner(name, frame) is None]
+    if is_board and not any(frame.schema[name].is_float() for name in group_columns):
+        return _add_imputation_legend(
+            _leaderboard_table(frame, group_columns, digits, bold, baseline, caption), original
+        )
+    names = [name for name in frame.columns if _find_value_column(name, frame) is None]
     bold = [name for name in names if name in _HIGHER_IS_BETTER] if bold is None else bold
     bold = [choose(name, names, "column") for name in bold]
     columns = []
     for name in names:
-        ends = {end.rpartition("_")[2]: end for end in frame.columns if _interval_owner(end, frame) == name}
-        own = frame.select(value=name, **ends, group="criterion" if "criterion" in frame else pl.lit(0))
-        columns.append(_cells(own, digits, places=int(name in bold and frame.schema[name].is_numeric())))
+        ends = {end.rpartition("_")[2]: end for end in frame.columns if _find_value_column(end, frame) == name}
+        column_frame = frame.select(value=name, **ends, group="criterion" if "criterion" in frame else pl.lit(0))
+        columns.append(
+            _format_cells(column_frame, digits, places=int(name in bold and frame.schema[name].is_numeric()))
+        )
     numeric = tuple(frame.schema[name].is_numeric() for name in names)
-    made = PaperTable(tuple(map(column_heading, names)), numeric, tuple(zip(*columns, strict=True)), frame, caption)
-    return _with_basis(made, given)
+    paper_table = PaperTable(
+        tuple(map(column_heading, names)), numeric, tuple(zip(*columns, strict=True)), frame, caption
+    )
+    return _add_imputation_legend(paper_table, original)
 
 
 def _leaderboard_table(
@@ -106,13 +112,13 @@ def _leaderboard_table(
         choose(baseline, distinct_values(board, "system"), "system")
         if "tied_with" not in board:
             raise InputError('Marks need a test. Make the leaderboard with test="t" or test="randomisation".')
-    shown = [name for name in groups if name == "measure" or board[name].n_unique() > 1]
-    parts = board.partition_by(shown, as_dict=True) if shown else {("Value",): board}
+    heading_columns = [name for name in groups if name == "measure" or board[name].n_unique() > 1]
+    parts = board.partition_by(heading_columns, as_dict=True) if heading_columns else {("Value",): board}
     columns = {
-        on_shared_pairs("\n".join(map(str, key)), part): _with_marks(part, baseline, digits)
+        on_shared_pairs("\n".join(map(str, key)), part): _add_significance_marks(part, baseline, digits)
         for key, part in parts.items()
     }
-    order = _best_first(list(columns.values()))
+    order = _order_systems(list(columns.values()))
     names = [heading.replace("\n", " ") for heading in columns]
     bold = names if bold is None else [choose(name, names, "column") for name in bold]
     cells, data = _board_cells(dict(zip(names, columns.values(), strict=True)), order, digits, dict.fromkeys(bold, 1))
@@ -129,7 +135,7 @@ def _leaderboard_table(
     )
 
 
-def _with_marks(board: pl.DataFrame, baseline: str | None, digits: int) -> pl.DataFrame:
+def _add_significance_marks(board: pl.DataFrame, baseline: str | None, digits: int) -> pl.DataFrame:
     if "tied_with" not in board:
         return board
     if baseline is None:
@@ -185,18 +191,31 @@ def results_table(
     if baseline is not None and letters:
         raise InputError("Give a baseline or letters=True, not both.")
     collections = {
-        name: as_scores(own) for name, own in (scores if isinstance(scores, Mapping) else {"": scores}).items()
+        name: as_scores(collection_scores)
+        for name, collection_scores in (scores if isinstance(scores, Mapping) else {"": scores}).items()
     }
-    groups = _groups(systems, _best_first([standings(one, 0, 0.95, seed) for one in _columns(collections).values()]))
+    groups = _assign_groups(
+        systems,
+        _order_systems(
+            [standings(column_matrix, 0, 0.95, seed) for column_matrix in _split_into_columns(collections).values()]
+        ),
+    )
     order = list(groups)
-    collections = {name: own.filter(pl.col("system").is_in(order)) for name, own in collections.items()}
+    collections = {
+        name: collection_scores.filter(pl.col("system").is_in(order)) for name, collection_scores in collections.items()
+    }
     if shared_topics:
-        collections = {name: only_shared_topics(own, board_columns(own)) for name, own in collections.items()}
-    matrices = _columns(collections)
-    shown = display_names(names, [*order, *(part for key in matrices for part in key)])
+        collections = {
+            name: only_shared_topics(collection_scores, board_columns(collection_scores))
+            for name, collection_scores in collections.items()
+        }
+    matrices = _split_into_columns(collections)
+    display = display_names(names, [*order, *(part for key in matrices for part in key)])
     if baseline is not None:
         choose(baseline, order, "system in the table")
-    ids = dict(zip(order, ascii_lowercase if len(order) <= 26 else map(str, range(1, len(order) + 1)), strict=False))
+    system_letters = dict(
+        zip(order, ascii_lowercase if len(order) <= 26 else map(str, range(1, len(order) + 1)), strict=False)
+    )
     columns = {}
     headings = []
     spanners = []
@@ -207,32 +226,34 @@ def results_table(
         if letters or baseline in ranked.systems:
             pairs = paired_tests(ranked, test, alpha, seed, baseline, correction)
             beats = pairs.filter("significant", pl.col("difference") > 0).select("system_a", "system_b").rows()
-        *over, measure = (shown[part] for part in key)
-        spanners.append(on_shared_pairs(", ".join(over), board) if over else "")
-        headings.append(measure if over else on_shared_pairs(measure, board))
-        mark = pl.col("system").replace_strict(_marks(beats, baseline, ids), default=None, return_dtype=pl.String)
-        columns[on_shared_pairs(" ".join([*over, measure]), board)] = board.with_columns(
+        *spanner_parts, measure = (display[part] for part in key)
+        spanners.append(on_shared_pairs(", ".join(spanner_parts), board) if spanner_parts else "")
+        headings.append(measure if spanner_parts else on_shared_pairs(measure, board))
+        mark = pl.col("system").replace_strict(
+            _format_marks(beats, baseline, system_letters), default=None, return_dtype=pl.String
+        )
+        columns[on_shared_pairs(" ".join([*spanner_parts, measure]), board)] = board.with_columns(
             mark=mark, best_rank=1 + pl.col("system").is_in([b for _, b in beats])
         )
     cells, data = _board_cells(columns, order, digits, dict.fromkeys(columns, 2 if len(order) > 2 else 1))
-    stub = [[Cell(ids[system]) for system in order]] if letters else []
-    stub.append([Cell(shown[system]) for system in order])
-    tests = _test_legend(baseline and shown[baseline], test, correction, alpha) if letters or baseline else ""
-    made = PaperTable(
+    stub = [[Cell(system_letters[system]) for system in order]] if letters else []
+    stub.append([Cell(display[system]) for system in order])
+    tests = _test_legend(baseline and display[baseline], test, correction, alpha) if letters or baseline else ""
+    paper_table = PaperTable(
         (*["", "System"][-len(stub) :], *headings),
         (False,) * len(stub) + (True,) * len(cells),
         tuple(zip(*stub, *cells, strict=True)),
-        pl.DataFrame({"system": [shown[system] for system in order]} | data),
+        pl.DataFrame({"system": [display[system] for system in order]} | data),
         caption,
         _results_legend(columns, len(order), intervals, tests),
         ("",) * len(stub) + tuple(spanners) if any(spanners) else (),
         tuple(groups.values()) if any(groups.values()) else (),
     )
-    return _with_basis(made, *collections.values())
+    return _add_imputation_legend(paper_table, *collections.values())
 
 
-def _results_legend(boards: Mapping[str, pl.DataFrame], rows: int, intervals: bool, tests: str) -> tuple[str, ...]:
-    legend = ["The best is bold, and the second underlined." if rows > 2 else "The best is bold."]
+def _results_legend(boards: Mapping[str, pl.DataFrame], n_rows: int, intervals: bool, tests: str) -> tuple[str, ...]:
+    legend = ["The best is bold, and the second underlined." if n_rows > 2 else "The best is bold."]
     if intervals:
         legend.append("In brackets are 95% intervals over topics.")
     if tests:
@@ -242,32 +263,36 @@ def _results_legend(boards: Mapping[str, pl.DataFrame], rows: int, intervals: bo
     return tuple(legend)
 
 
-def _with_basis(made: PaperTable, *sources: pl.DataFrame) -> PaperTable:
+def _add_imputation_legend(paper_table: PaperTable, *sources: pl.DataFrame) -> PaperTable:
     """If any figures rest on imputed labels, the table says how those were made, in words fit for a paper."""
-    columns = (one["imputed_from"] for one in sources if "imputed_from" in one)
-    if not (basis := "; and from ".join(sorted({text for one in columns for text in one.drop_nulls().unique()}))):
-        return made
+    columns = (source["imputed_from"] for source in sources if "imputed_from" in source)
+    if not (basis := "; and from ".join(sorted({text for source in columns for text in source.drop_nulls().unique()}))):
+        return paper_table
     sentence = (
         f"The person’s other grades are imputed from {basis}, by an ordinal Gaussian process (Chu and Ghahramani, "
         "2005). Values, intervals and tests pool its draws by Rubin’s rules (1987)."
     )
-    return replace(made, legend=(*made.legend, sentence), data=made.data.with_columns(imputed_from=pl.lit(basis)))
+    return replace(
+        paper_table,
+        legend=(*paper_table.legend, sentence),
+        data=paper_table.data.with_columns(imputed_from=pl.lit(basis)),
+    )
 
 
-def _columns(collections: Mapping[str, pl.DataFrame]) -> dict[tuple[str, ...], ScoreMatrix]:
-    """By collection, judge and criterion, where there are several, and by measure."""
+def _split_into_columns(collections: Mapping[str, pl.DataFrame]) -> dict[tuple[str, ...], ScoreMatrix]:
+    """A score matrix per table column: by measure, and by collection, judge and criterion where there are several."""
     columns = {}
     for collection, scores in collections.items():
-        named = [name for name in board_columns(scores) if name == "measure" or scores[name].n_unique() > 1]
-        for of_judge in scores.partition_by("judge") if "judge" in named else [scores]:
-            for key, matrix in split_into_matrices(of_judge, named):
+        heading_columns = [name for name in board_columns(scores) if name == "measure" or scores[name].n_unique() > 1]
+        for judge_scores in scores.partition_by("judge") if "judge" in heading_columns else [scores]:
+            for key, matrix in split_into_matrices(judge_scores, heading_columns):
                 columns[tuple(filter(None, [collection, *key.values()]))] = matrix
     if not columns:
         raise InputError("There are no scores.")
     return columns
 
 
-def _best_first(columns: Sequence[pl.DataFrame]) -> list[str]:
+def _order_systems(columns: Sequence[pl.DataFrame]) -> list[str]:
     """The systems in the order of the first leaderboard that has each."""
     ordered = (
         board.sort(~_is_ranked(board), -pl.col("value").round(12), nulls_last=True, maintain_order=True)
@@ -280,30 +305,34 @@ def _is_ranked(board: pl.DataFrame) -> pl.Expr:
     return pl.col("rank" if "rank" in board else "value").is_not_null()
 
 
-def _groups(systems: Systems | None, known: list[str]) -> dict[str, str]:
+def _assign_groups(systems: Systems | None, known: list[str]) -> dict[str, str]:
     """Each row's system, and its group."""
-    rows = {}
-    given = systems if isinstance(systems, Mapping) else {"": known if systems is None else systems}
-    for group, own in given.items():
-        for system in as_list(own):
-            if choose(system, known, "system") in rows:
+    group_of_system = {}
+    by_group = systems if isinstance(systems, Mapping) else {"": known if systems is None else systems}
+    for group, group_systems in by_group.items():
+        for system in as_list(group_systems):
+            if choose(system, known, "system") in group_of_system:
                 raise InputError(f"{system} is among the systems twice.")
-            rows[system] = group
-    if not rows:
+            group_of_system[system] = group
+    if not group_of_system:
         raise InputError(f"Name some systems. The choices are: {listing(known)}.")
-    return rows
+    return group_of_system
 
 
-def _marks(beats: list[tuple[str, str]], baseline: str | None, ids: dict[str, str]) -> dict[str, str]:
+def _format_marks(beats: list[tuple[str, str]], baseline: str | None, letters: dict[str, str]) -> dict[str, str]:
     if baseline is not None:
         return {a: "↑" for a, b in beats if b == baseline} | {b: "↓" for a, b in beats if a == baseline}
     marks = {}
-    longest = 2 if len(ids) > 26 else 3
-    for system in ids:
+    max_listed = 2 if len(letters) > 26 else 3
+    for system in letters:
         beaten = {b for a, b in beats if a == system}
-        runs = [[ids[one] for one in own] for hit, own in groupby(ids, beaten.__contains__) if hit]
-        parts = [part for run in runs for part in ([f"{run[0]}–{run[-1]}"] if len(run) > longest else run)]
-        marks[system] = ("," if len(ids) > 26 or any(len(run) > longest for run in runs) else "").join(parts)
+        runs = [
+            [letters[name] for name in run_systems]
+            for is_beaten, run_systems in groupby(letters, beaten.__contains__)
+            if is_beaten
+        ]
+        parts = [part for run in runs for part in ([f"{run[0]}–{run[-1]}"] if len(run) > max_listed else run)]
+        marks[system] = ("," if len(letters) > 26 or any(len(run) > max_listed for run in runs) else "").join(parts)
     return {system: mark for system, mark in marks.items() if mark}
 
 
@@ -330,7 +359,7 @@ def _board_cells(
     data = {}
     for name, board in columns.items():
         rows = pl.DataFrame({"system": order}).join(board, on="system", how="left", maintain_order="left")
-        cells.append(_cells(rows.with_columns(group=0), digits, places.get(name, 0)))
+        cells.append(_format_cells(rows.with_columns(group=0), digits, places.get(name, 0)))
         data[name] = rows["value"]
         data |= {f"{name}_{end}": rows[end] for end in ("low", "high", "mark") if end in rows and rows[end].count()}
         if rows.select(_is_ranked(rows).sum() < pl.count("value")).item() and "topics" in rows:
@@ -338,7 +367,7 @@ def _board_cells(
     return cells, data
 
 
-def _cells(rows: pl.DataFrame, digits: int, places: int) -> list[Cell]:
+def _format_cells(rows: pl.DataFrame, digits: int, places: int) -> list[Cell]:
     """The cells of `value`. In each `group` of several, the best is bold, and with two `places` the second underlined.
 
     Values that print alike are marked alike.
@@ -351,14 +380,14 @@ def _cells(rows: pl.DataFrame, digits: int, places: int) -> list[Cell]:
     cells = []
     for row in rows.with_columns(place=place, is_ranked=_is_ranked(rows)).iter_rows(named=True):
         ends = [cell_text(row[end], digits) for end in ("low", "high") if row.get(end) is not None]
-        beside = [f"[{', '.join(ends)}]"] if len(ends) == 2 else []
+        annotations = [f"[{', '.join(ends)}]"] if len(ends) == 2 else []
         if row.get("topics") and not row["is_ranked"]:
-            beside.append(f"({count(row['topics'], 'topic')})")
+            annotations.append(f"({count(row['topics'], 'topic')})")
         text = cell_text(row["value"], digits)
         is_second = row["place"] == places == 2
         # With a topic or two missing, the highest value may be that of a system that is beaten on the others.
         is_best = row["place"] == 1 == (row.get("best_rank") or 1)
-        cells.append(Cell(text, is_best, row.get("mark") or "", " ".join(beside), is_second))
+        cells.append(Cell(text, is_best, row.get("mark") or "", " ".join(annotations), is_second))
     return cells
 
 
@@ -369,10 +398,12 @@ def _check_digits(digits: int) -> None:
 
 def plain_table(frame: pl.DataFrame, digits: int = 4) -> PaperTable:
     """Every column under its own name, as a command prints it."""
-    shown = frame.drop("imputed_from", strict=False)
-    columns = [[Cell(cell_text(value, digits)) for value in column.to_list()] for column in shown]
-    numeric = tuple(dtype.is_numeric() for dtype in shown.dtypes)
-    return _with_basis(PaperTable(tuple(shown.columns), numeric, tuple(zip(*columns, strict=True)), frame), frame)
+    visible = frame.drop("imputed_from", strict=False)
+    columns = [[Cell(cell_text(value, digits)) for value in column.to_list()] for column in visible]
+    numeric = tuple(dtype.is_numeric() for dtype in visible.dtypes)
+    return _add_imputation_legend(
+        PaperTable(tuple(visible.columns), numeric, tuple(zip(*columns, strict=True)), frame), frame
+    )
 
 
 def column_heading(name: str) -> str:
@@ -381,8 +412,8 @@ def column_heading(name: str) -> str:
     return _HEADINGS.get(name) or name[:1].upper() + name[1:].replace("_", " ")
 
 
-def _interval_owner(name: str, frame: pl.DataFrame) -> str | None:
-    """The column whose interval this one is an end of."""
+def _find_value_column(name: str, frame: pl.DataFrame) -> str | None:
+    """For a column such as `kappa_low`, the column that it is a bound of (`kappa`); else None."""
     stem, _, end = name.rpartition("_")
     owners = [stem] if stem else ["value", "difference"]
     other = name.removesuffix(end) + ("high" if end == "low" else "low")
@@ -396,5 +427,5 @@ def cell_text(value: Any, digits: int) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, list):
-        return ", ".join(cell_text(one, digits) for one in value)
+        return ", ".join(cell_text(element, digits) for element in value)
     return f"{round(value, digits) + 0:.{digits}f}" if isinstance(value, float) else str(value)

@@ -51,8 +51,8 @@ def explore_leaderboard(
         return BoardView(
             collection, {}, collection.choose_reference(judge or collection.labels["judge"].mode().sort()[0])
         )
-    named = {str(measure): measure for measure in as_measures(measures)}
-    return BoardView(collection, named, collection.choose_reference(judge))
+    by_name = {str(measure): measure for measure in as_measures(measures)}
+    return BoardView(collection, by_name, collection.choose_reference(judge))
 
 
 class BoardView(CollectionView):
@@ -72,27 +72,27 @@ class BoardView(CollectionView):
         return f"Run this cell to explore the leaderboard of {self._collection.name}."
 
     def _match(self, criterion: str) -> tuple[Judged, Matches]:
-        """The runs meet all the judges' labels once. That is most of the work."""
+        """Join the runs to all the judges' labels, once. That is most of the work."""
         judged = Judged(labels_for(list(self._measures.values()), self._by_criterion[criterion].labels))
         return judged, match_runs(self._collection.runs, judged)
 
     def _coverage_note(self, scores: pl.DataFrame) -> list[str]:
-        """A judge who skipped much of the runs ranks them by how much of each it happened to label."""
+        """Warn if the judge labelled so little of the runs that coverage, and not relevance, may decide the order."""
         judge = self.chosen["judge"]
         reference = self._collection.reference or self.chosen["judge"]
         if not self._measures:
             return []
         share = scores.select(pl.mean("judged_share")).item()
-        said = [f"{judge} labelled {percent(share)} of the rankings, and the gaps move the scores."]
+        sentences = [f"{judge} labelled {percent(share)} of the rankings, and the gaps move the scores."]
         with suppress(InputError):
-            both = scores.join(
+            paired = scores.join(
                 self._scored(self.chosen["criterion"], self.chosen["measure"], reference, False)[0],
                 on=["system", "query_id"],
             )
-            both = both.group_by("system").agg("judged_share", "judged_share_right")
-            if share < 1 and pool_gap(judge, reference, *(np.array(both[i].to_list()) for i in both.columns[1:])):
-                return [*said, f"So a difference from the order under {reference} says nothing about this judge."]
-        return said if share < 1 - MANY_UNJUDGED else []
+            paired = paired.group_by("system").agg("judged_share", "judged_share_right")
+            if share < 1 and pool_gap(judge, reference, *(np.array(paired[i].to_list()) for i in paired.columns[1:])):
+                return [*sentences, f"So a difference from the order under {reference} says nothing about this judge."]
+        return sentences if share < 1 - MANY_UNJUDGED else []
 
     def _score(self, criterion: str, measure: str, judge: str, judged_only: bool) -> tuple[pl.DataFrame, list[str]]:
         labels = only_judges(self._by_criterion[criterion].labels, [judge])
@@ -125,15 +125,15 @@ class BoardView(CollectionView):
         if not systems:
             return plot.leaderboard(leaderboard(scores))
         topics = _gaps_by_topic(scores, *systems)
-        beside = systems[1] if len(systems) > 1 else "Median of all systems"
-        values = {systems[0]: topics["own"].to_list(), beside: topics["beside"].to_list()}
+        comparison_name = systems[1] if len(systems) > 1 else "Median of all systems"
+        values = {systems[0]: topics["own"].to_list(), comparison_name: topics["beside"].to_list()}
         title = f"{self.chosen['measure']} under {self.chosen['judge']}"
         return dot_rows([self._topics[topic] for topic in topics["query_id"]], values, title)
 
     def _systems(self) -> list[str]:
-        own = self.chosen["system"]
+        system = self.chosen["system"]
         other = self.chosen["other"]
-        return list(dict.fromkeys(filter(None, [own, other]))) if own else []
+        return list(dict.fromkeys(filter(None, [system, other]))) if system else []
 
     def _scores(self) -> tuple[pl.DataFrame, list[str]]:
         scores, notes = self._scored(*(self.chosen[name] for name in ("criterion", "measure", "judge", "judged_only")))
@@ -156,7 +156,7 @@ class BoardView(CollectionView):
             scores, notes = self._scores()
         except InputError as error:
             return parts | {"notes": HTML.sentences([str(error)])}
-        with collect_notes() as more:
+        with collect_notes() as board_notes:
             board = leaderboard(scores)
             if self.chosen["system"] in board["system"]:
                 parts |= {"topics": self._by_topic(scores, board), "passages": self._rankings(scores)}
@@ -164,18 +164,20 @@ class BoardView(CollectionView):
         topic_count = count(scores["query_id"].n_unique(), "topic")
         summary = f"{systems} by {chosen['measure']} under {chosen['judge']}, over {topic_count}. Click a system."
         return parts | {
-            "notes": HTML.sentences([summary, *self._coverage_note(scores), *notes, *more]),
+            "notes": HTML.sentences([summary, *self._coverage_note(scores), *notes, *board_notes]),
             "systems": self._board(board),
         }
 
     def _board(self, board: pl.DataFrame) -> str:
-        at = _placer(pl.concat([board["value"], board["low"], board["high"]]))
+        to_percent = _make_percent_scale(pl.concat([board["value"], board["low"], board["high"]]))
         rows = []
         for rank, system, value, low, high in board.select("rank", "system", "value", "low", "high").rows():
-            marks: list[tuple[str, float, float | None]] = [] if value is None else [("wb-dot", at(value), None)]
-            span = "" if low is None else f"{low:.3f} to {high:.3f}"
-            marks += [("wb-span", at(low), at(high) - at(low))] if span else []
-            numbers = [cell_text(value, 3), span, cell_text(rank, 0)]
+            marks: list[tuple[str, float, float | None]] = (
+                [] if value is None else [("wb-dot", to_percent(value), None)]
+            )
+            interval_text = "" if low is None else f"{low:.3f} to {high:.3f}"
+            marks += [("wb-span", to_percent(low), to_percent(high) - to_percent(low))] if interval_text else []
+            numbers = [cell_text(value, 3), interval_text, cell_text(rank, 0)]
             rows.append({"value": system, "label": system, "marks": marks, "numbers": numbers})
         headings = [self.chosen["measure"], "95% interval", "Rank"]
         return HTML.chart("system", "System", headings, rows, self.chosen["system"], "topics")
@@ -183,17 +185,23 @@ class BoardView(CollectionView):
     def _by_topic(self, scores: pl.DataFrame, board: pl.DataFrame) -> str:
         system, *others = self._systems()
         topics = _gaps_by_topic(scores, system, *others)
-        at = _placer(scores["value"])
+        to_percent = _make_percent_scale(scores["value"])
         rows = []
-        for topic, own, other, gap in topics.rows():
-            marks = [(kind, at(v), None) for kind, v in (("wb-dot wb-other", other), ("wb-dot", own)) if v is not None]
-            numbers = [cell_text(number, 3) for number in (own, other, gap)]
+        for topic, score, other, gap in topics.rows():
+            marks = [
+                (kind, to_percent(v), None)
+                for kind, v in (("wb-dot wb-other", other), ("wb-dot", score))
+                if v is not None
+            ]
+            numbers = [cell_text(number, 3) for number in (score, other, gap)]
             rows.append({"value": topic, "label": self._topics[topic], "marks": marks, "numbers": numbers})
         options = [("", "the median system"), *(name for name in board["system"].sort() if name != system)]
         headings = [f"● {system}", f"■ {others[0] if others else 'Median'}", "Gap"]
-        standing = _compare_two_systems(scores, system, others[0], topics["gap"]) if others else _ties(scores, system)
-        rank, own = board.filter(system=system).select("rank", "topics").row(0)
-        place = f"has rank {rank}" if rank else f"has no rank, as it has only {count(own, 'topic')}"
+        standing = (
+            _compare_two_systems(scores, system, others[0], topics["gap"]) if others else _describe_ties(scores, system)
+        )
+        rank, n_topics = board.filter(system=system).select("rank", "topics").row(0)
+        place = f"has rank {rank}" if rank else f"has no rank, as it has only {count(n_topics, 'topic')}"
         return (
             HTML.sentences([f"{system} {place}. {standing} Click a topic; its weakest are first."])
             + HTML.menu("Beside", "other", options, others[0] if others else "")
@@ -224,14 +232,14 @@ class BoardView(CollectionView):
 
 
 def _gaps_by_topic(scores: pl.DataFrame, system: str, other: str | None = None) -> pl.DataFrame:
-    """`query_id, own, beside, gap`, with the system's weakest first. Without another, it stands beside the median."""
+    """`query_id, own, beside, gap`, with the system's weakest first. `beside` is `other`'s score, or the median."""
     value = pl.col("value")
     beside = value.filter(system=other).mean() if other else value.median()
     topics = scores.group_by("query_id", maintain_order=True).agg(own=value.filter(system=system).mean(), beside=beside)
     return topics.with_columns(gap=pl.col("own") - pl.col("beside")).sort("gap", nulls_last=True, maintain_order=True)
 
 
-def _ties(scores: pl.DataFrame, system: str) -> str:
+def _describe_ties(scores: pl.DataFrame, system: str) -> str:
     if scores["system"].n_unique() < 2:
         return "It is the only system."
     tied = leaderboard(scores, test="t", resamples=0).filter(system=system).row(0, named=True)["tied_with"]
@@ -244,25 +252,27 @@ def _ties(scores: pl.DataFrame, system: str) -> str:
 def _compare_two_systems(scores: pl.DataFrame, system: str, other: str, gaps: pl.Series) -> str:
     """Which of two systems is ahead, on how many topics, and how surely."""
     pairs = compare_systems(scores, resamples=0)
-    both = [system, other]
-    pair = pairs.filter(pl.col("system_a").is_in(both), pl.col("system_b").is_in(both), pl.col("topics") > 0)
+    two_systems = [system, other]
+    pair = pairs.filter(
+        pl.col("system_a").is_in(two_systems), pl.col("system_b").is_in(two_systems), pl.col("topics") > 0
+    )
     if pair.is_empty():
         return f"No topic has a score for both it and {other}."
     ahead, difference, p, p_holm = pair.select("system_a", "difference", "p", "p_holm").row(0)
     lead = f"{difference:.3f} {'above' if ahead == system else 'below'}" if round(difference, 3) else "level with"
     higher = int((gaps > 1e-9).sum())
     lower = int((gaps < -1e-9).sum())
-    said = f"It is {lead} {other}: higher on {count(higher, 'topic')} and lower on {lower:,}."
+    summary = f"It is {lead} {other}: higher on {count(higher, 'topic')} and lower on {lower:,}."
     if p is None:
-        return said
+        return summary
     corrected = f" Holm’s correction for all {pairs.height:,} pairs makes that {_format_p(p_holm)}."
-    return f"{said} A paired t-test gives {_format_p(p)}." + (corrected if pairs.height > 1 else "")
+    return f"{summary} A paired t-test gives {_format_p(p)}." + (corrected if pairs.height > 1 else "")
 
 
 def _format_p(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
-def _placer(values: pl.Series) -> Callable[..., Any]:
-    """From a value to its place, in percent of a track that just holds all of these."""
+def _make_percent_scale(values: pl.Series) -> Callable[..., Any]:
+    """A function from a value to its position on a bar, with 0 and 100 at the minimum and maximum of `values`."""
     return partial(np.interp, xp=np.array([values.min(), values.max()]), fp=[0, 100])

@@ -12,8 +12,8 @@ from workbench.paper.tables.results import column_heading, plain_table
 from workbench.widgets.exploring.passages import Page
 from workbench.widgets.exploring.view import HTML, View
 
-_LONGEST_OPTION = 90
-_MOST_OPTIONS = 300
+_MAX_OPTION_LENGTH = 90
+_MAX_OPTIONS = 300
 
 
 def browse(frame: pl.DataFrame, pick: str | Sequence[str] = (), *, digits: int = 3) -> widgets.Widget:
@@ -35,7 +35,7 @@ class FrameView(View):
         self._frame = frame
         self._digits = digits
         self._pickers = {f"pick {name}": name for name in columns}
-        self._searched = {name for name in columns if frame[name].n_unique() > _MOST_OPTIONS}
+        self._searched = {name for name in columns if frame[name].n_unique() > _MAX_OPTIONS}
         super().__init__(page=0, **dict.fromkeys(self._pickers, ""))
 
     def __repr__(self) -> str:
@@ -49,13 +49,13 @@ class FrameView(View):
         frame = self._frame
         for picker, name in self._pickers.items():
             text = pl.col(name).cast(str)
-            wanted = self.chosen[picker]
-            if not wanted or picker == but:
+            picked_value = self.chosen[picker]
+            if not picked_value or picker == but:
                 continue
             if name in self._searched:
-                frame = frame.filter(text.str.to_lowercase().str.contains(wanted.lower(), literal=True))
+                frame = frame.filter(text.str.to_lowercase().str.contains(picked_value.lower(), literal=True))
             else:
-                frame = frame.filter(text == wanted)
+                frame = frame.filter(text == picked_value)
         return frame
 
     def _take(self, name: str, value: Any) -> None:
@@ -67,12 +67,12 @@ class FrameView(View):
             if name in self._searched:
                 controls += HTML.search(column_heading(name), picker, self.chosen[picker])
                 continue
-            left = self._picked(but=picker)[name].cast(str).unique(maintain_order=True)
+            remaining = self._picked(but=picker)[name].cast(str).unique(maintain_order=True)
             # A search can leave no row with the value picked, and the menu must still show it.
-            values = dict.fromkeys([*left, self.chosen[picker]])
-            options = [("", "all"), *((value, value[:_LONGEST_OPTION]) for value in values if value)]
+            values = dict.fromkeys([*remaining, self.chosen[picker]])
+            options = [("", "all"), *((value, value[:_MAX_OPTION_LENGTH]) for value in values if value)]
             controls += HTML.menu(column_heading(name), picker, options, self.chosen[picker])
         page = Page.of(self._picked(), self.chosen["page"])
-        shown = plain_table(page.rows, self._digits)
-        table = HTML.table(map(column_heading, shown.header), shown.numeric, shown.rows)
+        page_table = plain_table(page.rows, self._digits)
+        table = HTML.table(map(column_heading, page_table.header), page_table.numeric, page_table.rows)
         return {"controls": controls, "rows": HTML.heading(count(page.total, "row"), page) + table}

@@ -80,7 +80,7 @@ class ConfusionView(CollectionView):
         return plot.confusion(confusion(self._collection.labels, a, b), shares=self.chosen["shares"], scale=scale)
 
     def _in_cells(self, judge: str) -> tuple[pl.DataFrame, bool]:
-        """A judge's labels with the grades of their cells, and whether that took rounding."""
+        """A judge's labels with the grades as the matrix shows them, and whether those were rounded."""
         return round_many_grades(self._collection.labels.filter(judge=judge), "grade")
 
     def _items(self) -> pl.DataFrame:
@@ -88,8 +88,8 @@ class ConfusionView(CollectionView):
         judges = (self.chosen["rows"], self.chosen["columns"])
         items = paired_grades(labels, *judges)
         for judge, grade in zip(judges, self.chosen["cell"].split(), strict=False):
-            given = self._in_cells(judge)[0].filter(grade=float(grade))
-            items = items.join(given, on=item_key(labels), how="semi", nulls_equal=True, maintain_order="left")
+            cell_labels = self._in_cells(judge)[0].filter(grade=float(grade))
+            items = items.join(cell_labels, on=item_key(labels), how="semi", nulls_equal=True, maintain_order="left")
         return items
 
     def _take(self, name: str, value: Any) -> None:
@@ -108,9 +108,9 @@ class ConfusionView(CollectionView):
             raise InputError("Type your name first. Your grades go by it.")
         if len(self.children) == 1:  # A double click asks twice.
             items = mark_chosen(self._items().drop("grade_a", "grade_b"))
-            view = self._collection
+            collection = self._collection
             labels = self._whole.labels.filter(self.chosen["criterion"] == CRITERION)
-            card = rejudge(self._whole, items, annotator=annotator, criteria=view.criteria, labels=labels)
+            card = rejudge(self._whole, items, annotator=annotator, criteria=collection.criteria, labels=labels)
             self.children = [self._screen, card]
             self.chosen["annotator"] = annotator
 
@@ -129,22 +129,24 @@ class ConfusionView(CollectionView):
 
     def _count(self, a: str, b: str) -> tuple[pl.DataFrame, list[str]]:
         """The confusion matrix, and the titles of its rows and its columns."""
-        sides = {judge: self._in_cells(judge) for judge in (a, b)}
-        counts = confusion(pl.concat(labels for labels, _ in sides.values()), a, b)
+        by_judge = {judge: self._in_cells(judge) for judge in (a, b)}
+        counts = confusion(pl.concat(labels for labels, _ in by_judge.values()), a, b)
         # A grade that neither gave is left out: a scale such as 0-100 would not fit.
-        filled = counts.filter(pl.col("count") > 0)
-        given = list({*filled["grade_a"], *filled["grade_b"]})
-        titles = [f"{judge} (rounded)" if sides[judge][1] else judge for judge in (a, b)]
-        return counts.filter(pl.col("grade_a").is_in(given), pl.col("grade_b").is_in(given)), titles
+        nonempty = counts.filter(pl.col("count") > 0)
+        used_grades = list({*nonempty["grade_a"], *nonempty["grade_b"]})
+        titles = [f"{judge} (rounded)" if by_judge[judge][1] else judge for judge in (a, b)]
+        return counts.filter(pl.col("grade_a").is_in(used_grades), pl.col("grade_b").is_in(used_grades)), titles
 
     def _matrix(self, counts: pl.DataFrame, titles: list[str], a: str, b: str) -> str:
         scales = self._collection.scales
         rows = []
-        most = max(counts["count"])
+        max_count = max(counts["count"])
         for (x,), row in counts.group_by("grade_a", maintain_order=True):
             cells = []
             for y, n, share in row.select("grade_b", "count", pl.col("share").fill_null(0)).rows():
-                text, darkness = (f"{share:.0%}", share) if self.chosen["shares"] else (f"{n:,}", (n / most) ** 0.5)
+                text, darkness = (
+                    (f"{share:.0%}", share) if self.chosen["shares"] else (f"{n:,}", (n / max_count) ** 0.5)
+                )
                 colour, ink = shade(darkness)
                 value = f"{x} {y}"
                 cells.append(

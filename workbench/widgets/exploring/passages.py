@@ -26,29 +26,39 @@ class Page:
     @classmethod
     def of(cls, frame: pl.DataFrame, number: int | str) -> "Page":
         pages = max(1, -(-frame.height // PAGE_SIZE))
-        own = min(max(int(number), 0), pages - 1)
-        return cls(frame.slice(own * PAGE_SIZE, PAGE_SIZE), own, pages, own * PAGE_SIZE, frame.height)
+        page_index = min(max(int(number), 0), pages - 1)
+        return cls(
+            frame.slice(page_index * PAGE_SIZE, PAGE_SIZE), page_index, pages, page_index * PAGE_SIZE, frame.height
+        )
 
 
 def passage_list(
     collection: Collection, items: pl.DataFrame, leading: Sequence[str], first: str = "query", alone: bool = False
 ) -> str:
-    """The `leading` judges' grades come first, then unless `alone` any other's. The column `first` opens each row."""
+    """The items as HTML.
+
+    Each row has the column `first`, the `leading` judges' grades, and unless `alone` the other judges'.
+    """
     key = [name for name in item_key(collection.labels) if name in items]
     labels = collection.labels.join(items, on=key, how="semi", nulls_equal=True)
     judges = list(dict.fromkeys([*leading, *([] if alone else labels["judge"])]))
-    found = {(row["judge"], *(row[name] for name in key)): row for row in labels.to_dicts()}
-    tops = dict(collection.labels.group_by("judge").agg(pl.max("grade")).rows())
+    label_lookup = {(row["judge"], *(row[name] for name in key)): row for row in labels.to_dicts()}
+    top_grades = dict(collection.labels.group_by("judge").agg(pl.max("grade")).rows())
     rows = with_texts(collection, items).with_columns(query=pl.coalesce("query", "query_id")).to_dicts()
     columns = collection.items.drop(*key, "system", "question", strict=False).select(cs.string() | cs.list()).columns
     for row in rows:
-        own = {judge: found.get((judge, *(row[name] for name in key)), {}) for judge in judges}
+        item_labels = {judge: label_lookup.get((judge, *(row[name] for name in key)), {}) for judge in judges}
         row["first"] = row[first]
         row["texts"] = {name: row[name] for name in ["passage", *columns] if row[name] and row[name] != row["query"]}
         row["ids"] = [f"turn {row[name]}" if name == "turn" else row[name] for name in key[1:] if row[name]]
-        row["marks"] = [grade_mark(own[j].get("grade"), tops[j], collection.scales.get(j)) for j in judges]
+        row["marks"] = [
+            grade_mark(item_labels[j].get("grade"), top_grades[j], collection.scales.get(j)) for j in judges
+        ]
         row["reasons"] = [
-            (j, label[why]) for j, label in own.items() for why in ("reasoning", "note") if label.get(why)
+            (j, label[text_column])
+            for j, label in item_labels.items()
+            for text_column in ("reasoning", "note")
+            if label.get(text_column)
         ]
     return HTML.passages(rows, judges, first.replace("_", " ").capitalize(), item_noun(collection).capitalize())
 
@@ -58,7 +68,7 @@ def item_noun(collection: Collection) -> str:
 
 
 def grade_mark(grade: float | None, top: float, scale: Scale | None = None) -> str:
-    """A grade on a shade that deepens towards the top of the scale, or without one, the `top` grade given."""
+    """A grade as HTML, darker towards the top of the scale, or towards `top` if there is no scale."""
     if grade is None:
         return HTML.grade_mark(None, "", "")
     top = max(top, *scale.values) if scale else top
@@ -67,7 +77,7 @@ def grade_mark(grade: float | None, top: float, scale: Scale | None = None) -> s
 
 
 def shade(share: float) -> tuple[str, str]:
-    """A background for a share from 0 to 1, and the ink that reads on it."""
+    """A background colour for a share from 0 to 1, and a text colour that is readable on it."""
     step = round(6 * share)
     return _SHADES[step], "white" if step > 3 else INK
 

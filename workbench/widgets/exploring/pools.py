@@ -72,11 +72,16 @@ class PoolView(CollectionView):
         pooled = self._marked_pool()
         topics = _count_by_topic(pooled)
         missing = pooled.filter(judged=False)
-        most = max(topics["judged"] + topics["unjudged"], default=1)
+        max_pool_size = max(topics["judged"] + topics["unjudged"], default=1)
         rows = []
-        for own, judged, gap in topics.rows():
-            marks = [("wb-fill", 0, 100 * judged / most), ("wb-fill wb-other", 100 * judged / most, 100 * gap / most)]
-            rows.append({"value": own, "label": self._topics[own], "marks": marks, "numbers": [judged, gap]})
+        for query_id, judged, unjudged in topics.rows():
+            marks = [
+                ("wb-fill", 0, 100 * judged / max_pool_size),
+                ("wb-fill wb-other", 100 * judged / max_pool_size, 100 * unjudged / max_pool_size),
+            ]
+            rows.append(
+                {"value": query_id, "label": self._topics[query_id], "marks": marks, "numbers": [judged, unjudged]}
+            )
         size = f"{count(pooled.height, 'pair')} on {count(len(rows), 'topic')}"
         summary = f"{missing.height:,} of the pool’s {size} have no label from {judge}."
         parts = {

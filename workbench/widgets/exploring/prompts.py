@@ -61,40 +61,48 @@ class PromptsView(View):
         rows = self._trials.filter(criterion=self.chosen["criterion"])
         old, new = (rows.filter(name=self.chosen[side])["labels"][0].struct.unnest() for side in ("old", "new"))
         new = new.select(*item_key(new), "grade", "reasoning", "error", "status")
-        both = old.join(new, on=item_key(old), suffix="_new", nulls_equal=True, maintain_order="left")
-        both = both.filter(pl.col("status") != "unasked", pl.col("status_new") != "unasked")
-        was, now = (pl.col(grade) == pl.col("reference") for grade in ("grade", "grade_new"))
+        paired = old.join(new, on=item_key(old), suffix="_new", nulls_equal=True, maintain_order="left")
+        paired = paired.filter(pl.col("status") != "unasked", pl.col("status_new") != "unasked")
+        old_is_right, new_is_right = (pl.col(grade) == pl.col("reference") for grade in ("grade", "grade_new"))
         # Where a grade is null, each of the first four is null or false.
-        rules = (~was & now, was & ~now, ~was & ~now, was & now, was.is_null() | now.is_null())
-        return {name: both.filter(rule) for name, rule in zip(_OUTCOMES, rules, strict=True)}
+        rules = (
+            ~old_is_right & new_is_right,
+            old_is_right & ~new_is_right,
+            ~old_is_right & ~new_is_right,
+            old_is_right & new_is_right,
+            old_is_right.is_null() | new_is_right.is_null(),
+        )
+        return {name: paired.filter(rule) for name, rule in zip(_OUTCOMES, rules, strict=True)}
 
     def _draw(self) -> dict[str, str]:
         names, criteria = (distinct_values(self._trials, column) for column in ("name", "criterion"))
         menus = {"old": names, "new": names, "criterion": criteria, "outcome": _OUTCOMES}
         groups = self._compare()
-        fixed, broke, wrong, right, lacking = (group.height for group in groups.values())
+        fixed, broke, wrong, right, no_verdict = (group.height for group in groups.values())
         summary = (
             f"Of {count(fixed + broke + wrong + right, 'item')} that both graded, {self.chosen['new']} fixed {fixed:,} "
             f"and broke {broke:,}. Both differ from {self._against} on {wrong:,}, and both match it on {right:,}."
         )
-        top = pl.concat(groups.values()).select(pl.max_horizontal(_GRADES).max()).item()
+        top_grade = pl.concat(groups.values()).select(pl.max_horizontal(_GRADES).max()).item()
         return {
             "controls": "".join(
-                HTML.menu(name.capitalize(), name, own, self.chosen[name])
-                for name, own in menus.items()
-                if len(own) > 1
+                HTML.menu(name.capitalize(), name, options, self.chosen[name])
+                for name, options in menus.items()
+                if len(options) > 1
             ),
-            "summary": HTML.sentences([summary + f" One or both gave no verdict on {lacking:,} more." * bool(lacking)]),
-            "passages": self._passages(groups[self.chosen["outcome"]], top),
+            "summary": HTML.sentences(
+                [summary + f" One or both gave no verdict on {no_verdict:,} more." * bool(no_verdict)]
+            ),
+            "passages": self._passages(groups[self.chosen["outcome"]], top_grade),
         }
 
-    def _passages(self, items: pl.DataFrame, top: float) -> str:
+    def _passages(self, items: pl.DataFrame, top_grade: float) -> str:
         title = f"{self.chosen['outcome']}: {count(items.height, 'item')}"
         if items.is_empty():
             return HTML.heading(title)
         spread = pl.max_horizontal(_GRADES) - pl.min_horizontal(_GRADES)
         page = Page.of(items.sort(spread, descending=True, maintain_order=True), self.chosen["page"])
-        marks = [[grade_mark(grade, top) for grade in row] for row in page.rows.select(_GRADES).rows()]
+        marks = [[grade_mark(grade, top_grade) for grade in row] for row in page.rows.select(_GRADES).rows()]
         key = item_key(items)
         texts = sorted(items.columns[len(key) : items.get_column_index("reference")], key=lambda name: name != "query")
         judges = (self._against, self.chosen["old"], self.chosen["new"])

@@ -24,7 +24,7 @@ class Screen(anywidget.AnyWidget):
 
 
 class View(widgets.VBox):
-    """A subclass draws its parts from `chosen`. Its `clears` say which choices a choice makes void."""
+    """A subclass draws its parts from `chosen`. `clears` maps a choice to the other choices that it resets."""
 
     clears: ClassVar[dict[str, tuple[str, ...]]] = {}
 
@@ -43,7 +43,7 @@ class View(widgets.VBox):
             self.choose(message["name"], message["value"])
 
     def choose(self, name: str, value: Any) -> None:
-        """As if it had been clicked."""
+        """Set a choice, as a click would, and draw the view again."""
         try:
             self._take(name, value)
         except InputError as error:
@@ -81,5 +81,5 @@ class CollectionView(View):
 
 
 def sentence(text: str) -> widgets.HTML:
-    """In place of a widget that has nothing to show."""
+    """A message to show in place of a widget that has nothing to show."""
     return widgets.HTML(HTML.sentences([text]))

@@ -11,8 +11,8 @@ from workbench.frames import PAIR
 from workbench.resampling import Bools
 
 # The queue takes a few pairs at a time, so that what comes next was chosen with nearly all the grades known.
-_AT_A_TIME, _RESERVE = 4, 40
-# On resuming, the curve's past is computed anew at so many points.
+_BATCH_SIZE, _RESERVE_SIZE = 4, 40
+# On resuming, the earlier part of the curve is recomputed at this many points.
 _PAST_POINTS = 6
 
 
@@ -70,22 +70,25 @@ class Refitter:
     def close(self) -> None:
         self._closed = True
 
-    def take_pairs(self, number: int = _AT_A_TIME) -> pl.DataFrame:
+    def take_pairs(self, number: int = _BATCH_SIZE) -> pl.DataFrame:
         """The best pairs that were not handed out before. It has no rows only when none is left."""
-        fresh = [pair for pair in self._reserve if pair not in self._queued]
-        if not fresh:
-            fresh = self._reserve = self._choose(self.fitted)
-        self._queued.update(fresh[:number])
-        return pl.DataFrame(fresh[:number], dict.fromkeys(PAIR, str), orient="row")
+        unqueued = [pair for pair in self._reserve if pair not in self._queued]
+        if not unqueued:
+            unqueued = self._reserve = self._choose(self.fitted)
+        self._queued.update(unqueued[:number])
+        return pl.DataFrame(unqueued[:number], dict.fromkeys(PAIR, str), orient="row")
 
     def mark_queued(self, pairs: pl.DataFrame) -> None:
         self._queued.update(pairs.select(PAIR).rows())
 
     def _choose(self, fitted: Fit) -> list[tuple[str, str]]:
-        """Pairs that wait in the queue may be chosen again, so that the new ones do not repeat what they will tell."""
+        """The next pairs to queue.
+
+        Those already queued take part in the choice, so that the new ones add information.
+        """
         queued = self._queued.copy()
         graded = self._model.pool.pairs.filter(fitted.is_labelled).rows()
-        chosen = fitted.next_pairs(_RESERVE + len(queued.difference(graded)), self._readable)
+        chosen = fitted.next_pairs(_RESERVE_SIZE + len(queued.difference(graded)), self._readable)
         return [pair for pair in chosen.rows() if pair not in queued]
 
     def _fit(self, human: pl.DataFrame) -> None:
@@ -120,7 +123,7 @@ class Refitter:
             self._report()
 
     def _step(self, stale: bool) -> None:
-        """New grades come before the curve's past."""
+        """Refit if there are new grades. Otherwise, recompute one earlier point of the curve."""
         if stale:
             self._report()
             self._fit(self._labels())

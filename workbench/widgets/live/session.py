@@ -63,41 +63,49 @@ def rejudge_live(
     check_options(0, 0.95, seed)
     collection = load_for(collection, scale)
     log = open_log(collection, annotator)
-    wanted = parse_measure(measure, adaptive=True)
+    parsed_measure = parse_measure(measure, adaptive=True)
     inputs = Inputs(collection, log.annotator, judge, predictors, human)
-    is_plain = CRITERION == NO_CRITERION
-    others = collection.labels.filter(is_plain, pl.col("judge") != log.annotator)
-    grades = offer_rubric(collection, {}, scale, [log], others)[NO_CRITERION].scale
-    if strange := sorted(set(inputs.earlier["grade"]) - set(grades.values)):
-        raise InputError(f"{human} gave grades that the scale {grades} lacks: {listing(f'{g:g}' for g in strange)}.")
+    has_no_criterion = CRITERION == NO_CRITERION
+    other_labels = collection.labels.filter(has_no_criterion, pl.col("judge") != log.annotator)
+    grade_scale = offer_rubric(collection, {}, scale, [log], other_labels)[NO_CRITERION].scale
+    if off_scale := sorted(set(inputs.earlier["grade"]) - set(grade_scale.values)):
+        raise InputError(
+            f"{human} gave grades that the scale {grade_scale} lacks: {listing(f'{g:g}' for g in off_scale)}."
+        )
 
-    own = pl.concat([others.select(PAIR).clear(), log.labels().filter(is_plain)], how="diagonal")
-    judges = Judges.of(collection.labels, inputs.human(own), inputs.judge, None, inputs.predictors, grades)
-    judges = replace(judges, threshold=_relevant_from(collection, str(grades)) or judges.threshold)
-    model = Model(collection.runs, judges, wanted, inputs.passages, Comparisons(top, baseline, system))
-    readable = model.pool.column(_with_texts(model.pool.pairs, collection).with_columns(grade=1)) == 1
-    if not readable.any():
+    annotator_labels = pl.concat(
+        [other_labels.select(PAIR).clear(), log.labels().filter(has_no_criterion)], how="diagonal"
+    )
+    judges = Judges.of(
+        collection.labels, inputs.human(annotator_labels), inputs.judge, None, inputs.predictors, grade_scale
+    )
+    judges = replace(judges, threshold=_find_threshold(collection, str(grade_scale)) or judges.threshold)
+    model = Model(collection.runs, judges, parsed_measure, inputs.passages, Comparisons(top, baseline, system))
+    has_text = model.pool.column(_with_texts(model.pool.pairs, collection).with_columns(grade=1)) == 1
+    if not has_text.any():
         raise InputError(f"{collection.name} lacks the texts of its queries or passages, so there is nothing to read.")
-    if not readable.all():
-        note(f"Not on offer, for want of text: {count(int((~readable).sum()), 'pair')}. Their grades stay predicted.")
-    refitter = Refitter(model, readable, seed)
+    if not has_text.all():
+        note(f"Not on offer, for want of text: {count(int((~has_text).sum()), 'pair')}. Their grades stay predicted.")
+    refitter = Refitter(model, has_text, seed)
 
-    # What is graded already leads the queue, so that Back and Undo reach it.
-    done = _with_texts(own.select(PAIR), collection)
-    refitter.mark_queued(done)
-    queue = pl.concat([done, _with_texts(refitter.take_pairs(_FIRST_ITEMS), collection)])
+    # Graded items go first in the queue, so that Back and Undo reach them.
+    graded = _with_texts(annotator_labels.select(PAIR), collection)
+    refitter.mark_queued(graded)
+    queue = pl.concat([graded, _with_texts(refitter.take_pairs(_FIRST_ITEMS), collection)])
     if queue.is_empty():
         raise InputError(f"{human} has graded every pair, so there is nothing left to grade.")
     card = rejudge(
-        collection, mark_chosen(queue), annotator=annotator, scale=grades, guidelines=guidelines, blind=blind
+        collection, mark_chosen(queue), annotator=annotator, scale=grade_scale, guidelines=guidelines, blind=blind
     )
     title = f"{collection.name} · live, from {inputs.judge}"
     card.follow(lambda: mark_chosen(_with_texts(refitter.take_pairs(), collection)), refitter.changed, title)
-    shared = inputs.flags | {"measure": [wanted], "seed": [seed or None]}
+    shared_flags = inputs.flags | {"measure": [parsed_measure], "seed": [seed or None]}
     commands = [
-        _command("estimate", collection, shared | {"top": [top], "baseline": [baseline], "system": [system]})
+        _format_command(
+            "estimate", collection, shared_flags | {"top": [top], "baseline": [baseline], "system": [system]}
+        )
         + " --adaptive",
-        _command("impute", collection, shared | {"depth": [model.depth]}),
+        _format_command("impute", collection, shared_flags | {"depth": [model.depth]}),
     ]
     widget = LiveWidget(
         card, refitter, lambda: inputs.arguments(card.labels()) | {"seed": seed}, commands, leaderboard=leaderboard
@@ -137,28 +145,37 @@ class Inputs:
         self.earlier = only_judges(collection.labels, [human] if human else []).select(*PAIR, "grade")
         self.passages = passages_for(collection, collection.runs["doc_id"])
         # On the command line, the LLM itself as the only predictor stands for no further ones.
-        named = [] if predictors is None else self.predictors or [self.judge]
-        self.flags: dict[str, Any] = {"person": [person], "human": [human], "judge": [self.judge], "predictor": named}
+        predictor_flags = [] if predictors is None else self.predictors or [self.judge]
+        self.flags: dict[str, Any] = {
+            "person": [person],
+            "human": [human],
+            "judge": [self.judge],
+            "predictor": predictor_flags,
+        }
 
     def human(self, own: pl.DataFrame) -> pl.DataFrame:
-        """The person's own labels, after those of the further person on other pairs."""
+        """The annotator's labels, together with the other person's labels of the remaining pairs."""
         both = pl.concat([self.earlier, own], how="diagonal").unique(PAIR, keep="last", maintain_order=True)
-        threshold = _relevant_from(self._collection, both["scale"].max() if "scale" in both else None)
+        threshold = _find_threshold(self._collection, both["scale"].max() if "scale" in both else None)
         return both.with_columns(judge=pl.lit(self._name), relevant_from=pl.lit(threshold, pl.Float64))
 
     def arguments(self, own: pl.DataFrame) -> dict[str, Any]:
-        """Those of `wb.select`, `wb.estimate` and `wb.impute`."""
+        """The keyword arguments for `wb.select`, `wb.estimate` and `wb.impute`."""
         frames = {"runs": self._collection.runs, "labels": self._collection.labels, "passages": self.passages}
         return frames | {"human": self.human(own), "judge": self.judge, "predictors": self.predictors}
 
 
-def _command(name: str, collection: Collection, flags: dict[str, Any]) -> str:
-    place = collection.name if collection.path == project_root() / DATA / collection.name else str(collection.path)
-    given = (f"--{flag}={shlex.quote(str(one))}" for flag, values in flags.items() for one in values if one is not None)
-    return " ".join(["workbench", name, shlex.quote(place), *given])
+def _format_command(name: str, collection: Collection, flags: dict[str, Any]) -> str:
+    name_or_path = (
+        collection.name if collection.path == project_root() / DATA / collection.name else str(collection.path)
+    )
+    arguments = (
+        f"--{flag}={shlex.quote(str(value))}" for flag, values in flags.items() for value in values if value is not None
+    )
+    return " ".join(["workbench", name, shlex.quote(name_or_path), *arguments])
 
 
-def _relevant_from(collection: Collection, scale: object) -> float | None:
+def _find_threshold(collection: Collection, scale: object) -> float | None:
     """The threshold of the collection's judges on this scale. The LLM may be on another."""
     if not (scale and {"scale", "relevant_from"} <= set(collection.labels.columns)):
         return None
@@ -166,7 +183,7 @@ def _relevant_from(collection: Collection, scale: object) -> float | None:
 
 
 def _with_texts(pairs: pl.DataFrame, collection: Collection) -> pl.DataFrame:
-    """The pairs that have a query and a passage to read, with those."""
+    """The pairs that have a query and a passage to read, with those texts added."""
     for texts in (collection.queries, passages_for(collection, collection.runs["doc_id"])):
         key, text = texts.columns[:2]
         pairs = pairs.join(texts.select(key, text).drop_nulls(), on=key, maintain_order="left")

@@ -22,7 +22,7 @@ _STATIC = Path(__file__).parent / "static"
 
 
 class Panel(anywidget.AnyWidget):
-    """It is sent nothing about any item, so it cannot show which system retrieved one."""
+    """The live leaderboard. It gets no data on items, so it cannot reveal which system retrieved a passage."""
 
     _esm = (_STATIC / "panel.js").read_text(encoding="utf-8")
     _css = (_STATIC / "panel.css").read_text(encoding="utf-8")

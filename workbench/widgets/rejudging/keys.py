@@ -4,8 +4,8 @@ from typing import Any
 
 from workbench.frames import Scale
 
-_COMMANDS = "gknsuz"
-_SPARE = "qwertyiop"
+_COMMAND_KEYS = "gknsuz"
+_SPARE_KEYS = "qwertyiop"
 
 
 def grade_keys(scale: Scale) -> list[dict[str, Any]]:
@@ -14,8 +14,10 @@ def grade_keys(scale: Scale) -> list[dict[str, Any]]:
     >>> [button["keys"] for button in grade_keys(Scale.parse("A/B/tie"))]
     [['1', 'a'], ['2', 'b'], ['3', 't']]
     """
-    keys = _by_value(scale) if scale.ordered else _by_place(scale)
-    return [describe_grade(grade, scale) | {"keys": own} for grade, own in zip(scale.values, keys, strict=True)]
+    keys = _assign_keys_by_value(scale) if scale.ordered else _assign_keys_by_position(scale)
+    return [
+        describe_grade(grade, scale) | {"keys": shortcuts} for grade, shortcuts in zip(scale.values, keys, strict=True)
+    ]
 
 
 def describe_grade(grade: float, scale: Scale | None) -> dict[str, Any]:
@@ -25,22 +27,25 @@ def describe_grade(grade: float, scale: Scale | None) -> dict[str, Any]:
     return {"grade": grade, "number": f"{grade:g}" if scale.ordered else "", "name": scale.name(grade)}
 
 
-def _by_value(scale: Scale) -> list[list[str]]:
-    """A digit always gives the grade that it reads as, so the grades that are not digits take letters."""
+def _assign_keys_by_value(scale: Scale) -> list[list[str]]:
+    """A one-digit grade gets that digit as its key. The other grades get letters."""
     keys = {grade: f"{grade:g}" for grade in scale.values if grade in range(10)}
     if 10 in scale.values:
         keys[10] = "x" if 0 in keys else "0"
-    rest = [grade for grade in scale.values if grade not in keys]
-    if len(rest) > len(_SPARE):
+    without_key = [grade for grade in scale.values if grade not in keys]
+    if len(without_key) > len(_SPARE_KEYS):
         return [[] for _ in scale.values]
-    keys |= dict(zip(rest, _SPARE, strict=False))
+    keys |= dict(zip(without_key, _SPARE_KEYS, strict=False))
     return [[keys[grade]] for grade in scale.values]
 
 
-def _by_place(scale: Scale) -> list[list[str]]:
+def _assign_keys_by_position(scale: Scale) -> list[list[str]]:
     """1, 2, 3 from the left; and the names' initials, if they are all different and all free."""
-    places = f"1234567890{_SPARE}"
+    position_keys = f"1234567890{_SPARE_KEYS}"
     initials = [scale.name(grade)[:1].lower() for grade in scale.values]
-    free = {letter for letter in initials if "a" <= letter <= "z" and letter not in _COMMANDS}
-    usable = len(free) == len(initials) <= 10
-    return [[*places[i : i + 1], letter] if usable else [*places[i : i + 1]] for i, letter in enumerate(initials)]
+    free_initials = {letter for letter in initials if "a" <= letter <= "z" and letter not in _COMMAND_KEYS}
+    use_initials = len(free_initials) == len(initials) <= 10
+    return [
+        [*position_keys[i : i + 1], letter] if use_initials else [*position_keys[i : i + 1]]
+        for i, letter in enumerate(initials)
+    ]

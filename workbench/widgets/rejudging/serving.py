@@ -33,7 +33,7 @@ class _Page(TornadoVoilaHandler):
 
     @web.authenticated
     async def get(self, path: str | None = None) -> None:
-        gc.collect()  # Each earlier page left its templates in cycles, and the commands collect rarely.
+        gc.collect()  # Each earlier page left reference cycles, and the CLI seldom collects garbage.
         _ = self.xsrf_token  # Reading it sets the cookie, without which the page may not end its kernel.
         page = ""
         async for html in self.get_generator(path=path):
@@ -48,7 +48,7 @@ class _Page(TornadoVoilaHandler):
 
 
 class _OldAddress(web.RequestHandler):
-    """In place of Jupyter's login, where an address with no token or an old one leads."""
+    """The page for an address with a missing or outdated token. It replaces Jupyter's login page."""
 
     def get(self) -> None:
         self.finish((_PAGE / "old-address.html").read_bytes())
@@ -56,8 +56,11 @@ class _OldAddress(web.RequestHandler):
 
 class _App(Voila):
     def init_handlers(self) -> list[tuple[Any, ...]]:
-        usual = super().init_handlers()
-        handlers = [(url, _Page if kind is TornadoVoilaHandler else kind, *rest) for url, kind, *rest in usual]
+        defaults = super().init_handlers()
+        handlers = [
+            (url, _Page if handler_class is TornadoVoilaHandler else handler_class, *rest)
+            for url, handler_class, *rest in defaults
+        ]
         return [("/login", _OldAddress), *handlers]
 
 
@@ -69,7 +72,7 @@ def serve(opener: str, collection: str, options: dict[str, Any], *, port: int, b
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
     token = secrets.token_hex(24)
 
-    # voila serves the files beside its notebook, so that lies alone in a folder of its own.
+    # voila serves the files beside its notebook, so the notebook gets an empty folder of its own.
     with tempfile.TemporaryDirectory(prefix="rejudge-", ignore_cleanup_errors=True) as folder:
         nbformat.write(notebook, Path(folder, "rejudge.ipynb"))
         app = _App.instance(log_level=logging.ERROR, config_file_paths=[])

@@ -1,4 +1,4 @@
-"""From a collection and a few options to a widget. Whatever is wrong is said before any grade is taken."""
+"""From a collection and a few options to a widget. All errors are raised before grading starts."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -53,8 +53,8 @@ def rejudge(
             the most disputed first, with every third drawn at random.
         annotator: the name that the labels go by, as a judge.
         cell: queue one cell of a confusion matrix, as in `{"nist": 0, "gpt-4o": 3}`.
-        unjudged: queue the documents that nobody else has judged, in the runs' top so many.
-        sample: grade only so many of the queue, drawn at random with `seed`.
+        unjudged: queue the documents that nobody else has judged, down to this rank of the runs.
+        sample: grade only this many items of the queue, drawn at random with `seed`.
         criteria: the rubric, as in `{"grounded": {"scale": "0=no,1=yes", "guidelines": "..."}}`. By default, the
             collection's. An item's card has a row for each.
         scale: the grades on offer, where there are no criteria. By default, the collection's.
@@ -87,24 +87,24 @@ def rejudge(
             "labels": labels,
             "renew": renew or None,
         }
-        if given := [name for name, value in frozen.items() if value is not None]:
-            raise InputError(f"A campaign's items, rubric and guidelines are frozen. Leave out {listing(given)}.")
+        if conflicting := [name for name, value in frozen.items() if value is not None]:
+            raise InputError(f"A campaign's items, rubric and guidelines are frozen. Leave out {listing(conflicting)}.")
         if not (blind or adjudicate):
             raise InputError("A campaign's annotators grade blind. Only its adjudicator sees their grades.")
         campaign = campaign if isinstance(campaign, Campaign) else open_campaign(collection, campaign)
-        return _in_campaign(campaign, annotator, adjudicate=adjudicate, gap=gap, kappa=kappa)
+        return _open_campaign_widget(campaign, annotator, adjudicate=adjudicate, gap=gap, kappa=kappa)
 
     log = open_log(collection, annotator)
-    every = as_labels(collection.labels if labels is None else labels)
-    others = every.filter(pl.col("judge") != log.annotator)
-    rubric = offer_rubric(collection, criteria, scale, [log], every if others.is_empty() else others)
-    keys, title = queues.list_items(collection, items, cell, unjudged, every, [log.annotator], seed)
+    all_labels = as_labels(collection.labels if labels is None else labels)
+    other_labels = all_labels.filter(pl.col("judge") != log.annotator)
+    rubric = offer_rubric(collection, criteria, scale, [log], all_labels if other_labels.is_empty() else other_labels)
+    keys, title = queues.list_items(collection, items, cell, unjudged, all_labels, [log.annotator], seed)
     is_default = title == queues.EVERYTHING
     if items is None and labels is None:
         grades = ", ".join(f"{judge}={grade:g}" for judge, grade in sorted((cell or {}).items()))
-        kind = "most disputed first" if is_default else f"cell {grades}" if cell else title
-        keys = queues.keep_queue(keys, log, f"{kind}, to adjudicate" if adjudicate else kind, renew=renew)
-    queue, shown = queues.read_texts(keys, collection, rubric, show)
+        queue_name = "most disputed first" if is_default else f"cell {grades}" if cell else title
+        keys = queues.keep_queue(keys, log, f"{queue_name}, to adjudicate" if adjudicate else queue_name, renew=renew)
+    queue, shown_columns = queues.read_texts(keys, collection, rubric, show)
     if sample is not None:
         pool = queues.mark_drawn(queue.drop(PICKING, strict=False) if is_default else queue)
         queue = queues.shuffle(pool, seed, sample)
@@ -115,11 +115,11 @@ def rejudge(
     elif is_default:
         queue = mix_in_random(queue, seed)
         title = "most disputed first, every third at random"
-    has_own_texts = bool(collection.items.height or set(shown) & set(keys.columns))
+    has_own_texts = bool(collection.items.height or set(shown_columns) & set(keys.columns))
     return RejudgeWidget(
-        Gradebook(log, Queue(queue, shown, rubric, has_own_texts=has_own_texts)),
+        Gradebook(log, Queue(queue, shown_columns, rubric, has_own_texts=has_own_texts)),
         collection,
-        drop_outdated(others, queue),
+        drop_outdated(other_labels, queue),
         blind=blind and not adjudicate,
         adjudicate=adjudicate,
         kappa=kappa,
@@ -128,31 +128,33 @@ def rejudge(
     )
 
 
-def _in_campaign(
+def _open_campaign_widget(
     campaign: Campaign, annotator: str, *, adjudicate: bool, gap: float | None, kappa: bool
 ) -> RejudgeWidget:
     """An annotator never sees another's grade, so that their agreement is between independent judgments."""
     design = campaign.design
     log = campaign.open_log(annotator, adjudicate=adjudicate)
     if adjudicate:
-        others = campaign.labels()
+        other_labels = campaign.labels()
         disputes = campaign.disputed(gap)
         items = mark_chosen(queues.join(design.items, disputes, "semi"))
-        nothing = f"No item's grades differ{f' by {gap:g} or more' if gap else ''} so far: nothing to adjudicate."
+        empty_message = f"No item's grades differ{f' by {gap:g} or more' if gap else ''} so far: nothing to adjudicate."
     else:
-        others = campaign.collection.labels.clear()
+        other_labels = campaign.collection.labels.clear()
         items = design.items.filter(pl.col("annotators").list.contains(log.annotator))
-        nothing = f"{annotator} has no items in {campaign.name}. Add items, or hand some over."
+        empty_message = f"{annotator} has no items in {campaign.name}. Add items, or hand some over."
     if items.is_empty():
-        raise InputError(nothing)
-    items, shown = queues.read_texts(campaign.with_texts(items), campaign.collection, design.rubric, design.show)
-    queue = Queue(items, shown, design.rubric, has_own_texts=campaign.has_own_texts)
+        raise InputError(empty_message)
+    items, shown_columns = queues.read_texts(
+        campaign.with_texts(items), campaign.collection, design.rubric, design.show
+    )
+    queue = Queue(items, shown_columns, design.rubric, has_own_texts=campaign.has_own_texts)
     if adjudicate:
         queue.ask_for(disputes)
     return RejudgeWidget(
         Gradebook(log, queue, design),
         campaign.collection,
-        others,
+        other_labels,
         blind=not adjudicate,
         adjudicate=adjudicate,
         kappa=kappa and adjudicate,

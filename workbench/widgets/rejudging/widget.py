@@ -33,7 +33,7 @@ from workbench.widgets.rejudging.keys import describe_grade, grade_keys
 
 Message = dict[str, Any]
 
-_TOPIC = ("description", "narrative")
+_TOPIC_FIELDS = ("description", "narrative")
 
 
 def read_static(*names: str | Path) -> str:
@@ -74,8 +74,12 @@ class RejudgeWidget(anywidget.AnyWidget):
             "starts": starts if len(starts) < len(self._deck.keys) else None,
             "fields": self._deck.shown,
             "criteria": {
-                name: {"scale": str(one.scale), "guidelines": one.guidelines, "grades": grade_keys(one.scale)}
-                for name, one in self._deck.rubric.items()
+                name: {
+                    "scale": str(criterion.scale),
+                    "guidelines": criterion.guidelines,
+                    "grades": grade_keys(criterion.scale),
+                }
+                for name, criterion in self._deck.rubric.items()
             },
             "notes": list(map(self._shorten, book.log.notes)),
         }
@@ -105,7 +109,7 @@ class RejudgeWidget(anywidget.AnyWidget):
         self._setup = self._setup | {"grows": True, "title": title}
 
     def labels(self) -> pl.DataFrame:
-        """The annotator's standing grades on the queue's criteria, in the order of the log. Any thread may ask."""
+        """The annotator's current grades on the queue's criteria, in the order of the log. Any thread may ask."""
         with self._turn:
             labels = self._ledger.log.labels(self._ledger.counts).filter(CRITERION.is_in(list(self._deck.rubric)))
         return drop_outdated(drop_outdated(labels, self._collection.items), self.items)
@@ -141,15 +145,15 @@ class RejudgeWidget(anywidget.AnyWidget):
             reply = {"type": "kappa", "rows": self._kappa()}
         else:
             reply = self._open(message["view"])
-        untold = self._untold.get(message["view"], set())
+        changed_keys = self._untold.get(message["view"], set())
         self._untold[message["view"]] = set()
         # One grade may finish a card, and so bring out the other judges' grades on all its rows.
-        places = {row for place in self._places(untold) for row in self._deck.card(place)}
+        places = {row for place in self._places(changed_keys) for row in self._deck.card(place)}
         return reply | {"states": list(map(self._state, places)), "total": len(self._deck.keys)}
 
-    def _grow(self, known: int) -> Message:
+    def _grow(self, known_total: int) -> Message:
         """Add items, unless the queue has grown since the browser last heard of it."""
-        if self._more and known == len(self._deck.keys):
+        if self._more and known_total == len(self._deck.keys):
             self._deck.extend(self._more())
             self._find_verdicts()
         return {"type": "grown"}
@@ -160,7 +164,7 @@ class RejudgeWidget(anywidget.AnyWidget):
             self._refresh()
             problem = _foresee_problem(self.path)
         except (OSError, InputError) as error:
-            problem = _reason(error)
+            problem = _describe_error(error)
         done = [place for place in self._places(self._ledger.log.histories) if self._is_done(self._standing(place))]
         return {"type": "opened", "problem": problem, "done": done, "undoable": self._undoable()}
 
@@ -177,7 +181,7 @@ class RejudgeWidget(anywidget.AnyWidget):
                 clash = unseen
                 self._refresh()
             except (OSError, InputError) as error:
-                self._failures[stream] = _reason(error)
+                self._failures[stream] = _describe_error(error)
         reply = {"type": "written", "stream": stream, "upto": self._streams.get(stream, 0), "clash": clash}
         if stream in self._failures:
             reply |= {"problem": self._failures[stream], "undoable": self._undoable()}
@@ -208,8 +212,8 @@ class RejudgeWidget(anywidget.AnyWidget):
 
     def _refresh(self) -> None:
         changed = self._ledger.log.refresh()
-        for untold in self._untold.values():
-            untold |= changed
+        for unsent_keys in self._untold.values():
+            unsent_keys |= changed
         if changed and self._changed:
             self._changed()
 
@@ -229,13 +233,13 @@ class RejudgeWidget(anywidget.AnyWidget):
         return [place for line, place in sorted(lines, key=lambda pair: by_time(pair[0])) if self._is_done(line)]
 
     def _card(self, place: int) -> Message:
-        """A row of a card. A text that is the same as in the first row is not sent again, and True stands for it."""
+        """A row of a card. A text that is the same as in the first row is not sent again, and True is sent instead."""
         start = self._deck.card(place)[0]
         item = self._deck.item(place)
         sent = self._deck.item(start).items() if start < place else ()
         return self._state(place) | {
             "texts": [(name, item[name]) in sent or as_plain(item[name]) for name in self._deck.shown],
-            "topic": [(name.capitalize(), item[name]) for name in _TOPIC if item.get(name)],
+            "topic": [(name.capitalize(), item[name]) for name in _TOPIC_FIELDS if item.get(name)],
             "part": item.get("part"),
             "criterion": self._deck.keys[place][-1] or "",
         }
@@ -247,8 +251,8 @@ class RejudgeWidget(anywidget.AnyWidget):
         is_done = self._is_done(state)
         others = None
         if not self._blind or all(self._is_done(self._standing(row)) for row in self._deck.card(place)):
-            own = [state] if state.get("grade") is not None and not is_done else []
-            others = [self._describe(key, label) for label in (self._verdicts.row(place)[0] or []) + own]
+            earlier_grade = [state] if state.get("grade") is not None and not is_done else []
+            others = [self._describe(key, label) for label in (self._verdicts.row(place)[0] or []) + earlier_grade]
         query_id, doc_id, turn, *systems = key[:5]
         # An answer's id names the system that wrote it.
         if others is None:
@@ -268,8 +272,8 @@ class RejudgeWidget(anywidget.AnyWidget):
         judge = label["judge"]
         scale = label.get("scale")
         declared = self._collection.scales.get(judge), self._deck.criterion(key).scale
-        words = describe_grade(label["grade"], scale and with_names(Scale.parse(scale), *declared))
-        return words | {"judge": judge, "scale": scale, "said": label.get("reasoning") or label.get("note")}
+        description = describe_grade(label["grade"], scale and with_names(Scale.parse(scale), *declared))
+        return description | {"judge": judge, "scale": scale, "said": label.get("reasoning") or label.get("note")}
 
     def _kappa(self) -> list[Message]:
         """The annotator's agreement with each other judge, for the pool, or the reason why there is no such figure."""
@@ -283,7 +287,7 @@ class RejudgeWidget(anywidget.AnyWidget):
         return drop_empty(rows, ["note"]).to_dicts()
 
 
-def _reason(error: Exception) -> str:
+def _describe_error(error: Exception) -> str:
     return getattr(error, "strerror", None) or str(error)
 
 
