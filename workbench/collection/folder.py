@@ -40,8 +40,8 @@ class Deferred:
             self.is_whole = True
         return self.kept
 
-    def covering(self, ids: pl.Series, likely: Iterable[pl.Series]) -> pl.DataFrame:
-        """Rows that take in `ids`. Reading is slow, so it also keeps those that are `likely` to be asked for."""
+    def rows_including(self, ids: pl.Series, likely: Iterable[pl.Series]) -> pl.DataFrame:
+        """Rows that include `ids`. Reading is slow, so it also keeps those that are `likely` to be asked for."""
         if self.kept is None or not (self.is_whole or self._kept_ids.issuperset(ids)):
             wanted = self._kept_ids.union(ids, *(likely_ids.unique() for likely_ids in likely))
             self.kept = self.read(pl.Series(list(wanted), dtype=pl.String))
@@ -74,7 +74,7 @@ def _ask_kind(table: Table, question: str, *kinds: str) -> InputError:
 
 
 def labels_or_runs(table: Table) -> str:
-    """What a table of numbers holds. The user's word or our folders tell; else the header; else we ask."""
+    """What a table of numbers holds. The settings decide, then its folder, then its header; else we ask."""
     folders = Path(table.source).parts[:-1]
     declared_roles = table.columns.keys()
     if declared_roles & {"score", "rank"} or ("runs" in folders and "grade" not in declared_roles):

@@ -361,7 +361,7 @@ def collect_items(name: str, items: pl.DataFrame, labels: pl.DataFrame, scale: S
 def passages_for(collection: Collection, ids: pl.Series) -> pl.DataFrame:
     """Passages that take in these ids. Of a large file, only those and the labelled or retrieved ones are kept."""
     frames = collection.labels, collection._runs.kept
-    return collection._passages.covering(ids, (frame["doc_id"] for frame in frames if frame is not None))
+    return collection._passages.rows_including(ids, (frame["doc_id"] for frame in frames if frame is not None))
 
 
 def with_texts(collection: Collection, items: pl.DataFrame, names: Sequence[str] | None = None) -> pl.DataFrame:

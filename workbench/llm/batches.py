@@ -272,11 +272,11 @@ class Batches:
             if job.stopped:
                 break
             trial.first[key] = job.first[key]
-            job.flying += 1  # An interrupt looks at the job, not the trial, for replies to wait for.
+            job.in_flight += 1  # An interrupt looks at the job, not the trial, for replies to wait for.
             try:
                 await Sender(trial, self.sdk.with_options(max_retries=0), parallel=1, timeout=600).run()
             finally:
-                job.flying -= 1
+                job.in_flight -= 1
         trial_id = f"trial-{time.time_ns()}"
         for key, result in trial.results.items():
             self.execute(

@@ -266,7 +266,7 @@ def _run_in_thread(work: Awaitable[None], job: Job) -> None:
 
     async def run_until_stopped() -> None:
         task = asyncio.ensure_future(work)
-        while not (task.done() or abandoned.is_set() or (job.interrupted and not job.flying)):
+        while not (task.done() or abandoned.is_set() or (job.interrupted and not job.in_flight)):
             await asyncio.wait([task], timeout=0.1)
         task.cancel()
         with suppress(asyncio.CancelledError):
@@ -280,8 +280,8 @@ def _run_in_thread(work: Awaitable[None], job: Job) -> None:
             with suppress(KeyboardInterrupt):
                 job.stopped = "Interrupted"
                 job.interrupted = True
-                if job.flying:
-                    say(f"Waiting for {count(job.flying, 'request')} in flight. Interrupt again to give up.")
+                if job.in_flight:
+                    say(f"Waiting for {count(job.in_flight, 'request')} in flight. Interrupt again to give up.")
                 result_of(running)
         finally:
             abandoned.set()

@@ -106,11 +106,11 @@ class Sender:
             # Under a budget the first call goes alone, to show how the server counts tokens.
             max_in_flight = 1 if account.budget is not None and not self.replies else int(self.allowed)
             is_affordable = account.allows(account.held + max_cost)
-            if not is_affordable and not (job.flying and account.allows(max_cost)):
+            if not is_affordable and not (job.in_flight and account.allows(max_cost)):
                 break
             if (pause := self.resume_at - time.monotonic()) > 0:
                 await self._sleep(pause)
-            elif is_affordable and job.flying < max_in_flight:
+            elif is_affordable and job.in_flight < max_in_flight:
                 return True
             else:
                 await self.landed.wait()
@@ -123,7 +123,7 @@ class Sender:
         max_cost = account.ceiling(attempt.request, sent["n"])
         started = time.monotonic()
         account.held += max_cost
-        job.flying += 1
+        job.in_flight += 1
         try:
             reply = await self._post(body)
             attempt.kept.duration += time.monotonic() - started
@@ -141,7 +141,7 @@ class Sender:
             raise
         finally:
             account.held -= max_cost
-            job.flying -= 1
+            job.in_flight -= 1
             self.landed.set()
             self.landed.clear()
         self.replies += 1

@@ -78,7 +78,7 @@ class Job:
     stopped: str | None = None
     gave_up: bool = False
     interrupted: bool = False
-    flying: int = 0
+    in_flight: int = 0
 
     def __post_init__(self) -> None:
         # The cache stores refused parameters under this key, which covers the server, the model and the user's

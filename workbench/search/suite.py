@@ -67,7 +67,7 @@ class Suite:
             raise InputError(f"{path}: expected one JSON object.")
         return settings
 
-    def refuse_foreign(self, version: str, wanted: str) -> None:
+    def refuse_other_engines_config(self, version: str, wanted: str) -> None:
         """For a version with none of an engine's files: another engine's must not pass for the defaults."""
         owners = {"solr": ["solrconfig.xml", "solr-settings.json"], "tantivy": ["tantivy.toml"]}
         owners["opensearch"] = ["index-shape.json", "index-settings.json"]

@@ -69,7 +69,7 @@ def request(query: Query, options: SearchOptions) -> Plain:
 @contextmanager
 def open_version(suite: Suite, version: str, options: SearchOptions) -> Iterator["Tantivy"]:
     if not (path := suite.file(version, "tantivy.toml")):
-        suite.refuse_foreign(version, "tantivy.toml")
+        suite.refuse_other_engines_config(version, "tantivy.toml")
     yield Tantivy(suite.documents, read_version(path) if path else Version(), suite.ratings.id_field)
 
 

@@ -64,7 +64,7 @@ def open_version(
     settings = suite.settings(version, "index-settings.json")
     shape = None if settings is not None else suite.settings(version, "index-shape.json")
     if settings is None and shape is None:
-        suite.refuse_foreign(version, "index-shape.json or index-settings.json")
+        suite.refuse_other_engines_config(version, "index-shape.json or index-settings.json")
     with connect(prefix, options, (settings or {}).get("hostUrls")) as service, ExitStack() as cleanup:
         index = None if shape is not None else (settings or {}).get("index") or suite.ratings.index
         if not (index and service.has(f"/{quote(str(index), safe=',*')}/_search", size=0, allow_no_indices="false")):

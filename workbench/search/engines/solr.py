@@ -84,7 +84,7 @@ def open_version(suite: Suite, version: str, options: SearchOptions) -> Iterator
     settings = suite.settings(version, "solr-settings.json")
     config = None if settings is not None else suite.file(version, "solrconfig.xml")
     if settings is None and config is None:
-        suite.refuse_foreign(version, "solrconfig.xml or solr-settings.json")
+        suite.refuse_other_engines_config(version, "solrconfig.xml or solr-settings.json")
     with connect("SOLR", options, (settings or {}).get("baseUrls"), "/solr") as service, ExitStack() as cleanup:
         index = None if config else (settings or {}).get("collectionName") or suite.ratings.index
         if not (index and service.has(f"/{quote(str(index), safe='')}/select", q="*:*", rows=0)):

@@ -59,7 +59,7 @@ class RejudgeWidget(anywidget.AnyWidget):
         self._adjudicate = setup["adjudicate"]
         self._streams: dict[str, int] = {}
         self._failures: dict[str, str] = {}
-        self._untold: dict[str, set[Key]] = {}
+        self._unsent: dict[str, set[Key]] = {}
         self._more: Callable[[], pl.DataFrame] | None = None
         self._changed: Callable[[], None] | None = None
         # A kernel may take widget messages on more than one thread.
@@ -145,8 +145,8 @@ class RejudgeWidget(anywidget.AnyWidget):
             reply = {"type": "kappa", "rows": self._kappa()}
         else:
             reply = self._open(message["view"])
-        changed_keys = self._untold.get(message["view"], set())
-        self._untold[message["view"]] = set()
+        changed_keys = self._unsent.get(message["view"], set())
+        self._unsent[message["view"]] = set()
         # One grade may finish a card, and so bring out the other judges' grades on all its rows.
         places = {row for place in self._places(changed_keys) for row in self._deck.card(place)}
         return reply | {"states": list(map(self._state, places)), "total": len(self._deck.keys)}
@@ -159,7 +159,7 @@ class RejudgeWidget(anywidget.AnyWidget):
         return {"type": "grown"}
 
     def _open(self, view: str) -> Message:
-        self._untold.setdefault(view, set())
+        self._unsent.setdefault(view, set())
         try:
             self._refresh()
             problem = _foresee_problem(self.path)
@@ -185,7 +185,7 @@ class RejudgeWidget(anywidget.AnyWidget):
         reply = {"type": "written", "stream": stream, "upto": self._streams.get(stream, 0), "clash": clash}
         if stream in self._failures:
             reply |= {"problem": self._failures[stream], "undoable": self._undoable()}
-        self._untold.setdefault(message["view"], set()).add(self._deck.keys[message["place"]])
+        self._unsent.setdefault(message["view"], set()).add(self._deck.keys[message["place"]])
         return reply
 
     def _unseen_grade(self, message: Message) -> Message | None:
@@ -212,7 +212,7 @@ class RejudgeWidget(anywidget.AnyWidget):
 
     def _refresh(self) -> None:
         changed = self._ledger.log.refresh()
-        for unsent_keys in self._untold.values():
+        for unsent_keys in self._unsent.values():
             unsent_keys |= changed
         if changed and self._changed:
             self._changed()
