@@ -63,12 +63,14 @@ def list_items(
 
 def _mark_if_picked_by_grade(items: pl.DataFrame, other_labels: pl.DataFrame) -> pl.DataFrame:
     """Mark the items as chosen if a judge gave them all one grade, and a random sample would do so with p < 0.001."""
+    if "picked" in items:
+        return items
     other_labels = other_labels.with_columns(
         share=pl.len().over("judge", CRITERION, "grade") / pl.len().over("judge", CRITERION)
     )
     by_judge = join(other_labels, items.select(item_key(items)), "semi").group_by("judge", CRITERION)
     verdicts = by_judge.agg(is_picked=(pl.n_unique("grade") == 1) & (pl.col("share").product() < 1e-3))
-    return mark_chosen(items) if "picked" not in items and verdicts["is_picked"].any() else items
+    return mark_chosen(items) if verdicts["is_picked"].any() else items
 
 
 def _most_disputed_first(collection: Collection, other_labels: pl.DataFrame, seed: int) -> pl.DataFrame:

@@ -7,7 +7,7 @@ from typing import Any
 import typer
 
 from workbench.benchmarks import resolve
-from workbench.cli.options import REQUIRED, SEED, flag, read_criteria
+from workbench.cli.options import CRITERIA, REQUIRED, SEED, flag, read_criteria
 from workbench.messages import count, note
 from workbench.reading.files import read_text
 
@@ -21,9 +21,7 @@ QUEUE = {
     "sample": flag(int, None, "--sample N", "Take only N items, drawn at random.", min=1),
 }
 RUBRIC = {
-    "criteria": flag(
-        Path, None, "--criteria FILE", "TOML with a [criteria.NAME] for each. By default, the collection's."
-    ),
+    "criteria": CRITERIA,
     "scale": flag(str, None, "--scale SCALE", "As in 0-3 or A/B/tie. By default, the collection's."),
     "guidelines": flag(
         Path, None, "--guidelines FILE", "A text to show beside each item. By default, the collection's."

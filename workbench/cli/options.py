@@ -41,6 +41,8 @@ def flag(kind: Any, default: Any, usage: str, text: str, **more: Any) -> tuple[A
 
 QRELS = flag(Path, REQUIRED, "QRELS", "A file or folder of labels, in any format.")
 RUN_COLUMN = flag(list[str], None, "--run-column ROLE=NAME", "Name a column of the runs, as in score=bm25. Repeatable.")
+CRITERIA = flag(Path, None, "--criteria FILE", "TOML with a [criteria.NAME] for each. By default, the collection's.")
+PREDICTORS = flag(list[str], None, "--predictor NAME", "A further LLM to predict from. Repeatable.")
 BY_QUERY = flag(Literal["query"], None, "--by", "Give a row per topic.")
 SEED = flag(int, 0, "--seed N", "The seed of everything random.", min=0)
 BOOTSTRAP = {

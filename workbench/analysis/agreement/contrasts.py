@@ -12,7 +12,7 @@ from workbench.analysis.agreement.matrix import LabelMatrix, own_grades
 from workbench.analysis.agreement.statistics import STATISTICS
 from workbench.analysis.agreement.tallies import Units, tally
 from workbench.analysis.criteria import by_criterion
-from workbench.frames import MissingJudge, find_copies, only_judges
+from workbench.frames import MissingJudge, as_list, find_copies, only_judges
 from workbench.items import CHOSEN_ONLY, Population
 from workbench.messages import InputError, choose, listing
 from workbench.reading.exchange import Labels
@@ -100,7 +100,7 @@ def human_parity(
     check_options(resamples, confidence, seed)
     choose(statistic, STATISTICS, "statistic")
     labels = own_grades(labels)
-    humans = {people} if isinstance(people, str) else set(people)
+    humans = set(as_list(people))
     if "criterion" in labels:  # A person need not have graded every criterion.
         humans &= set(labels["judge"].unique())
     independent = humans - find_copies(only_judges(labels, sorted(humans))).keys()

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from workbench.analysis.rubins_rules import count_draws, pool_intervals, with_basis
-from workbench.frames import SCORES, conform, natural_order
+from workbench.frames import SCORES, as_list, conform, distinct_values, natural_order
 from workbench.keys import split_groups
 from workbench.messages import InputError, choose
 from workbench.resampling import Bools, Floats, Ints, draw_counts, interval, ratio, share_interval
@@ -51,7 +51,7 @@ class ScoreMatrix:
 
     @classmethod
     def of(cls, scores: pl.DataFrame) -> "ScoreMatrix":
-        systems = scores["system"].unique(maintain_order=True).to_list()
+        systems = distinct_values(scores, "system")
         values = scores["value"]
         draws = count_draws(scores) if _is_filled(scores, "draw") or _is_filled(scores, "imputed_from") else 1
         if values.is_not_nan().any() and not values.is_not_nan().all(ignore_nulls=False):
@@ -207,7 +207,7 @@ def board_columns(scores: pl.DataFrame, by: str | Sequence[str] | None = None) -
     choices = [name for name in scores.columns if name not in ("system", "value")]
     given = [
         choose("query_id" if column == "query" else column, choices, "column to group by")
-        for column in ([by] if isinstance(by, str) else by or [])
+        for column in as_list(by or [])
     ]
     return list(dict.fromkeys([*(name for name in ("judge", "criterion") if name in scores), "measure", *given]))
 

@@ -8,7 +8,7 @@ import typer
 
 import workbench as wb
 from workbench.cli import options
-from workbench.cli.options import ADAPTIVE, AIM, READING, REQUIRED, RUN_COLUMN, SEED, flag, with_options
+from workbench.cli.options import ADAPTIVE, AIM, PREDICTORS, READING, REQUIRED, RUN_COLUMN, SEED, flag, with_options
 from workbench.cli.output import FORMAT, FormatName, print_table, protect_inputs
 from workbench.messages import InputError, count, note
 from workbench.reading.asking import reading_with
@@ -24,7 +24,7 @@ _INPUTS = {
     "human": flag(Path, None, "--human LABELS", "The person's labels. With a collection, a further person's name."),
     "judge": flag(str, None, "--judge NAME", "The LLM, if QRELS has several judges."),
     "person": flag(str, None, "--person NAME", "The person, in a collection or if LABELS has several."),
-    "predictors": flag(list[str], None, "--predictor NAME", "A further LLM to predict from. Repeatable."),
+    "predictors": PREDICTORS,
     "passages": flag(Path, None, "--passages FILE", "The passages' texts, which make labels go further."),
     "seed": SEED,
     "run_column": RUN_COLUMN,

@@ -7,7 +7,7 @@ import polars as pl
 import workbench as wb
 from workbench import benchmarks
 from workbench.cli.llm_options import PLANNING, is_worth_writing, with_flags
-from workbench.cli.options import flag, read_criteria
+from workbench.cli.options import CRITERIA, flag, read_criteria
 from workbench.judging.prompts import is_text
 from workbench.llm.client import say
 from workbench.llm.prices import dollars
@@ -20,9 +20,7 @@ FLAGS = {
     "pairs": flag(str, None, "COLLECTION|TABLE", "A name under data/, a folder, or a file of items."),
     "model": flag(str, None, "--model NAME", "The model, or the Azure deployment."),
     "name": flag(str, None, "--name NAME", "The judge's name. By default, the model's."),
-    "criteria": flag(
-        Path, None, "--criteria FILE", "TOML with a [criteria.NAME] for each. By default, the collection's."
-    ),
+    "criteria": CRITERIA,
     "show": flag(list[str], None, "--show COLUMN", "A column that the judge reads. Repeatable. By default, all texts."),
     "output": flag(Path, None, "--output FILE", "The TSV or CSV to write. For a table, by default stdout."),
     "depth": flag(int, 10, "--depth N", "The depth to pool the collection's runs to.", min=1),

@@ -2,13 +2,13 @@ from typing import Any
 
 from workbench.analysis.correction.inputs import refuse_adaptive_options
 from workbench.cli import grading_options as grading
-from workbench.cli.options import ADAPTIVE, AIM, flag, with_options
+from workbench.cli.options import ADAPTIVE, AIM, PREDICTORS, flag, with_options
 from workbench.messages import InputError, listing
 
 _ADAPTIVE_ONLY = {
     "measure": flag(str, None, "--measure -m NAME", "With --adaptive: by default, nDCG@10."),
     "judge": flag(str, None, "--judge NAME", "With --adaptive: the LLM to start from."),
-    "predictors": flag(list[str], None, "--predictor NAME", "A further LLM to predict from. Repeatable."),
+    "predictors": PREDICTORS,
     "human": flag(str, None, "--human NAME", "With --adaptive: a person whose labels count too."),
 } | AIM
 _NOT_WITH_ADAPTIVE = ("items", "unjudged", "sample", "criteria", "show", "renew", "adjudicate", "campaign", "gap")

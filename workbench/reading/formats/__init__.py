@@ -23,14 +23,15 @@ from workbench.reading.formats.binary import is_binary as is_binary
 from workbench.reading.table import Table
 
 # The formats of particular tools. Those of the benchmarks are tried after these, and then the plain ones.
-_PARTICULAR = [annotation_log, trec, judgment_lists, topics, tool_exports]
+_PARTICULAR = [trec, judgment_lists, topics, tool_exports]
 
 
 def parse(content: Content) -> Table:
     """The table in a file of any format."""
     if not is_binary(content):
-        if not annotation_log.recognise(content):  # A log is read around its damaged lines.
-            evaluation_output.refuse_results(content)
+        if annotation_log.recognise(content):  # It comes first, as any other format would stop at a damaged line.
+            return annotation_log.read(content)
+        evaluation_output.refuse_results(content)
         for module in chain(_PARTICULAR, map(resolve, registered("FORMATS").values())):
             if module.recognise(content):
                 return module.read(content)
