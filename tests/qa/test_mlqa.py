@@ -204,3 +204,11 @@ def test_each_criterion_is_a_measure_of_its_own():
     items = wb.qa.labels(answers).filter(judge="exact_match")
     labels = pl.concat(items.with_columns(criterion=pl.lit(name), grade=grade) for grade, name in enumerate("ab"))
     assert dict(wb.qa.scores(answers, labels).group_by("measure").agg(pl.mean("value")).rows()) == {"a": 0, "b": 100}
+
+
+def test_a_run_that_its_budget_cut_short_gives_no_accuracy():
+    answers = wb.qa.load("sample")
+    labels = wb.qa.judge(answers, model="simulated", base_url=wb.simulated_llm(), price=(1, 1), budget=0.02)
+    with pytest.raises(wb.InputError, match="stopped early"):
+        wb.qa.scores(answers, labels)
+    assert 0 < wb.qa.scores(answers, labels, population="graded").height == labels["grade"].count() < answers.height

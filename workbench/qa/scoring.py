@@ -90,6 +90,11 @@ def scores(
     key = ["system", *SETTING, "query_id"]
     if labels is None:
         long = rows.select(*key, "exact_match", "f1").unpivot(index=key, variable_name="measure")
+    elif population == "pool" and "unasked" in labels.get_column("status", default=[]):
+        raise InputError(
+            "The judge stopped early, so its answers are no random sample. Judge again with a larger budget, or pass "
+            'population="graded" for those answers alone.'
+        )
     else:
         graded = keep_even_samples(as_labels(labels), population)
         graded = graded.select("judge", *PAIR, measure=pl.coalesce("^criterion$", pl.lit("accuracy")), value="grade")
